@@ -70,18 +70,24 @@ static void unlock(void *file)
 int file_lock(struct arena *arena, const char *path, unsigned flags, const char *what,
               const struct events *events, struct error *err)
 {
-    struct os_file *file = os_open(path, OS_UPDATE, err);
-    if (!file)
-        return -1;
-    arena_defer(arena, unlock, file);
-    int status = os_lock(file, flags & ~(unsigned)OS_LOCK_WAIT, err);
-    if (status < 0 && err->kind == ERROR_BUSY && (flags & OS_LOCK_WAIT)) {
-        events_say(events, EVENT_NOTE, WAITING_FOR, what);
-        status = os_lock(file, flags, err);
+    for (;;) {
+        struct os_file *file = os_open(path, OS_UPDATE, err);
+        if (!file)
+            return -1;
+        int status = os_lock(file, flags & ~(unsigned)OS_LOCK_WAIT, err);
+        if (status < 0 && err->kind == ERROR_BUSY && (flags & OS_LOCK_WAIT)) {
+            events_say(events, EVENT_NOTE, WAITING_FOR, what);
+            status = os_lock(file, flags, err);
+        }
+        bool lost = os_lost_name(file);
+        if (status == 0 && !lost) {
+            arena_defer(arena, unlock, file);
+            return 1;
+        }
+        os_close(file, NULL);
+        if (!lost)
+            return err->kind == ERROR_UNSUPPORTED ? 0 : -1;
     }
-    if (status == 0)
-        return 1;
-    return err->kind == ERROR_UNSUPPORTED ? 0 : -1;
 }
 
 const char *path_existing(struct arena *arena, const char *path)

@@ -14,7 +14,9 @@ int file_replace(const char *path, const void *bytes, size_t length, struct erro
 #define WAITING_FOR "waiting for another cudastrap that is using %s"
 
 /* Takes a lock of the kind in `flags` until the arena is freed, saying so if it has to wait for `what`.
- * Returns 1 if it is held, and 0 on a file system with no locks. */
+ * Returns 1 if it is held, and 0 on a file system with no locks.
+ * The holder of an exclusive lock may os_remove() its file, as the last thing that it does under the lock and
+ * never after releasing it. Whoever waited then locks a new file of that name. */
 int file_lock(struct arena *arena, const char *path, unsigned flags, const char *what,
               const struct events *events, struct error *err);
 

@@ -1,10 +1,13 @@
 #include "os/lease.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #define TICK 0.02
 #define TICKS_PER_BEAT 50
 #define SECONDS_TO_LAPSE 10
+#define MOST_REMAKINGS 100 /* of the folder; they would never end if the lock were a dangling symlink */
+#define TAKEOVER_SUFFIX ".takeover"
 
 struct lease {
     const char *path, *token;
@@ -46,40 +49,87 @@ static void release(void *context)
     arena_free(&arena);
 }
 
+/* NULL if the file is absent. The time tells a lease that never got its token from a new one. */
+static const char *state_of(struct arena *arena, const char *path)
+{
+    struct os_stat stat;
+    if (os_lstat(path, &stat) == OS_MISSING)
+        return NULL;
+    return arena_printf(arena, "%" PRId64 " %s", stat.mtime, content_of(arena, path));
+}
+
+static int await_change(const char *path, struct error *err);
+
+/* Waiters that began together find a lease dead together, and the slower would remove the new lease of the
+ * quicker. So only the one that makes a second file may remove it, after another look. If that one dies, the
+ * second file lapses as a lease does. */
+static int remove_lapsed(struct arena *arena, const char *path, const char *state, struct error *err)
+{
+    const char *guard = arena_printf(arena, "%s" TAKEOVER_SUFFIX, path);
+    struct error ignored;
+    int status = 0;
+    while (status == 0 && text_equal(state_of(arena, path), state)) {
+        if (file_create(guard, "", 0, err) < 0) {
+            status = err->kind == ERROR_EXISTS ? await_change(guard, err) : -1;
+            continue;
+        }
+        if (text_equal(state_of(arena, path), state))
+            status = os_remove(path, err);
+        os_remove(guard, &ignored);
+    }
+    return status;
+}
+
+/* Returns when the file has changed or gone. If it does neither in time, it is removed. */
 static int await_change(const char *path, struct error *err)
 {
     struct arena arena = {0};
-    const char *first = content_of(&arena, path);
+    const char *first = state_of(&arena, path);
     double deadline = os_clock() + SECONDS_TO_LAPSE;
-    bool still = true;
+    bool still = first != NULL;
     while (still && os_clock() < deadline) {
         os_sleep(TICK);
-        still = os_lstat(path, NULL) != OS_MISSING && text_equal(content_of(&arena, path), first);
+        still = text_equal(state_of(&arena, path), first);
     }
+    int status = still ? remove_lapsed(&arena, path, first, err) : 0;
     arena_free(&arena);
-    return still ? os_remove(path, err) : 0;
+    return status;
+}
+
+static int take_lease(struct arena *arena, const char *path, struct error *err)
+{
+    struct lease *lease = arena_new(arena, struct lease);
+    *lease =
+        (struct lease){.path = path, .token = path_unique(arena, ""), .file = os_open(path, OS_CREATE, err)};
+    if (!lease->file)
+        return -1;
+    arena_defer(arena, release, lease);
+    if (os_write(lease->file, lease->token, strlen(lease->token), err) < 0)
+        return -1;
+    return (lease->thread = os_thread_start(beat, lease, err)) ? 0 : -1;
 }
 
 int take_turn(struct arena *arena, const char *path, const char *what, const struct events *events,
               struct error *err)
 {
-    int held = file_lock(arena, path, OS_LOCK_EXCLUSIVE | OS_LOCK_WAIT, what, events, err);
-    if (held)
-        return MIN_OF(held, 0);
+    const char *lease = arena_printf(arena, "%s" LEASE_SUFFIX, path), *folder = path_parent(arena, path);
+    struct arena *held = arena_child(arena);
+    bool said = false;
+    for (unsigned remade = 0;;) {
+        int locked = file_lock(held, path, OS_LOCK_EXCLUSIVE | OS_LOCK_WAIT, what, events, err);
+        if (locked > 0 ? os_lstat(lease, NULL) == OS_MISSING
+                       : locked == 0 && take_lease(held, lease, err) == 0)
+            return 0;
+        arena_free(held);
 
-    struct lease *lease = arena_new(arena, struct lease);
-    lease->path = arena_printf(arena, "%s" LEASE_SUFFIX, path);
-    lease->token = path_unique(arena, "");
-    for (bool said = false; !(lease->file = os_open(lease->path, OS_CREATE, err)); said = true) {
-        if (err->kind != ERROR_EXISTS)
+        if (locked > 0 || (locked == 0 && err->kind == ERROR_EXISTS)) {
+            if (!said)
+                events_say(events, EVENT_NOTE, WAITING_FOR, what);
+            said = true;
+            if (await_change(lease, err) < 0)
+                return -1;
+        } else if (err->kind != ERROR_MISSING || remade++ == MOST_REMAKINGS || folder_make(folder, err) < 0) {
             return -1;
-        if (!said)
-            events_say(events, EVENT_NOTE, WAITING_FOR, what);
-        if (await_change(lease->path, err) < 0)
-            return -1;
+        }
     }
-    arena_defer(arena, release, lease);
-    if (os_write(lease->file, lease->token, strlen(lease->token), err) < 0)
-        return -1;
-    return (lease->thread = os_thread_start(beat, lease, err)) ? 0 : -1;
 }

@@ -7,7 +7,8 @@
 #define LEASE_SUFFIX ".lease"
 
 /* Takes the lock at `path` alone, waiting for it, until the arena is freed. Where there are no locks it takes
- * a lease: a file that its holder keeps changing, and that others remove once it has stood still
- * for a while. */
+ * a lease: a file that its holder keeps changing, and that others remove once it has stood still for a while.
+ * One who gets the real lock waits for a lease too. The holder may remove the lock's file, as with file_lock,
+ * and then its folder, which the next in turn makes again. */
 int take_turn(struct arena *arena, const char *path, const char *what, const struct events *events,
               struct error *err);

@@ -127,6 +127,8 @@ enum os_lock { OS_LOCK_SHARED = 0, OS_LOCK_EXCLUSIVE = 1, OS_LOCK_WAIT = 2 };
 /* Locks a file opened with OS_UPDATE against every other opening of it, until it is closed or the process
  * dies. Fails with ERROR_BUSY unless told to wait, and with ERROR_UNSUPPORTED where there are no locks. */
 int os_lock(struct os_file *file, unsigned flags, struct error *err);
+/* Whether the path that the file was opened by has since been removed, or given to another file. */
+bool os_lost_name(struct os_file *file);
 
 /* Maps a whole file read-only until the arena is freed. */
 int os_map(struct arena *arena, const char *path, const uint8_t **bytes, size_t *length, struct error *err);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -21,7 +22,7 @@
 
 static long kill_at = NEVER, full_from = NEVER, error_at = NEVER, starve_at = NEVER, free_bytes = NEVER;
 static bool no_locks, no_links;
-static atomic_long steps, allocations;
+static atomic_long steps, allocations, lock_errors;
 
 static long setting(const char *name)
 {
@@ -38,6 +39,7 @@ __attribute__((constructor)) static void start(void)
     free_bytes = setting("FAULT_FREE");
     no_locks = getenv("FAULT_NO_LOCKS");
     no_links = getenv("FAULT_NO_LINKS");
+    lock_errors = setting("FAULT_LOCK_ERRORS");
     allocations = 0;
 }
 
@@ -75,9 +77,25 @@ STEP(symlink, true, (const char *target, const char *path), target, path)
 STEP(fallocate, true, (int file, int mode, off_t offset, off_t length), file, mode, offset, length)
 STEP(fdatasync, true, (int file), file)
 STEP(rename, false, (const char *from, const char *to), from, to)
-STEP(unlink, false, (const char *path), path)
 STEP(fchmod, false, (int file, mode_t mode), file, mode)
 STEP(futimens, false, (int file, const struct timespec times[2]), file, times)
+
+/* Makes the gate's file, and stands still until the test has removed it. */
+static void wait_at_gate(const char *gate)
+{
+    close(creat(gate, 0666));
+    while (access(gate, F_OK) == 0)
+        usleep(1000);
+}
+
+int unlink(const char *path)
+{
+    static atomic_bool paused;
+    const char *pattern = getenv("FAULT_PAUSE_UNLINK"), *gate = getenv("FAULT_GATE");
+    if (pattern && gate && fnmatch(pattern, path, 0) == 0 && !atomic_exchange(&paused, true))
+        wait_at_gate(gate);
+    return step(false) < 0 ? -1 : REAL(unlink)(path);
+}
 
 /* cudastrap lets an empty folder stay if it cannot remove it, so only a kill is of interest here. */
 int rmdir(const char *path)
@@ -127,8 +145,11 @@ int fcntl(int file, int command, ...)
     va_start(more, command);
     void *argument = va_arg(more, void *);
     va_end(more);
-    if (no_locks && (command == F_OFD_SETLK || command == F_OFD_SETLKW))
+    bool locks = command == F_OFD_SETLK || command == F_OFD_SETLKW;
+    if (locks && no_locks)
         return fail(ENOSYS);
+    if (locks && ((struct flock *)argument)->l_type == F_WRLCK && lock_errors-- > 0)
+        return fail(ENOLCK);
     return REAL(fcntl)(file, command, argument);
 }
 

@@ -149,6 +149,21 @@ TEST(locks_exclude_only_other_locks)
     os_close(writer, NULL);
 }
 
+TEST(a_lock_can_be_removed_while_it_is_held)
+{
+    struct arena held = {0};
+    const struct events events = {0};
+    assert_int_equal(file_lock(&held, at("held"), OS_LOCK_EXCLUSIVE, "", &events, err), 1);
+    struct os_file *waiter = opened("held", OS_UPDATE);
+    assert_false(os_lost_name(waiter));
+    must(os_remove(at("held"), err));
+    arena_free(&held);
+    must(os_lock(waiter, OS_LOCK_EXCLUSIVE, err));
+    assert_true(os_lost_name(waiter));
+    os_close(waiter, NULL);
+    assert_int_equal(os_lstat(at("held"), NULL), OS_MISSING);
+}
+
 struct relay {
     struct os_monitor *monitor;
     unsigned turn;
@@ -285,6 +300,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(links_and_copies_keep_the_sealed_time),
         cmocka_unit_test(reads_take_any_offset_and_writes_append),
         cmocka_unit_test(locks_exclude_only_other_locks),
+        cmocka_unit_test(a_lock_can_be_removed_while_it_is_held),
         cmocka_unit_test(threads_wake_each_other),
         cmocka_unit_test(arguments_arrive_as_they_were_given),
         cmocka_unit_test(a_child_gets_the_changed_environment),

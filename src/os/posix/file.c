@@ -15,6 +15,9 @@
 #define F_OFD_SETLKW 38
 #endif
 
+#define LOCK_RETRIES 20
+#define LOCK_RETRY_SECONDS 0.1
+
 struct os_file {
     int descriptor;
     char path[];
@@ -126,19 +129,37 @@ int os_copy(const char *from, const char *to, struct error *err)
     return status;
 }
 
-/* Open-file-description locks work over NFS, and between the threads of one process. */
+/* Open-file-description locks work over NFS, and between the threads of one process. ENOLCK may pass, as when
+ * a server's table of locks is full, or last, as on NFS with no lock daemon. Only trying again tells which.
+ */
 int os_lock(struct os_file *file, unsigned flags, struct error *err)
 {
     struct flock lock = {.l_type = flags & OS_LOCK_EXCLUSIVE ? F_WRLCK : F_RDLCK, .l_whence = SEEK_SET};
+    unsigned retries = 0;
     while (fcntl(file->descriptor, flags & OS_LOCK_WAIT ? F_OFD_SETLKW : F_OFD_SETLK, &lock) < 0) {
         int code = errno;
         if (code == EINTR)
             continue;
+        if (code == ENOLCK && retries++ < LOCK_RETRIES) {
+            os_sleep(LOCK_RETRY_SECONDS);
+            continue;
+        }
         posix_fail(err, "lock", file->path);
-        err->kind = code == EAGAIN || code == EACCES ? ERROR_BUSY : ERROR_UNSUPPORTED;
+        if (code == EAGAIN || code == EACCES)
+            err->kind = ERROR_BUSY;
+        else if (code == ENOLCK || code == ENOSYS || code == EOPNOTSUPP || code == EINVAL)
+            err->kind = ERROR_UNSUPPORTED;
         return -1;
     }
     return 0;
+}
+
+bool os_lost_name(struct os_file *file)
+{
+    struct stat opened, named;
+    if (fstat(file->descriptor, &opened) < 0 || stat(file->path, &named) < 0)
+        return errno == ENOENT || errno == ESTALE;
+    return opened.st_dev != named.st_dev || opened.st_ino != named.st_ino;
 }
 
 static void unmap(void *object)

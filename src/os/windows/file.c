@@ -7,6 +7,8 @@
 #define END_OF_FILE UINT64_MAX
 /* Windows' locks also bar reading and writing, so ours are on a byte that no file reaches. */
 #define LOCKED_BYTE ((uint64_t)1 << 62)
+#define NT_DELETE_PENDING 0xC0000056
+#define REMOVAL_SECONDS 5
 
 struct os_file {
     HANDLE handle;
@@ -18,6 +20,19 @@ static OVERLAPPED at(uint64_t offset)
     return (OVERLAPPED){.Offset = (DWORD)offset, .OffsetHigh = (DWORD)(offset >> 32)};
 }
 
+/* On FAT, on shares and before Windows 10 1809, a removed file keeps its name until its last handle is
+ * closed, and opening it is denied meanwhile. A lock's file is in that state while those who waited let go of
+ * it. */
+static bool is_being_removed(void)
+{
+    DWORD code = GetLastError();
+    DWORD(WINAPI * last_status)
+    (void) = os_library_symbol(GetModuleHandleW(L"ntdll.dll"), "RtlGetLastNtStatus");
+    bool pending = code == ERROR_ACCESS_DENIED && last_status && last_status() == NT_DELETE_PENDING;
+    SetLastError(code);
+    return pending;
+}
+
 struct os_file *os_open(const char *path, enum os_mode mode, struct error *err)
 {
     static const struct {
@@ -27,8 +42,13 @@ struct os_file *os_open(const char *path, enum os_mode mode, struct error *err)
         [OS_CREATE] = {GENERIC_WRITE, CREATE_NEW},
         [OS_UPDATE] = {GENERIC_READ | GENERIC_WRITE, OPEN_ALWAYS},
     };
-    HANDLE handle = CreateFileW(WIDE_PATH(path), modes[mode].access, SHARE_ALL, NULL, modes[mode].creation,
-                                FILE_ATTRIBUTE_NORMAL, NULL);
+    HANDLE handle;
+    for (double deadline = os_clock() + REMOVAL_SECONDS;; os_sleep(0.01)) {
+        handle = CreateFileW(WIDE_PATH(path), modes[mode].access, SHARE_ALL, NULL, modes[mode].creation,
+                             FILE_ATTRIBUTE_NORMAL, NULL);
+        if (handle != INVALID_HANDLE_VALUE || mode == OS_READ || os_clock() > deadline || !is_being_removed())
+            break;
+    }
     if (handle == INVALID_HANDLE_VALUE) {
         win32_fail(err, mode == OS_READ ? "read" : "write", path);
         return NULL;
@@ -100,10 +120,28 @@ int os_lock(struct os_file *file, unsigned flags, struct error *err)
                 (flags & OS_LOCK_WAIT ? 0 : LOCKFILE_FAIL_IMMEDIATELY);
     if (LockFileEx(file->handle, how, 0, 1, 0, &place))
         return 0;
-    bool busy = GetLastError() == ERROR_LOCK_VIOLATION;
+    DWORD code = GetLastError();
     win32_fail(err, "lock", file->path);
-    err->kind = busy ? ERROR_BUSY : ERROR_UNSUPPORTED;
+    if (code == ERROR_LOCK_VIOLATION)
+        err->kind = ERROR_BUSY;
+    else if (code == ERROR_NOT_SUPPORTED || code == ERROR_INVALID_FUNCTION ||
+             code == ERROR_INVALID_PARAMETER || code == ERROR_CALL_NOT_IMPLEMENTED)
+        err->kind = ERROR_UNSUPPORTED;
     return -1;
+}
+
+/* A name that cannot be opened is gone, or will go when the last handle to its file is closed. */
+bool os_lost_name(struct os_file *file)
+{
+    HANDLE handle = CreateFileW(WIDE_PATH(file->path), 0, SHARE_ALL, NULL, OPEN_EXISTING, 0, NULL);
+    if (handle == INVALID_HANDLE_VALUE)
+        return true;
+    BY_HANDLE_FILE_INFORMATION opened, named;
+    bool known =
+        GetFileInformationByHandle(file->handle, &opened) && GetFileInformationByHandle(handle, &named);
+    CloseHandle(handle);
+    return known &&
+           (opened.nFileIndexHigh != named.nFileIndexHigh || opened.nFileIndexLow != named.nFileIndexLow);
 }
 
 static void unmap(void *view)

@@ -1,14 +1,12 @@
 #include "os/os.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <string.h>
 
 struct os_thread {
     pthread_t id;
     void (*work)(void *);
     void *argument;
-    cpu_set_t allowed;
 };
 
 struct os_monitor {
@@ -19,37 +17,15 @@ struct os_monitor {
 static void *enter_thread(void *object)
 {
     struct os_thread *thread = object;
-    if (CPU_COUNT(&thread->allowed) > 1)
-        sched_setaffinity(0, sizeof(thread->allowed), &thread->allowed);
     thread->work(thread->argument);
     return NULL;
-}
-
-/* Linux may queue a new thread behind its parent for milliseconds, which is longer than some of ours live. So
- * it starts on another CPU, and is free to move from there. */
-static int create_elsewhere(struct os_thread *thread)
-{
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    int here = sched_getcpu();
-    if (here >= 0 && sched_getaffinity(0, sizeof(thread->allowed), &thread->allowed) == 0 &&
-        CPU_COUNT(&thread->allowed) > 1) {
-        cpu_set_t others = thread->allowed;
-        CPU_CLR(here, &others);
-        pthread_attr_setaffinity_np(&attributes, sizeof(others), &others);
-    }
-    int code = pthread_create(&thread->id, &attributes, enter_thread, thread);
-    pthread_attr_destroy(&attributes);
-    return code == 0 ? 0
-                     : pthread_create(&thread->id, NULL, enter_thread,
-                                      thread); /* a sandbox may forbid the choice */
 }
 
 struct os_thread *os_thread_start(void (*work)(void *), void *argument, struct error *err)
 {
     struct os_thread *thread = must_alloc(sizeof(*thread));
     *thread = (struct os_thread){.work = work, .argument = argument};
-    int code = create_elsewhere(thread);
+    int code = pthread_create(&thread->id, NULL, enter_thread, thread);
     if (code == 0)
         return thread;
     char reason[128];

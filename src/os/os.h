@@ -51,7 +51,9 @@ enum os_kind { OS_MISSING, OS_FILE, OS_FOLDER, OS_SYMLINK, OS_OTHER };
 
 struct os_stat {
     uint64_t size;
-    int64_t mtime; /* seconds since 1970 */
+    int64_t mtime;  /* seconds since 1970 */
+    uint32_t mode;  /* the permission bits; 0 on Windows */
+    uint32_t owner; /* the user's number; 0 for root, and on Windows */
 };
 
 /* What cannot be examined is OS_MISSING. `stat` may be NULL. os_lstat does not follow a final symlink. */
@@ -64,6 +66,8 @@ enum os_kind os_lstat_nearby(struct os_nearby *nearby, const char *path, struct 
 /* Whether there are more hard links to the file. */
 bool os_has_other_names(const char *path);
 bool os_owned_by_user(const char *path);
+/* Sets the permission bits, for every name that the file has. Where there are none, it does nothing. */
+int os_set_mode(const char *path, uint32_t mode, struct error *err);
 /* Whether the system says that this user may not add to the folder. */
 bool os_denies_writing(const char *folder);
 /* Whether both paths exist and are one file or folder. */

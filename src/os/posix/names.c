@@ -20,7 +20,10 @@ static enum os_kind examine(int folder, const char *path, int flags, struct os_s
     if (fstatat(folder, path, &info, flags) < 0)
         return OS_MISSING;
     if (out)
-        *out = (struct os_stat){(uint64_t)info.st_size, info.st_mtime};
+        *out = (struct os_stat){.size = (uint64_t)info.st_size,
+                                .mtime = info.st_mtime,
+                                .mode = info.st_mode & 07777,
+                                .owner = info.st_uid};
     if (S_ISREG(info.st_mode))
         return OS_FILE;
     if (S_ISDIR(info.st_mode))
@@ -76,6 +79,13 @@ bool os_owned_by_user(const char *path)
 {
     struct stat info;
     return lstat(path, &info) == 0 && info.st_uid == geteuid();
+}
+
+int os_set_mode(const char *path, uint32_t mode, struct error *err)
+{
+    if (chmod(path, mode) == 0 || errno == EPERM || errno == ENOTSUP)
+        return 0;
+    return posix_fail(err, "set the mode of", path);
 }
 
 bool os_denies_writing(const char *folder)

@@ -112,6 +112,12 @@ bool os_owned_by_user(const char *path)
     return owned;
 }
 
+int os_set_mode(const char *path, uint32_t mode, struct error *err)
+{
+    (void)path, (void)mode, (void)err;
+    return 0;
+}
+
 bool os_denies_writing(const char *folder)
 {
     HANDLE handle = CreateFileW(WIDE_PATH(folder), FILE_ADD_SUBDIRECTORY, SHARE_ALL, NULL, OPEN_EXISTING,

@@ -1,5 +1,7 @@
 #include "base/json.h"
 
+#include "base/buf.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -218,9 +220,47 @@ char *json_print(struct arena *arena, const cJSON *document)
     return text;
 }
 
+/* The length of the character at the start of the text, or 0 if that is not well-formed UTF-8. */
+static size_t utf8_length(const unsigned char *text)
+{
+    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    if (text[0] < 0x80)
+        return 1;
+    if (text[0] < 0xC0 || text[0] >= 0xF8)
+        return 0;
+    size_t length = 2 + (text[0] >= 0xE0) + (text[0] >= 0xF0);
+    uint32_t point = text[0] & (0x7FU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xC0) != 0x80)
+            return 0;
+        point = point << 6 | (text[i] & 0x3F);
+    }
+    bool surrogate = point >= 0xD800 && point < 0xE000;
+    return point < least[length] || point > 0x10FFFF || surrogate ? 0 : length;
+}
+
+static char *escape_stray_bytes(struct arena *arena, const char *text)
+{
+    struct buf valid = {0};
+    while (*text) {
+        size_t length = utf8_length((const unsigned char *)text);
+        if (length)
+            buf_add(&valid, text, length);
+        else
+            buf_printf(&valid, "\\udc%02x", (unsigned char)*text);
+        text += MAX_OF(length, 1);
+    }
+    return buf_finish(&valid, arena);
+}
+
+char *json_print_utf8(struct arena *arena, const cJSON *document)
+{
+    return escape_stray_bytes(arena, json_print(arena, document));
+}
+
 char *json_print_line(struct arena *arena, const cJSON *document)
 {
     char *text = cJSON_PrintUnformatted(document);
     arena_defer(arena, free, text);
-    return text;
+    return escape_stray_bytes(arena, text);
 }

@@ -43,5 +43,8 @@ void json_add_string(cJSON *object, const char *key, const char *value);
 void json_add_strings(cJSON *object, const char *key, const struct strings *values);
 /* Indented, with a final newline. */
 char *json_print(struct arena *arena, const cJSON *document);
+/* The same for other programs to read. A path may hold any bytes, which json_print keeps. Here and in
+ * json_print_line, a byte that is not UTF-8 becomes \udc80 to \udcff, as in Python's file names. */
+char *json_print_utf8(struct arena *arena, const cJSON *document);
 /* On one line, with no newline. */
 char *json_print_line(struct arena *arena, const cJSON *document);

@@ -25,7 +25,7 @@ void cli_report(const struct cli *cli, const char *format, ...)
 
 void cli_print_json(const struct cli *cli, const cJSON *document)
 {
-    fputs(json_print(cli->arena, document), stdout);
+    fputs(json_print_utf8(cli->arena, document), stdout);
 }
 
 const char *cli_show_path(const struct cli *cli, const char *path)

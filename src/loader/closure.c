@@ -286,8 +286,11 @@ static void preload(struct closure *closure, const struct module *root)
 {
     vec_each (name, &closure->loader->preload) {
         struct module *module = request(closure, root, *name, false, false);
-        if (module != root)
-            module->rule = RULE_PRELOAD;
+        if (module == root || module->state != MODULE_FOUND)
+            continue;
+        const char *soname = module->link.image->binary.soname;
+        module->rule = RULE_PRELOAD;
+        module->name = soname ? soname : path_name(*name);
     }
 }
 

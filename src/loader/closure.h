@@ -13,7 +13,7 @@ enum module_state {
 struct module {
     struct requester link;       /* its image is NULL unless the module was found */
     const struct module *parent; /* the first to ask for it; NULL for the file itself */
-    const char *name;            /* as it was asked for */
+    const char *name;            /* as it was asked for; a preloaded one has the name that it stands in for */
     enum module_state state;
     enum load_rule rule;  /* if it was found */
     struct copies copies; /* all that the search met: the winner, and those that it shadows */

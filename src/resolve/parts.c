@@ -1,6 +1,7 @@
 #include "resolve/parts.h"
 
 #include "loader/closure.h"
+#include "loader/site.h"
 #include "os/files.h"
 #include "os/os.h"
 
@@ -9,10 +10,22 @@
 
 enum { SHORTEST_HASH = 8, DEEPEST_FOLDER = 64 };
 
+/* A folder to read. */
+struct visit {
+    const char *path; /* as the application knows it, which is how its packages' records name their files */
+    const char *real; /* with no symlinks */
+    unsigned depth;
+    bool in_bundle;
+    bool editable;                 /* a project's own tree, which may hold other environments */
+    const struct strings *earlier; /* of an inherited site folder: those that come before it */
+};
+
 struct walk {
     struct part_search *search;
-    struct loader loader; /* of any platform, for its knowledge of the driver's names */
-    struct map stems;     /* of the libraries that the manifests describe */
+    struct loader loader;      /* of any platform, for its knowledge of the driver's names */
+    struct map stems;          /* of the libraries that the manifests describe */
+    struct map visited;        /* by real path */
+    VEC(struct visit) pending; /* what links and editable installs lead to, which is read last */
 };
 
 const char *parts_stem(struct arena *arena, const char *name)
@@ -138,9 +151,10 @@ static void read_file(struct walk *walk, const char *path)
     struct binary binary;
     struct error err;
     if (binary_open(&scratch, path, &binary, &err) < 0) {
-        if (text_match("*.so*", path_name(path)) || text_match_nocase("*.dll", path))
-            events_say(walk->search->events, err.kind == ERROR_UNSUPPORTED ? EVENT_DETAIL : EVENT_WARNING,
-                       "passing over '%s': %s", path, error_cause(&err));
+        bool is_other = err.kind == ERROR_UNSUPPORTED; /* neither damaged nor unreadable */
+        if (!is_other || text_match("*.so*", path_name(path)) || text_match_nocase("*.dll", path))
+            events_say(walk->search->events, is_other ? EVENT_DETAIL : EVENT_WARNING, "passing over '%s': %s",
+                       path, error_cause(&err));
     } else if (binary.platform) {
         add_part(walk, path, &binary, true);
     }
@@ -179,30 +193,132 @@ static bool is_worth_reading(const struct walk *walk, struct arena *arena, const
     return (!target || strchr(target, '/')) && os_stat(path, NULL) == OS_FILE;
 }
 
-static int read_folder(struct walk *walk, const char *folder, unsigned depth, bool in_bundle,
-                       struct error *err)
+/* Whether the folder is a prefix or a bundle of ours, or the libraries' folder in one. */
+static bool is_ours(const struct walk *walk, struct arena *arena, const char *folder)
+{
+    return has_receipt(walk, arena, folder) || has_receipt(walk, arena, path_parent(arena, folder));
+}
+
+/* A link to a folder above itself is a loop, and would bring in the application's neighbours. */
+static void follow_link(struct walk *walk, const struct visit *from, const char *path)
+{
+    struct arena *arena = walk->search->arena;
+    struct error ignored;
+    struct visit visit = {.path = arena_copy(arena, path),
+                          .real = os_absolute(arena, path, &ignored),
+                          .depth = from->depth + 1,
+                          .editable = from->editable};
+    const char *below = visit.real ? text_after(from->real, visit.real) : "";
+    bool loops = below && (!*below || *below == '/' || text_ends(visit.real, "/"));
+    if (!loops && !is_ours(walk, arena, visit.real))
+        *vec_add(arena, &walk->pending) = visit;
+}
+
+static void follow_editables(struct walk *walk, const char *site)
+{
+    struct arena *arena = walk->search->arena;
+    struct strings paths = site_editables(arena, site);
+    vec_each (path, &paths) {
+        struct error ignored;
+        const char *real = os_absolute(arena, *path, &ignored);
+        enum os_kind kind = real ? os_stat(real, NULL) : OS_MISSING;
+        if (kind == OS_FILE && !is_source_or_data(path_name(real)))
+            read_file(walk, real);
+        else if (kind == OS_FOLDER && !has_receipt(walk, arena, real))
+            *vec_add(arena, &walk->pending) = (struct visit){.path = real, .real = real, .editable = true};
+    }
+}
+
+static bool is_passed_over(struct arena *arena, const struct visit *visit, const char *name)
 {
     static const char *const passed_over[] = {"__pycache__", ".git", "stubs", NULL};
+    if (is_source_or_data(name) || is_among(name, passed_over))
+        return true;
+    if (visit->earlier)
+        vec_each (site, visit->earlier)
+            if (site_hides(arena, *site, name))
+                return true;
+    /* Python imports nothing from a project's .tox, or from its other environments. */
+    return visit->editable && ((!visit->depth && name[0] == '.' && !text_equal(name, ".libs")) ||
+                               folder_has(arena, path_join(arena, visit->path, name), "pyvenv.cfg"));
+}
+
+static int read_folder(struct walk *walk, const struct visit *visit, struct error *err);
+
+static void read_entry(struct walk *walk, struct arena *scratch, const struct visit *visit, const char *name)
+{
     struct part_search *search = walk->search;
+    const char *path = path_join(scratch, visit->path, name);
+    enum os_kind kind = os_lstat(path, NULL);
+    bool linked = kind == OS_SYMLINK && os_stat(path, NULL) == OS_FOLDER;
+    if (kind != OS_FOLDER && !linked) {
+        if (is_worth_reading(walk, scratch, path, visit->in_bundle))
+            read_file(walk, path);
+    } else if (text_ends(name, ".dist-info")) {
+        strings_add(search->arena, &search->distributions, arena_copy(search->arena, path));
+    } else if (linked) {
+        follow_link(walk, visit, path);
+    } else if (!has_receipt(walk, scratch, path)) {
+        struct error err;
+        struct visit inner = {.path = path,
+                              .real = path_join(search->arena, visit->real, name),
+                              .depth = visit->depth + 1,
+                              .in_bundle = visit->in_bundle,
+                              .editable = visit->editable};
+        if (read_folder(walk, &inner, &err) < 0)
+            events_say(search->events, EVENT_WARNING, "%s", err.message);
+    }
+}
+
+static int read_folder(struct walk *walk, const struct visit *visit, struct error *err)
+{
+    if (visit->depth > DEEPEST_FOLDER || map_add(walk->search->arena, &walk->visited, visit->real, walk))
+        return 0;
     struct arena scratch = {0};
     struct strings names = {0};
-    int status = os_list(&scratch, folder, &names, err);
-    vec_each (name, &names) {
-        if (is_source_or_data(*name) || is_among(*name, passed_over))
-            continue;
-        const char *path = path_join(&scratch, folder, *name);
-        if (os_lstat(path, NULL) != OS_FOLDER) {
-            if (is_worth_reading(walk, &scratch, path, in_bundle))
-                read_file(walk, path);
-        } else if (text_ends(*name, ".dist-info")) {
-            strings_add(search->arena, &search->distributions, arena_copy(search->arena, path));
-        } else if (depth < DEEPEST_FOLDER && !has_receipt(walk, &scratch, path) &&
-                   read_folder(walk, path, depth + 1, in_bundle, err) < 0) {
-            events_say(search->events, EVENT_WARNING, "%s", err->message);
-        }
-    }
+    int status = os_list(&scratch, visit->path, &names, err);
+    vec_each (name, &names)
+        if (!is_passed_over(&scratch, visit, *name))
+            read_entry(walk, &scratch, visit, *name);
+    if (site_is_packages_folder(visit->path))
+        follow_editables(walk, visit->path);
     arena_free(&scratch);
     return status;
+}
+
+static void follow_inherited_sites(struct walk *walk, const char *environment)
+{
+    struct arena *arena = walk->search->arena;
+    struct strings inherited = site_inherited(arena, environment);
+    if (!inherited.count)
+        return;
+    struct strings sites = site_packages_in(arena, environment, false);
+    if (!sites.count)
+        sites = site_packages_in(arena, environment, true);
+    vec_each (site, &inherited) {
+        struct error ignored;
+        struct strings *earlier = arena_new(arena, struct strings);
+        const char *real = os_absolute(arena, *site, &ignored);
+        *earlier = sites;
+        if (real)
+            *vec_add(arena, &walk->pending) = (struct visit){.path = real, .real = real, .earlier = earlier};
+        strings_add(arena, &sites, *site);
+    }
+}
+
+static int read_tree(struct walk *walk, const char *root, struct error *err)
+{
+    struct visit visit = {
+        .path = root, .real = root, .in_bundle = has_receipt(walk, walk->search->arena, root)};
+    follow_inherited_sites(walk, root);
+    if (read_folder(walk, &visit, err) < 0)
+        return -1;
+    for (size_t i = 0; i < walk->pending.count; i++) {
+        visit = walk->pending.items[i]; /* a copy, as reading it may add more */
+        if (read_folder(walk, &visit, err) < 0)
+            events_say(walk->search->events, EVENT_WARNING, "%s", err->message);
+    }
+    return 0;
 }
 
 /* ---- A file, with what it links ---- */
@@ -211,8 +327,7 @@ static int read_folder(struct walk *walk, const char *folder, unsigned depth, bo
 static bool is_carried(const struct walk *walk, const struct requester *asker, const struct copy *copy)
 {
     struct arena *arena = walk->search->arena;
-    const char *folder = path_parent(arena, copy->image->path);
-    if (has_receipt(walk, arena, folder) || has_receipt(walk, arena, path_parent(arena, folder)))
+    if (is_ours(walk, arena, path_parent(arena, copy->image->path)))
         return false;
     if (copy->rule != RULE_RPATH && copy->rule != RULE_RUNPATH)
         return copy->rule == RULE_DLL_FOLDER || copy->rule == RULE_PROGRAM_FOLDER;
@@ -280,6 +395,7 @@ static int read_program(struct walk *walk, const char *path, struct error *err)
     if (!binary.platform)
         return error_fail(err, "'%s' is for %s, which cudastrap has no CUDA for", path, binary.machine);
     loader_init(search->arena, search->catalog, binary.platform, &walk->loader);
+    walk->loader.preload = (struct strings){0}; /* they are this shell's, and no part of the application */
     if (closure_of(&walk->loader, path, &closure, err) < 0)
         return -1;
     search->root = path_parent(search->arena, closure.modules.items[0]->link.image->path);
@@ -301,5 +417,5 @@ int parts_find(struct part_search *search, const char *path, struct error *err)
     }
     if (!(search->root = os_absolute(arena, path, err)))
         return -1;
-    return read_folder(&walk, search->root, 0, has_receipt(&walk, arena, search->root), err);
+    return read_tree(&walk, search->root, err);
 }

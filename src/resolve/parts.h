@@ -36,8 +36,8 @@ struct part_search {
     size_t libraries[PLATFORM_COUNT]; /* how many were met, of any kind */
 };
 
-/* Reads all that a folder holds; or a file, with the libraries that it links. A Python in a virtual
- * environment stands for that environment. */
+/* Reads all that a folder holds, and what its symlinks and its Python import from elsewhere; or a file, with
+ * the libraries that it links. A Python in a virtual environment stands for that environment. */
 int parts_find(struct part_search *search, const char *path, struct error *err);
 
 /* The readings of a library's name, which a wheel may have given a hash. */

@@ -47,7 +47,10 @@ static void follow_ask(struct closure *closure, const struct module *asker, cons
     if (!module || module->state != MODULE_FOUND || !ask->meanings.count || ask->state == ASK_CARRIED)
         return;
     struct meanings found = parts_meanings(closure->loader->arena, closure->loader->catalog, module->name);
-    vec_each (library, &found.items[0].variant->libraries) {
+    const struct component *variant = found.count ? found.items[0].variant : NULL;
+    if (!variant) /* it was linked by its path, under any name */
+        return;
+    vec_each (library, &variant->libraries) {
         const char *name = library_pattern(library, closure->loader->platform);
         if (name && library->late && !library->optional && !strchr(name, '*'))
             closure_open(closure, module, name);

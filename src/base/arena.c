@@ -22,7 +22,7 @@ struct arena_cleanup {
 
 void out_of_memory(void)
 {
-    fputs("error: out of memory\n", stderr);
+    fputs("error: out of memory (the machine's, a container's, or what 'ulimit -v' allows)\n", stderr);
     _Exit(EXIT_FAILURE);
 }
 

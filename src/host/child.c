@@ -2,16 +2,19 @@
 
 #include <string.h>
 
-/* A fact is a key, a space and a value between two control characters, which set it apart from whatever a
- * library prints and leave it free to hold any path. */
+/* A fact is a key, a space and a value between two control characters, which leave it free to hold any path.
+ * Facts have a pipe of their own, as a library may print any amount. Standard output gets only a CLOSE for
+ * each, to show what was printed since the last; or the facts themselves, if the command was run by hand. */
 #define OPEN "\036"
 #define CLOSE "\037"
 #define LONGEST_QUOTE 300
 
 void child_tell(struct child *child, const char *key, const char *value)
 {
-    if (value)
-        child->write(arena_printf(child->arena, OPEN "%s %s" CLOSE "\n", key, value));
+    if (!value)
+        return;
+    const char *fact = arena_printf(child->arena, OPEN "%s %s" CLOSE "\n", key, value);
+    child->write(os_channel_write(fact) ? CLOSE : fact);
 }
 
 void child_fail(struct child *child, const char *fix, const char *format, ...)
@@ -59,7 +62,7 @@ static const char *last_words(struct arena *arena, const struct os_result *resul
 {
     const char *after_facts = strrchr(result->output, *CLOSE);
     struct strings lines = text_split(arena, result->errors, "\r\n");
-    if (!lines.count)
+    if (!lines.count && strlen(result->output) < OS_OUTPUT_LIMIT)
         lines = text_split(arena, after_facts ? after_facts + 1 : result->output, "\r\n");
     return lines.count ? arena_printf(arena, ": %.*s", LONGEST_QUOTE, lines.items[lines.count - 1]) : "";
 }
@@ -95,7 +98,7 @@ struct answer child_ask(struct arena *arena, const struct strings *arguments, st
     if (os_run(arena, &command, seconds, &result, &err) < 0)
         return (struct answer){.problem = text_replace(arena, err.message, "\n", ": ")};
     struct answer answer = {0};
-    read_facts(arena, result.output, &answer);
+    read_facts(arena, result.channel, &answer);
     answer.problem = answer_get(&answer, "problem");
     answer.fix = answer_get(&answer, "fix");
     if (!answer.problem && !answer_get(&answer, "done"))

@@ -11,7 +11,9 @@
 
 /* ---- The process and the machine ---- */
 
-/* Call first. Replaces the arguments with UTF-8 ones where the system's are not. */
+/* Call first. Replaces the arguments with UTF-8 ones where the system's are not. What is written to a
+ * standard stream that came closed is discarded, and a broken socket ends nothing; os_exec passes on neither.
+ */
 void os_start(struct arena *arena, int *argc, char ***argv);
 const struct platform *os_platform(void);
 /* "2.36", or NULL where there is no glibc. */
@@ -150,19 +152,28 @@ struct os_command {
     size_t variable_count;
 };
 
+#define OS_OUTPUT_LIMIT MIB
+
 enum os_ending { OS_EXITED, OS_CRASHED, OS_TIMED_OUT };
 
 struct os_result {
     enum os_ending ending;
-    int status;                  /* the exit status, if it exited */
-    const char *crash;           /* "SIGSEGV" or "exception 0xc0000005", if it crashed */
-    const char *output, *errors; /* the first megabyte of each stream */
+    int status;                            /* the exit status, if it exited */
+    const char *crash;                     /* "SIGSEGV" or "exception 0xc0000005", if it crashed */
+    const char *output, *errors, *channel; /* each stream, up to OS_OUTPUT_LIMIT */
 };
 
-/* Runs a child with no input, and kills it after `seconds`. Fails only if it cannot be started: with
- * ERROR_MISSING when there is no such program. */
+/* Runs a child with no input. After `seconds`, or when this process is interrupted, kills it and all that it
+ * has started. Fails if it cannot be started, with ERROR_MISSING when there is no such program; and with
+ * ERROR_CANCELLED on an interrupt that is being deferred. */
 int os_run(struct arena *arena, const struct os_command *command, double seconds, struct os_result *result,
            struct error *err);
+/* In a child: writes to a third pipe that os_run gave it, for the result's `channel`. Returns false if it has
+ * none. */
+bool os_channel_write(const char *text);
+/* Until the arena is freed, Ctrl-C and requests to terminate only cancel os_run. The process then ends as it
+ * would have, after the cleanups that were added to the arena since. Any thread may call it. */
+void os_defer_interrupts(struct arena *arena);
 /* Becomes the command, with its signals and exit status. Returns only on failure, as os_run does. */
 int os_exec(const struct os_command *command, struct error *err);
 

@@ -14,7 +14,7 @@ struct build {
     const struct verify_request *request;
     struct verdict *verdict;
     struct host_compiler compiler;
-    const char *source, *program;
+    const char *folder, *source, *program;
 };
 
 /* The first row whose pattern matches nvcc's output names the cause. */
@@ -67,6 +67,18 @@ static int run_in(const struct build *build, struct environment environment, con
 {
     struct os_command command = {.argv = argv};
     environment_apply(build->arena, &environment, &command);
+
+    /* nvcc and the host compiler cannot remove their intermediate files when they are killed. */
+    static const char *const temporary[] = {"TMPDIR", "TMP", "TEMP"};
+    VEC(struct os_variable) variables = {0};
+    for (size_t i = 0; i < command.variable_count; i++)
+        *vec_add(build->arena, &variables) = command.variables[i];
+    const char *folder =
+        os_platform()->windows ? text_replace(build->arena, build->folder, "/", "\\") : build->folder;
+    for (size_t i = 0; i < COUNT_OF(temporary); i++)
+        *vec_add(build->arena, &variables) = (struct os_variable){.name = temporary[i], .value = folder};
+    command.variables = variables.items;
+    command.variable_count = variables.count;
     return os_run(build->arena, &command, build->request->seconds, result, err);
 }
 
@@ -130,17 +142,21 @@ static int try_in_scratch_folder(struct build *build, const struct gpu *gpu, str
 {
     bool windows = os_platform()->windows;
     const char *temporary = os_getenv(build->arena, windows ? "TEMP" : "TMPDIR");
-    const char *folder =
+    build->folder =
         path_unique(build->arena, path_join(build->arena, temporary ? temporary : "/tmp", "cudastrap"));
-    if (os_make_folder(folder, err) < 0)
-        return -1;
-    build->source = path_join(build->arena, folder, "trial.cu");
-    build->program = path_join(build->arena, folder, windows ? "trial.exe" : "trial");
-    int status = compile(build, gpu, err);
-    if (status == 0 && gpu && build->verdict->load == OUTCOME_PASSED)
-        status = launch(build, err);
-    struct error ignored;
-    tree_remove(folder, &ignored);
+    build->source = path_join(build->arena, build->folder, "trial.cu");
+    build->program = path_join(build->arena, build->folder, windows ? "trial.exe" : "trial");
+    struct arena deferral = {0};
+    os_defer_interrupts(&deferral);
+    int status = os_make_folder(build->folder, err);
+    if (status == 0) {
+        status = compile(build, gpu, err);
+        if (status == 0 && gpu && build->verdict->load == OUTCOME_PASSED)
+            status = launch(build, err);
+        struct error ignored;
+        tree_remove(build->folder, &ignored);
+    }
+    arena_free(&deferral);
     return status;
 }
 

@@ -222,8 +222,10 @@ static struct os_result child(double seconds, const char *const *arguments)
     while (*arguments++);
 
     struct os_result result;
-    must(os_run(arena, &(struct os_command){argv.items, variables, COUNT_OF(variables)}, seconds, &result,
-                err));
+    must(os_run(arena,
+                &(struct os_command){
+                    .argv = argv.items, .variables = variables, .variable_count = COUNT_OF(variables)},
+                seconds, &result, err));
     return result;
 }
 

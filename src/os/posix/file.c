@@ -31,11 +31,13 @@ struct mapping {
 struct os_file *os_open(const char *path, enum os_mode mode, struct error *err)
 {
     static const int flags[] = {
-        [OS_READ] = O_RDONLY,
+        [OS_READ] = O_RDONLY | O_NONBLOCK, /* a pipe would wait for its writer */
         [OS_CREATE] = O_WRONLY | O_CREAT | O_EXCL,
         [OS_UPDATE] = O_RDWR | O_CREAT | O_APPEND,
     };
     int descriptor = open(path, flags[mode] | O_CLOEXEC, 0666);
+    if (descriptor < 0 && errno == EWOULDBLOCK) /* a file server on this machine must first give it up */
+        descriptor = open(path, (flags[mode] & ~O_NONBLOCK) | O_CLOEXEC, 0666);
     if (descriptor < 0) {
         posix_fail(err, mode == OS_READ ? "read" : "write", path);
         return NULL;
@@ -54,6 +56,8 @@ int64_t os_read(struct os_file *file, uint64_t offset, void *bytes, size_t lengt
         ssize_t count = pread(file->descriptor, (char *)bytes + done, length - done, (off_t)(offset + done));
         if (count == 0)
             break;
+        if (count < 0 && errno == ESPIPE)
+            return error_fail(err, "cannot read '%s': it is a pipe or a terminal, not a file", file->path);
         if (count < 0 && errno != EINTR)
             return posix_fail(err, "read", file->path);
         done += count > 0 ? (size_t)count : 0;

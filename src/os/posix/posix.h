@@ -5,3 +5,9 @@
 
 /* Fails with "cannot ACTION 'PATH': " and errno's text, as the kind that errno maps to. Returns -1. */
 int posix_fail(struct error *err, const char *action, const char *path);
+/* What to say after the text of an errno that a limit of ulimit's may have caused; or "". */
+const char *posix_limit_note(int code);
+
+void posix_survive_broken_sockets(void);
+/* Whether an interrupt has come and is being deferred. */
+bool posix_interrupted(void);

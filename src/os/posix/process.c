@@ -10,14 +10,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define OUTPUT_LIMIT MIB
+#define CHANNEL_VARIABLE "_CUDASTRAP_CHANNEL"
 #define KILL_GRACE 2.0
 
-enum { OUTPUT, ERRORS, LAUNCH, PIPE_COUNT };
+enum { OUTPUT, ERRORS, CHANNEL, LAUNCH, PIPE_COUNT };
 
-static char **environment_of(struct arena *arena, const struct os_command *command)
+static char **environment_of(struct arena *arena, const struct os_command *command, int channel)
 {
     struct strings entries = {0};
+    if (channel >= 0) /* first, so that it hides one that we inherited */
+        strings_add(arena, &entries, arena_printf(arena, CHANNEL_VARIABLE "=%d", channel));
     for (char **entry = environ; *entry; entry++) {
         bool changed = false;
         for (size_t i = 0; i < command->variable_count && !changed; i++) {
@@ -49,7 +51,7 @@ int os_exec(const struct os_command *command, struct error *err)
 {
     struct arena arena = {0};
     fflush(NULL);
-    become(command, environment_of(&arena, command));
+    become(command, environment_of(&arena, command, -1));
     posix_fail(err, "run", command->argv[0]);
     arena_free(&arena);
     return -1;
@@ -58,11 +60,13 @@ int os_exec(const struct os_command *command, struct error *err)
 /* Between fork and exec. A failure to start goes back as errno through the LAUNCH pipe. */
 static _Noreturn void start_child(const struct os_command *command, char **environment, int pipes[][2])
 {
+    setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(pipes[OUTPUT][1], STDOUT_FILENO);
     dup2(pipes[ERRORS][1], STDERR_FILENO);
+    fcntl(pipes[CHANNEL][1], F_SETFD, 0);
     become(command, environment);
     int code = errno;
     (void)!write(pipes[LAUNCH][1], &code, sizeof(code));
@@ -80,13 +84,30 @@ static bool drain(struct pollfd *watched, struct buf *streams, int milliseconds)
         if (count == 0)
             watched[i].fd = -1;
         else if (count > 0)
-            buf_add(&streams[i], bytes, MIN_OF((size_t)count, OUTPUT_LIMIT - streams[i].length));
+            buf_add(&streams[i], bytes, MIN_OF((size_t)count, OS_OUTPUT_LIMIT - streams[i].length));
     }
     return true;
 }
 
-/* Waits for the child, not for its pipes, which its own children may hold open. A child that is stuck in a
- * driver may outlive even SIGKILL, and is then left behind. Returns whether it ended in time. */
+static bool is_writing(const struct pollfd *watched)
+{
+    return watched[OUTPUT].fd >= 0 || watched[ERRORS].fd >= 0 || watched[CHANNEL].fd >= 0;
+}
+
+/* The streams close when the last of the group has died. One that is stuck in a driver may outlive even
+ * SIGKILL, and is then left behind. */
+static void kill_group(pid_t child, struct pollfd *watched, struct buf *streams)
+{
+    double deadline = os_clock() + KILL_GRACE;
+    kill(-child, SIGKILL);
+    while (is_writing(watched) && os_clock() < deadline)
+        drain(watched, streams, 50);
+    while (waitpid(child, NULL, WNOHANG) == 0 && os_clock() < deadline)
+        os_sleep(0.001);
+}
+
+/* Waits for the child, not for its pipes, which its own children may hold open. Returns whether it ended by
+ * itself. */
 static bool await(pid_t child, int pipes[][2], struct buf *streams, double seconds, int *status)
 {
     struct pollfd watched[PIPE_COUNT];
@@ -94,18 +115,20 @@ static bool await(pid_t child, int pipes[][2], struct buf *streams, double secon
         watched[i] = (struct pollfd){.fd = pipes[i][0], .events = POLLIN};
 
     double deadline = os_clock() + seconds, pause = 1e-5;
-    bool killed = false;
-    while (waitpid(child, status, WNOHANG) == 0 && os_clock() < deadline + KILL_GRACE) {
-        if (!killed && os_clock() > deadline)
-            killed = kill(child, SIGKILL) == 0;
-        if (watched[OUTPUT].fd >= 0 || watched[ERRORS].fd >= 0)
+    while (waitpid(child, status, WNOHANG) == 0) {
+        if (os_clock() > deadline || posix_interrupted()) {
+            kill_group(child, watched, streams);
+            return false;
+        }
+        if (is_writing(watched))
             drain(watched, streams, 50);
         else /* it has closed its streams, so it is most likely exiting */
             os_sleep(pause = MIN_OF(pause * 2, 0.02));
     }
-    while (drain(watched, streams, 0) && os_clock() < deadline + KILL_GRACE)
+    deadline = os_clock() + KILL_GRACE;
+    while (drain(watched, streams, 0) && os_clock() < deadline)
         continue;
-    return !killed;
+    return true;
 }
 
 static const char *signal_name(struct arena *arena, int number)
@@ -130,32 +153,56 @@ static int collect(struct arena *arena, pid_t child, int pipes[][2], double seco
         result->status = WEXITSTATUS(status);
     result->output = buf_finish(&streams[OUTPUT], arena);
     result->errors = buf_finish(&streams[ERRORS], arena);
+    result->channel = buf_finish(&streams[CHANNEL], arena);
     if (streams[LAUNCH].length == sizeof(code))
         memcpy(&code, buf_text(&streams[LAUNCH]), sizeof(code));
     buf_free(&streams[LAUNCH]);
     return code;
 }
 
-int os_run(struct arena *arena, const struct os_command *command, double seconds, struct os_result *result,
-           struct error *err)
+/* Returns errno, or 0. The child leads a process group, so that all of it can be killed. Both sides make that
+ * group, as either may come first. */
+static int run_child(struct arena *arena, const struct os_command *command, double seconds,
+                     struct os_result *result)
 {
-    char **environment = environment_of(arena, command);
     int pipes[PIPE_COUNT][2];
     size_t made = 0;
     signal(SIGCHLD, SIG_DFL); /* if it came to us ignored, the child's status would be lost */
     while (made < PIPE_COUNT && pipe2(pipes[made], O_CLOEXEC) == 0)
         made++;
-    pid_t child = made == PIPE_COUNT ? fork() : -1;
+    char **environment = made == PIPE_COUNT ? environment_of(arena, command, pipes[CHANNEL][1]) : NULL;
+    pid_t child = environment ? fork() : -1;
     if (child == 0)
         start_child(command, environment, pipes);
 
     int code = errno;
     for (size_t i = 0; i < made; i++)
         close(pipes[i][1]);
-    if (child > 0)
+    if (child > 0) {
+        setpgid(child, child);
         code = collect(arena, child, pipes, seconds, result);
+    }
     for (size_t i = 0; i < made; i++)
         close(pipes[i][0]);
+    return code;
+}
+
+/* A terminal's Ctrl-C reaches only our own group, so we must live long enough to end the child's. */
+int os_run(struct arena *arena, const struct os_command *command, double seconds, struct os_result *result,
+           struct error *err)
+{
+    struct arena deferral = {0};
+    os_defer_interrupts(&deferral);
+    int code = posix_interrupted() ? 0 : run_child(arena, command, seconds, result);
+    arena_free(&deferral);
+    if (posix_interrupted())
+        return error_set(err, ERROR_CANCELLED, "'%s' was interrupted", command->argv[0]);
     errno = code;
     return code ? posix_fail(err, "run", command->argv[0]) : 0;
+}
+
+bool os_channel_write(const char *text)
+{
+    const char *number = getenv(CHANNEL_VARIABLE);
+    return number && dprintf((int)strtol(number, NULL, 10), "%s", text) >= 0;
 }

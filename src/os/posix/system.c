@@ -1,14 +1,35 @@
 #include "os/posix/posix.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <gnu/libc-version.h>
+#include <malloc.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+static bool is_limited(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+const char *posix_limit_note(int code)
+{
+    if (code == EMFILE)
+        return " (the limit is that of 'ulimit -n')";
+    if (code == ENOMEM && is_limited(RLIMIT_AS))
+        return " (the limit is that of 'ulimit -v')";
+    if (code != EAGAIN)
+        return "";
+    return is_limited(RLIMIT_AS) ? " (see the limits on memory and processes, 'ulimit -v' and 'ulimit -u')"
+                                 : " (see the limit on processes and threads, 'ulimit -u' or a container's)";
+}
 
 int posix_fail(struct error *err, const char *action, const char *path)
 {
@@ -19,16 +40,31 @@ int posix_fail(struct error *err, const char *action, const char *path)
         kind = ERROR_MISSING;
     else if (code == EEXIST || code == ENOTEMPTY)
         kind = ERROR_EXISTS;
-    error_format(err, kind, "cannot %s '%s': %s", action, path, strerror_r(code, reason, sizeof(reason)));
+    error_format(err, kind, "cannot %s '%s': %s%s", action, path, strerror_r(code, reason, sizeof(reason)),
+                 posix_limit_note(code));
     if (code == ENOSPC || code == EDQUOT)
         error_advise(err, "free some space, or name another disk with --cache-dir and --prefix");
     return -1;
+}
+
+/* Otherwise the next file that we open would take the number, and receive our messages. open() gives the
+ * lowest free one. They close again on exec, so the program that `run` starts finds them as we did. */
+static void fill_standard_descriptors(void)
+{
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) < 0 &&
+            open("/", O_RDONLY | O_CLOEXEC) < 0) /* a bare chroot has no /dev */
+            _exit(EXIT_FAILURE);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): Windows changes them */
 void os_start(struct arena *arena, int *argc, char ***argv)
 {
     (void)arena, (void)argc, (void)argv;
+    fill_standard_descriptors();
+    posix_survive_broken_sockets();
+    if (is_limited(RLIMIT_AS)) /* glibc would reserve 64 MiB of addresses for each thread's heap */
+        mallopt(M_ARENA_MAX, 1);
 }
 
 const struct platform *os_platform(void)

@@ -1,7 +1,10 @@
-#include "os/os.h"
+#include "os/posix/posix.h"
 
 #include <pthread.h>
 #include <string.h>
+
+/* As on Windows. The usual 8 MiB for each thread would soon exhaust a limit on addresses. */
+#define STACK_SIZE (2 * MIB)
 
 struct os_thread {
     pthread_t id;
@@ -25,11 +28,16 @@ struct os_thread *os_thread_start(void (*work)(void *), void *argument, struct e
 {
     struct os_thread *thread = must_alloc(sizeof(*thread));
     *thread = (struct os_thread){.work = work, .argument = argument};
-    int code = pthread_create(&thread->id, NULL, enter_thread, thread);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    int code = pthread_create(&thread->id, &attributes, enter_thread, thread);
+    pthread_attr_destroy(&attributes);
     if (code == 0)
         return thread;
     char reason[128];
-    error_format(err, ERROR_FAILED, "cannot start a thread: %s", strerror_r(code, reason, sizeof(reason)));
+    error_format(err, ERROR_FAILED, "cannot start a thread: %s%s", strerror_r(code, reason, sizeof(reason)),
+                 posix_limit_note(code));
     free(thread);
     return NULL;
 }

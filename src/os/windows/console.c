@@ -31,8 +31,19 @@ static BOOL WINAPI restore_before_dying(DWORD event)
     return FALSE;
 }
 
+/* A stream that has no handle would fail each write. The C runtime makes its new one the process's standard
+ * handle, which is undone for the sake of the program that `run` starts. */
+static void discard_if_closed(FILE *stream, DWORD which)
+{
+    HANDLE given = GetStdHandle(which);
+    if ((intptr_t)handle_of(stream) < 0 && freopen("NUL", "wb", stream))
+        SetStdHandle(which, given);
+}
+
 void console_start(void)
 {
+    discard_if_closed(stdout, STD_OUTPUT_HANDLE);
+    discard_if_closed(stderr, STD_ERROR_HANDLE);
     FILE *const streams[] = {stdout, stderr};
     for (size_t i = 0; i < COUNT_OF(streams); i++) {
         _setmode(_fileno(streams[i]), _O_BINARY);

@@ -1,10 +1,13 @@
 #include "os/windows/win32.h"
 
-#define OUTPUT_LIMIT MIB
+#include <stdatomic.h>
+#include <string.h>
+
+#define CHANNEL_VARIABLE "_CUDASTRAP_CHANNEL"
 #define POLL_MS 10
 #define KILL_GRACE_MS 2000
 
-enum { OUTPUT, ERRORS, PIPE_COUNT };
+enum { OUTPUT, ERRORS, CHANNEL, PIPE_COUNT };
 
 /* The job holds the child and all that it starts, and ends them if we are killed. */
 struct child {
@@ -88,6 +91,36 @@ int os_exec(const struct os_command *command, struct error *err)
     _exit((int)status);
 }
 
+static atomic_int deferrals;
+static atomic_bool interrupted;
+
+/* It runs on a thread of its own, and returning ends the process. */
+static BOOL WINAPI on_interrupt(DWORD event)
+{
+    (void)event;
+    interrupted = true;
+    if (deferrals)
+        Sleep(INFINITE);
+    return FALSE;
+}
+
+static void end_deferral(void *unused)
+{
+    (void)unused;
+    SetConsoleCtrlHandler(on_interrupt, FALSE);
+    if (--deferrals == 0 && interrupted) {
+        console_restore();
+        ExitProcess(STATUS_CONTROL_C_EXIT);
+    }
+}
+
+void os_defer_interrupts(struct arena *arena)
+{
+    deferrals++;
+    SetConsoleCtrlHandler(on_interrupt, TRUE);
+    arena_defer(arena, end_deferral, NULL);
+}
+
 static void drain(const HANDLE *pipes, struct buf *streams)
 {
     for (size_t i = 0; i < PIPE_COUNT; i++) {
@@ -96,22 +129,39 @@ static void drain(const HANDLE *pipes, struct buf *streams)
         PeekNamedPipe(pipes[i], NULL, 0, NULL, &waiting, NULL);
         for (; waiting && ReadFile(pipes[i], bytes, MIN_OF(waiting, sizeof(bytes)), &count, NULL);
              waiting -= count)
-            buf_add(&streams[i], bytes, MIN_OF((size_t)count, OUTPUT_LIMIT - streams[i].length));
+            buf_add(&streams[i], bytes, MIN_OF((size_t)count, OS_OUTPUT_LIMIT - streams[i].length));
     }
 }
 
-/* Waits for the child, not for its pipes, which its own children may hold open. A child that is stuck in a
- * driver may outlive its termination, and is then left behind. Returns whether it ended in time. */
-static bool await(HANDLE process, const HANDLE *pipes, struct buf *streams, double seconds)
+static bool is_running(const struct child *child)
+{
+    JOBOBJECT_BASIC_ACCOUNTING_INFORMATION counts = {0};
+    QueryInformationJobObject(child->job, JobObjectBasicAccountingInformation, &counts, sizeof(counts), NULL);
+    return counts.ActiveProcesses || WaitForSingleObject(child->process, 0) == WAIT_TIMEOUT;
+}
+
+/* Their files cannot be removed until they have gone. One that is stuck in a driver may outlive its
+ * termination, and is then left behind. */
+static void kill_job(const struct child *child)
+{
+    TerminateJobObject(child->job, EXIT_FAILURE);
+    TerminateProcess(child->process, EXIT_FAILURE);
+    for (DWORD waited = 0; is_running(child) && waited < KILL_GRACE_MS; waited += POLL_MS)
+        Sleep(POLL_MS);
+}
+
+/* Waits for the child, not for its pipes, which its own children may hold open. Returns whether it ended by
+ * itself. */
+static bool await(const struct child *child, const HANDLE *pipes, struct buf *streams, double seconds)
 {
     double deadline = os_clock() + seconds;
     bool ended = false;
-    while (!ended && os_clock() < deadline) {
-        ended = WaitForSingleObject(process, POLL_MS) == WAIT_OBJECT_0;
+    while (!ended && !interrupted && os_clock() < deadline) {
+        ended = WaitForSingleObject(child->process, POLL_MS) == WAIT_OBJECT_0;
         drain(pipes, streams);
     }
-    if (!ended && TerminateProcess(process, EXIT_FAILURE))
-        WaitForSingleObject(process, KILL_GRACE_MS);
+    if (!ended || interrupted)
+        kill_job(child);
     return ended;
 }
 
@@ -121,28 +171,50 @@ static bool is_exception(DWORD status)
     return status >= 0x80000000 && status < 0xF0000000;
 }
 
-static void collect(struct arena *arena, HANDLE process, const HANDLE *pipes, double seconds,
+static void collect(struct arena *arena, const struct child *child, const HANDLE *pipes, double seconds,
                     struct os_result *result)
 {
     struct buf streams[PIPE_COUNT] = {0};
     DWORD status = EXIT_FAILURE;
-    if (!await(process, pipes, streams, seconds))
+    if (!await(child, pipes, streams, seconds))
         *result = (struct os_result){.ending = OS_TIMED_OUT};
-    else if (GetExitCodeProcess(process, &status) && is_exception(status))
+    else if (GetExitCodeProcess(child->process, &status) && is_exception(status))
         *result = (struct os_result){OS_CRASHED, .crash = arena_printf(arena, "exception 0x%08lx", status)};
     else
         *result = (struct os_result){OS_EXITED, .status = (int)status};
     result->output = buf_finish(&streams[OUTPUT], arena);
     result->errors = buf_finish(&streams[ERRORS], arena);
+    result->channel = buf_finish(&streams[CHANNEL], arena);
 }
 
 static bool make_pipe(struct arena *arena, HANDLE *ours, HANDLE *theirs)
 {
-    if (!CreatePipe(ours, theirs, NULL, OUTPUT_LIMIT))
+    if (!CreatePipe(ours, theirs, NULL, OS_OUTPUT_LIMIT))
         return false;
     arena_defer(arena, close_handle, *ours);
     arena_defer(arena, close_handle, *theirs);
     return true;
+}
+
+/* An inherited handle has the same value in the child. */
+static struct os_command with_channel(struct arena *arena, struct os_command command, HANDLE channel)
+{
+    SetHandleInformation(channel, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
+    struct os_variable *variables = arena_array(arena, struct os_variable, command.variable_count + 1);
+    for (size_t i = 0; i < command.variable_count; i++)
+        variables[i] = command.variables[i];
+    variables[command.variable_count++] = (struct os_variable){
+        .name = CHANNEL_VARIABLE, .value = arena_printf(arena, "%ld", (long)HandleToLong(channel))};
+    command.variables = variables;
+    return command;
+}
+
+bool os_channel_write(const char *text)
+{
+    const char *number = getenv(CHANNEL_VARIABLE);
+    DWORD count;
+    return number &&
+           WriteFile(LongToHandle(strtol(number, NULL, 10)), text, (DWORD)strlen(text), &count, NULL);
 }
 
 int os_run(struct arena *arena, const struct os_command *command, double seconds, struct os_result *result,
@@ -150,6 +222,7 @@ int os_run(struct arena *arena, const struct os_command *command, double seconds
 {
     struct arena scratch = {0};
     struct child child = {0};
+    os_defer_interrupts(&scratch);
     HANDLE ours[PIPE_COUNT] = {0}, theirs[PIPE_COUNT];
     HANDLE nothing = CreateFileW(L"NUL", GENERIC_READ, SHARE_ALL, NULL, OPEN_EXISTING, 0, NULL);
     arena_defer(&scratch, close_handle, nothing);
@@ -157,14 +230,16 @@ int os_run(struct arena *arena, const struct os_command *command, double seconds
 
     int status;
     if (make_pipe(&scratch, &ours[OUTPUT], &theirs[OUTPUT]) &&
-        make_pipe(&scratch, &ours[ERRORS], &theirs[ERRORS])) {
+        make_pipe(&scratch, &ours[ERRORS], &theirs[ERRORS]) &&
+        make_pipe(&scratch, &ours[CHANNEL], &theirs[CHANNEL])) {
+        struct os_command complete = with_channel(&scratch, *command, theirs[CHANNEL]);
         STARTUPINFOW startup = with_streams(nothing, theirs[OUTPUT], theirs[ERRORS]);
-        status = start(&scratch, command, &startup, &child, err);
+        status = start(&scratch, &complete, &startup, &child, err);
     } else {
         status = win32_fail(err, "run", command->argv[0]);
     }
     if (status == 0)
-        collect(arena, child.process, ours, seconds, result);
+        collect(arena, &child, ours, seconds, result);
     arena_free(&scratch);
-    return status;
+    return interrupted ? error_set(err, ERROR_CANCELLED, "'%s' was interrupted", command->argv[0]) : status;
 }

@@ -2,7 +2,7 @@
  *
  * STANDIN_FAULTS holds words such as "cublasSgemm_v2:crash" or "cufft*:lazy". The faults are: a number, to
  * return; lazy, to return success and do nothing; wrong, to be off by one; crash; abort; exit; hang; chatter;
- * and open=NAME, to load another library. */
+ * flood, to print 2 MB; and open=NAME, to load another library. */
 #include <math.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -83,6 +83,8 @@ static inline bool misbehave(const char *function, int *status)
         sleep(1000);
     if (!strcmp(fault, "chatter"))
         printf("a line of its own\nand half of another");
+    for (int i = 0; !strcmp(fault, "flood") && i < 2000; i++)
+        printf("%1000d\n", i);
     if (!strncmp(fault, "open=", 5))
         REQUIRE(open_library(fault + 5));
     return *status || !strcmp(fault, "lazy");

@@ -69,6 +69,7 @@ def test_inherited_site_folders_count_unless_a_package_is_hidden(cudastrap, plat
     assert needs(cudastrap, ".venv") == {"cudart"}
 
 
+@pytest.mark.linux  # Wine shows such links as plain folders
 def test_a_symlinked_folder_is_read_but_no_loop_and_no_prefix(cudastrap, put):
     app, plugins = cudastrap.cwd / "app", cudastrap.home / "plugins"
     put(app, "cudart")
@@ -78,8 +79,7 @@ def test_a_symlinked_folder_is_read_but_no_loop_and_no_prefix(cudastrap, put):
     (app / "plugins").symlink_to(plugins)
     (app / "cuda").symlink_to(cudastrap.cwd / "ours" / cudastrap.platform.library_folder)
     (plugins / "back").symlink_to(app)
-    if not cudastrap.platform.windows:
-        (app / "up").symlink_to("..")
+    (app / "up").symlink_to("..")
     assert needs(cudastrap, "app") == {"cudart", "curand"}
 
 

@@ -129,9 +129,7 @@ class Cudastrap(Tool):
 
     def planned_files(self) -> set[str]:
         output = self.call([*self.install_command(), "--dry-run", "--json"])
-        return {
-            entry["url"].rsplit("/", 1)[1] for entry in json.loads(output[output.index("{") :])["components"]
-        }
+        return {entry["url"] for entry in json.loads(output[output.index("{") :])["components"]}
 
 
 class Uv(Tool):

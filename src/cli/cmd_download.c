@@ -12,7 +12,8 @@ static int choose_plans(struct cli *cli, struct lock *lock, struct error *err)
     if (setup_platforms(cli, chosen, err) < 0 || lock_read(cli->arena, cli->options.locked, &whole, err) < 0)
         return -1;
     if (!cli->options.platform)
-        *lock = whole;
+        lock->plans = whole.plans;
+    lock->request = whole.request;
     for (size_t i = 0; i < PLATFORM_COUNT; i++) {
         const struct plan *plan =
             chosen[i] ? lock_require(cli->arena, &whole, cli->options.locked, &platforms[i], err) : NULL;
@@ -34,6 +35,9 @@ int cmd_download(struct cli *cli, struct error *err)
         cli->options.locked = DEFAULT_LOCK;
     if (choose_plans(cli, &lock, err) < 0 || setup_init(setup, cli, err) < 0)
         return -1;
+    vec_each (plan, &lock.plans)
+        if (setup_check_locked(setup, &lock, plan, err) < 0)
+            return -1;
     struct mirror mirror = {&setup->resolver, setup->store,
                             .folder = os_absolute(cli->arena, cli->options.output, err)};
     progress_doing(&cli->events, "filling the folder");

@@ -38,10 +38,12 @@ static int read_before(struct cli *cli, struct lock *before, struct error *err)
 {
     const char *path = cli->options.output;
     struct os_stat stat;
+    if (text_equal(path, "-"))
+        return read_prefix(cli, before, err);
     enum os_kind kind = os_stat(path, &stat);
-    if (kind != OS_MISSING && kind != OS_FILE) {
+    if (kind != OS_FILE && os_lstat(path, NULL) != OS_MISSING) {
         error_format(err, ERROR_USAGE, "--output needs a file's name, and '%s' is not a file", path);
-        return error_hint(err, "write it like --output cuda.lock; --json also prints the lock");
+        return error_hint(err, "write it like --output cuda.lock, or --output - to print the lock");
     }
     if (kind == OS_MISSING || !stat.size)
         return read_prefix(cli, before, err);
@@ -52,10 +54,9 @@ static int read_before(struct cli *cli, struct lock *before, struct error *err)
  * the components were. */
 static bool inherit(struct options *options, const struct lock_request *before)
 {
-    const char **const given[] = {&options->cuda, &options->source, &options->driver, &options->gpu,
-                                  &options->glibc};
-    const char *const earlier[] = {options->application ? NULL : before->cuda, before->source, before->driver,
-                                   before->gpu, before->glibc};
+    const char **const given[] = {&options->cuda, &options->driver, &options->gpu, &options->glibc};
+    const char *const earlier[] = {options->application ? NULL : before->cuda, before->driver, before->gpu,
+                                   before->glibc};
     for (size_t i = 0; i < COUNT_OF(given); i++)
         if (!*given[i])
             *given[i] = earlier[i];
@@ -85,6 +86,11 @@ static int make_request(struct setup *setup, struct cli *cli, const struct lock 
     if (setup_init(setup, cli, err) < 0)
         return -1;
     setup->ignore_host = true;
+    if (!cli->options.source)
+        request->source = before->request.source;
+    vec_each (plan, &before->plans)
+        if (setup_check_digests(setup, plan, err) < 0)
+            return error_wrap(err, "cannot keep the earlier versions");
     if (inherited && before->plans.count && before->plans.items[0].carried.count) {
         request->for_application = true;
         request->carried = before->plans.items[0].carried;
@@ -107,7 +113,7 @@ static struct lock_request request_of(const struct setup *setup, const struct pl
         cuda = version_of(version_text(arena, &release, MIN_OF(release.count, 2)));
     struct lock_request request = {
         .cuda = cuda.count ? version_text(arena, &cuda, cuda.count) : NULL,
-        .source = options->source,
+        .source = setup->request.source,
         .driver = options->driver,
         .gpu = options->gpu,
         .glibc = options->glibc,
@@ -160,6 +166,15 @@ static void note_kept_release(const struct setup *setup, const struct lock *befo
                    plan->cuda);
 }
 
+static bool has_private_address(struct arena *arena, const struct lock *lock)
+{
+    vec_each (plan, &lock->plans)
+        vec_each (package, &plan->packages)
+            if (package_has_private_address(arena, package))
+                return true;
+    return false;
+}
+
 /* `old` is what the file holds now. It is left as it was saved if its meaning stays. */
 static int save(const struct cli *cli, const struct lock *old, const struct lock *lock, struct error *err)
 {
@@ -169,6 +184,9 @@ static int save(const struct cli *cli, const struct lock *old, const struct lock
     if (!path || (changed && (folder_make(path_parent(cli->arena, path), err) < 0 ||
                               file_replace(path, text, strlen(text), err) < 0)))
         return -1;
+    if (!lock->addresses && has_private_address(cli->arena, old))
+        events_say(&cli->events, EVENT_NOTE,
+                   "the addresses of private servers and folders are taken out; --keep-addresses keeps them");
     vec_each (plan, &lock->plans)
         report_plan(cli, lock_find(old, plan->platform), plan);
     vec_each (plan, &old->plans)
@@ -183,7 +201,7 @@ static int save(const struct cli *cli, const struct lock *old, const struct lock
 int cmd_lock(struct cli *cli, struct error *err)
 {
     struct setup *setup = arena_new(cli->arena, struct setup);
-    struct lock before = {0}, lock = {0};
+    struct lock before = {0}, lock = {.addresses = cli->options.keep_addresses};
     if (!cli->options.output)
         cli->options.output = DEFAULT_LOCK;
     const char *stated = cli->options.platform;
@@ -195,10 +213,15 @@ int cmd_lock(struct cli *cli, struct error *err)
     progress_doing(&cli->events, "choosing versions");
     if (choose_platforms(cli, &before, &lock, err) < 0 ||
         lock_resolve(&setup->resolver, &before, &lock, err) < 0 ||
+        (lock.addresses && lock_find_addresses(&setup->resolver, &lock, err) < 0) ||
         mirror_measure(&setup->resolver, setup->store, lock.plans.items, lock.plans.count, err) < 0)
         return -1;
     progress_doing(&cli->events, NULL);
     lock.request = request_of(setup, &lock.plans.items[0]);
     note_kept_release(setup, &before, &lock);
+    if (text_equal(cli->options.output, "-")) {
+        fputs(lock_print(cli->arena, &lock), stdout);
+        return EXIT_DONE;
+    }
     return save(cli, existed ? &before : &(struct lock){0}, &lock, err);
 }

@@ -35,7 +35,7 @@ const struct command commands[] = {
      "  cudastrap verify\n"
      "  cudastrap verify --for .venv\n"
      "  cudastrap verify --level kernel"},
-    {"doctor", cmd_doctor, NEED_CATALOG | NEED_PREFIX, "[PATH]", "prefix time-limit manifests json",
+    {"doctor", cmd_doctor, NEED_CATALOG | NEED_PREFIX | TAKES_PATHS, "[PATH]", "prefix time-limit manifests json",
      "explain this machine's CUDA, and what a program would load",
      "Needs no prefix and no network, and changes nothing. PATH is a program or a library, or else a toolkit or a "
      "Python environment to look in too. Each finding ends with a command that fixes it. A fault gives exit status 1.\n"
@@ -57,7 +57,7 @@ const struct command commands[] = {
      "  cudastrap env --shell fish | source\n"
      "  cudastrap env | Out-String | Invoke-Expression\n"
      "  cudastrap env --shell modulefile >modules/cuda/12.9"},
-    {"hook", cmd_hook, NEED_PREFIX, "VENV", "prefix remove",
+    {"hook", cmd_hook, NEED_PREFIX | TAKES_PATHS, "VENV", "prefix remove",
      "make one Python environment find the prefix with no activation",
      "For an IDE, a notebook or a service. VENV is a virtual or conda environment, or its interpreter. Nothing of CUDA "
      "is loaded until something asks for it, and later changes to the prefix need no new hook.\n"
@@ -81,11 +81,11 @@ const struct command commands[] = {
      "  cudastrap bundle --output dist\n"
      "  cudastrap bundle --for dist/app --output dist\n"
      "  cudastrap bundle cublas nvrtc --cuda 12 --platform windows-x86_64 --output cuda.zip"},
-    {"lock", cmd_lock, NEED_CATALOG | NEED_PREFIX, "[COMPONENT[==VERSION]]...",
-     "for output prefix upgrade " TARGET_OPTIONS "source static index-url archive-url from offline cacert cache-dir manifests progress json",
+    {"lock", cmd_lock, NEED_CATALOG | NEED_PREFIX | PRINTS_OUTPUT, "[COMPONENT[==VERSION]]...",
+     "for output prefix upgrade keep-addresses " TARGET_OPTIONS "source static index-url archive-url from offline cacert cache-dir manifests progress json",
      "save exact archives, for one or more platforms",
      "This machine is not consulted: say which CUDA with --cuda, --for, or --driver and --gpu, or run this beside a prefix. "
-     "The file is " DEFAULT_LOCK " unless --output names another. "
+     "The file is " DEFAULT_LOCK " unless --output names another, or - for standard output. "
      "If it exists, what is not given again is taken from it, and its versions stay unless --upgrade is given.\n"
      "\n"
      "  cudastrap lock cublas cudnn --cuda 12.8 --platform linux-x86_64,windows-x86_64\n"

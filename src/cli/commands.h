@@ -11,6 +11,8 @@ enum command_need {
     NEED_RECEIPT = 4 | NEED_PREFIX, /* a finished prefix, with its receipt read */
     NEED_PLAN = 16 | NEED_PREFIX,   /* the same, but the receipt's lists of files are not needed */
     TAKES_COMMAND = 8,              /* the first argument ends our own options */
+    TAKES_PATHS = 32,               /* its arguments are paths */
+    PRINTS_OUTPUT = 64,             /* --output may be "-" */
 };
 
 struct command {

@@ -30,7 +30,8 @@ static const struct command *find_command(struct arena *arena, const char *name,
     }
     const char *nearest = our_spelling(name) ? our_spelling(name) : text_nearest(&names, name);
     error_format(err, ERROR_USAGE,
-                 name[0] == '-' ? "the command comes first, before '%s'" : "unknown command '%s'", name);
+                 name[0] == '-' ? "the command comes first, before '%s'" : "unknown command '%s'",
+                 options_shown(arena, name));
     if (nearest && name[0] != '-')
         error_advise(err, "did you mean '%s'?", nearest);
     else

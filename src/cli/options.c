@@ -1,7 +1,8 @@
 #include "cli/options.h"
 
 #include "cli/commands.h"
-#include "os/os.h"
+#include "net/url.h"
+#include "os/files.h"
 
 #include <string.h>
 
@@ -18,6 +19,7 @@ const struct option option_table[] = {
     {"upgrade", 'U', NULL, AT(upgrade), NULL, "move everything to the newest versions that fit"},
     {"locked", 0, "FILE", AT(locked), NULL, "take exactly what a lock file says"},
     {"output", 'o', "PATH", AT(output), NULL, "where to write the result"},
+    {"keep-addresses", 0, NULL, AT(keep_addresses), NULL, "also save the addresses of private servers and folders, with any token in their paths"},
     {"platform", 0, "NAME", AT(platform), NULL, "linux-x86_64, linux-aarch64 or windows-x86_64; by default this machine's"},
     {"driver", 0, "VERSION", AT(driver), NULL, "the driver to choose for, such as 535.104, instead of this machine's"},
     {"gpu", 0, "LIST", AT(gpu), NULL, "the compute capabilities to choose for, such as 6.1,8.6"},
@@ -73,6 +75,12 @@ bool option_is_named(const struct option *option, const char *word)
            (option->letter && text_equal(word, (char[]){'-', option->letter, '\0'}));
 }
 
+const char *options_shown(struct arena *arena, const char *word)
+{
+    const char *colon = strchr(word, ':');
+    return colon ? arena_printf(arena, "%.*s:...", (int)(colon - word), word) : word;
+}
+
 static const struct option *find_option(struct arena *arena, const struct command *command, const char *word,
                                         struct error *err)
 {
@@ -89,7 +97,7 @@ static const struct option *find_option(struct arena *arena, const struct comman
             strings_add(arena, &names, option->name);
     }
     const char *nearest = text_nearest(&names, word + strspn(word, "-"));
-    error_format(err, ERROR_USAGE, "unknown option '%s'", word);
+    error_format(err, ERROR_USAGE, "unknown option '%s'", options_shown(arena, word));
     if (nearest)
         error_advise(err, "did you mean '--%s'?", nearest);
     return NULL;
@@ -100,11 +108,41 @@ static const char **string_of(struct options *options, const struct option *opti
     return (const char **)((char *)options + option->offset);
 }
 
+/* A URL in the wrong place is refused at once, as later errors would quote it with its password. */
+static int refuse_url(struct arena *arena, const char *taker, const char *word, struct error *err)
+{
+    error_format(err, ERROR_USAGE, "'%s' takes no URL, but was given '%s'", taker,
+                 options_shown(arena, word));
+    return error_hint(err, "a server is named with --index-url or --archive-url");
+}
+
+/* A shell leaves the '~' in --prefix=~/cuda and in a quoted variable. Taken as it is, it would make a folder
+ * whose removal invites `rm -rf ~`. */
+static int expand_home(struct arena *arena, const char **path, struct error *err)
+{
+    if (**path != '~')
+        return 0;
+    const char *rest = path_with_slashes(arena, *path) + 1, *home = os_home(arena);
+    size_t user = strcspn(rest, "/");
+    if (user && os_lstat(arena_slice(arena, *path, user + 1), NULL) != OS_MISSING)
+        return 0;
+    if (user || !home || *home == '~') {
+        error_format(err, ERROR_USAGE, "cannot tell which home folder '%s' begins with", *path);
+        return error_hint(err, "write the path in full, or begin it with ./ if the '~' is part of a name");
+    }
+    *path = arena_printf(arena, "%s%s", home, rest);
+    return 0;
+}
+
 static int set_value(struct arena *arena, const struct option *option, const char *value,
                      struct options *options, struct error *err)
 {
     if (!value || !*value)
         return error_set(err, ERROR_USAGE, "'--%s' needs a value: %s", option->name, option->value);
+    if (!text_equal(option->value, "URL") && url_resembles(value))
+        return refuse_url(arena, arena_printf(arena, "--%s", option->name), value, err);
+    if (has_word("DIR FILE PATH", option->value, ' ') && expand_home(arena, &value, err) < 0)
+        return -1;
     if (strchr(option->value, '|')) {
         value = text_lower(arena, value);
         if (strchr(value, '|') || !has_word(option->value, value, '|'))
@@ -150,6 +188,33 @@ static int check_time_limit(const struct options *options, struct error *err)
                      LONGEST_TIME_LIMIT, options->time_limit);
 }
 
+static int read_variables(struct arena *arena, const struct command *command, struct options *options,
+                          struct error *err)
+{
+    for (const struct option *option = option_table; option->name; option++) {
+        bool unset = option->variable && option_applies(option, command) && !*string_of(options, option);
+        const char *value = unset ? os_getenv(arena, option->variable) : NULL;
+        if (value && set_value(arena, option, value, options, err) < 0)
+            return error_wrap(err, "cannot use %s", option->variable);
+    }
+    return 0;
+}
+
+/* Another program's command line, or what cudastrap hands itself, is none of our business. */
+static int check_arguments(struct arena *arena, const struct command *command, struct options *options,
+                           struct error *err)
+{
+    if ((command->needs & TAKES_COMMAND) || !command->summary || options->help)
+        return 0;
+    vec_each (word, &options->arguments) {
+        if (url_resembles(*word))
+            return refuse_url(arena, command->name, *word, err);
+        if ((command->needs & TAKES_PATHS) && expand_home(arena, word, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 int options_parse(struct arena *arena, const struct command *command, char **words, struct options *options,
                   struct error *err)
 {
@@ -164,11 +229,12 @@ int options_parse(struct arena *arena, const struct command *command, char **wor
             return -1;
         }
     }
+    if (check_arguments(arena, command, options, err) < 0)
+        return -1;
     if (options->arguments.count && !command->arguments && !options->help)
         return error_set(err, ERROR_USAGE, "'%s' takes no argument, but was given '%s'", command->name,
                          options->arguments.items[0]);
-    for (const struct option *option = option_table; option->name; option++)
-        if (option->variable && option_applies(option, command) && !*string_of(options, option))
-            *string_of(options, option) = os_getenv(arena, option->variable);
-    return check_time_limit(options, err);
+    if (text_equal(options->output, "-") && !(command->needs & PRINTS_OUTPUT))
+        return error_set(err, ERROR_USAGE, "'%s' cannot write to standard output", command->name);
+    return read_variables(arena, command, options, err) < 0 ? -1 : check_time_limit(options, err);
 }

@@ -4,7 +4,8 @@
 #include "base/error.h"
 #include "base/text.h"
 
-/* A string is NULL unless it was given. One with a fixed set of choices holds one of them. */
+/* A string is NULL unless it was given. One with a fixed set of choices holds one of them, and a path
+ * has its '~' expanded. */
 struct options {
     struct strings arguments;
     const char *prefix, *manifests, *application, *locked, *output;
@@ -12,7 +13,7 @@ struct options {
     const char *source, *index_url, *archive_url, *from, *cacert, *cache_dir;
     const char *progress, *verify, *level, *time_limit, *shell, *style;
     bool static_libraries, upgrade, offline, no_cache, dry_run, available;
-    bool build, rpath, headers, remove;
+    bool build, rpath, headers, remove, keep_addresses;
     bool json, quiet, verbose, help;
 };
 
@@ -30,6 +31,9 @@ extern const struct option option_table[];
 
 /* The seconds that the driver, or a check, may take. */
 double options_time_limit(const struct options *options);
+
+/* A word of the command line for an error, cut off where a password could begin. */
+const char *options_shown(struct arena *arena, const char *word);
 
 struct command;
 bool option_is_named(const struct option *option, const char *word);

@@ -1,9 +1,10 @@
 #include "cli/setup.h"
 
+#include "net/url.h"
 #include "os/os.h"
 #include "resolve/demand.h"
-#include "resolve/lock.h"
 #include "resolve/suit.h"
+#include "store/entry.h"
 
 #include <string.h>
 
@@ -66,12 +67,24 @@ static int read_target(struct setup *setup, struct error *err)
     return read_number("glibc", options->glibc, "2.28", &setup->stated.glibc, err);
 }
 
+static struct target detect_target(struct setup *setup)
+{
+    const struct host *host = cli_host(setup->cli);
+    if (host->state == DRIVER_BROKEN && !setup->warned_of_driver)
+        events_say(&setup->cli->events, EVENT_WARNING,
+                   "the driver could not be asked (%s), so this CUDA may not suit the machine; state it with "
+                   "--driver and --gpu, or run 'cudastrap doctor'",
+                   host->problem);
+    setup->warned_of_driver = true;
+    return host->target;
+}
+
 /* A stated driver or GPU describes another machine, so neither is then taken from this one. */
 static const struct target *get_target(void *context)
 {
     struct setup *setup = context;
     bool here = !setup->ignore_host && setup->resolver.platform == os_platform();
-    setup->target = here && !target_is_known(&setup->stated) ? cli_host(setup->cli)->target : setup->stated;
+    setup->target = here && !target_is_known(&setup->stated) ? detect_target(setup) : setup->stated;
     setup->target.platform = setup->resolver.platform;
     setup->target.glibc = setup->stated.glibc.count || !here ? setup->stated.glibc : version_of(os_glibc());
     return &setup->target;
@@ -83,8 +96,8 @@ static int read_request(struct setup *setup, struct error *err)
     const struct options *options = &cli->options;
     struct request *request = &setup->request;
     *request = (struct request){.static_libraries = options->static_libraries, .upgrade = options->upgrade};
-    if (options->source && !text_equal(options->source, "auto"))
-        request->source = text_equal(options->source, "wheel") ? CHOOSE_WHEELS : CHOOSE_ARCHIVES;
+    if (source_choice_parse(options->source, &request->source, err) < 0)
+        return -1;
     vec_each (word, &options->arguments)
         if (request_add(cli->arena, &cli->catalog, request, *word, err) < 0)
             return -1;
@@ -139,6 +152,7 @@ int setup_init(struct setup *setup, struct cli *cli, struct error *err)
         (setup->store && store_locate(cli->arena, options->cache_dir, &cli->events, &setup->cache, err) < 0))
         return -1;
     setup->pages.folder = setup->cache.pages;
+    pages_redact_old(&setup->pages);
     return 0;
 }
 
@@ -186,6 +200,44 @@ int setup_platforms(const struct cli *cli, bool chosen[PLATFORM_COUNT], struct e
                                                  : 0;
 }
 
+/* The name under which the package's digest was fetched before, or NULL. A prefix that agrees with the
+ * package spares reading the cache. */
+static const char *known_name(const struct setup *setup, const struct package *package)
+{
+    struct arena *arena = setup->cli->arena;
+    const struct plan *installed = setup->resolver.installed;
+    const struct package *held = installed ? plan_find(installed, package->name) : NULL;
+    const char *name =
+        held && text_equal(held->sha256, package->sha256) ? url_file_name(arena, held->url) : NULL;
+    struct entry entry;
+    if (setup->store && !text_equal(name, url_file_name(arena, package->url)) &&
+        entry_read(arena, path_join(arena, setup->store->entries, package->sha256), &entry))
+        return entry.archive_name;
+    return name;
+}
+
+int setup_check_digests(const struct setup *setup, const struct plan *plan, struct error *err)
+{
+    vec_each (package, &plan->packages) {
+        const char *name = known_name(setup, package);
+        if (name && package_check_file_name(setup->cli->arena, package, name, err) < 0) {
+            error_advise(err, "restore the file, or delete it and run 'cudastrap lock' again");
+            return error_wrap(err, "a 'sha256' belongs to another version's archive");
+        }
+    }
+    return 0;
+}
+
+int setup_check_locked(const struct setup *setup, const struct lock *lock, const struct plan *plan,
+                       struct error *err)
+{
+    const struct cli *cli = setup->cli;
+    if (lock_check_request(cli->arena, &cli->catalog, &lock->request, plan, err) < 0 ||
+        setup_check_digests(setup, plan, err) < 0)
+        return error_wrap(err, "cannot use the lock file '%s'", cli->options.locked);
+    return 0;
+}
+
 int setup_locked_plan(const struct setup *setup, struct plan *plan, struct error *err)
 {
     const struct cli *cli = setup->cli;
@@ -203,5 +255,5 @@ int setup_locked_plan(const struct setup *setup, struct plan *plan, struct error
         !(found = lock_require(cli->arena, &lock, cli->options.locked, setup->resolver.platform, err)))
         return -1;
     *plan = *found;
-    return 0;
+    return setup_check_locked(setup, &lock, plan, err);
 }

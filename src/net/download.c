@@ -111,7 +111,7 @@ static size_t receive(char *bytes, size_t size, size_t count, void *transfer)
     const struct sink *sink = self->sink;
     size_t length = size * count;
     if (transfer_status(transfer) >= 300)
-        return length;
+        return transfer_discard(transfer, length);
     if (!range->answered && !examine_reply(self, range))
         return 0;
 
@@ -253,7 +253,7 @@ static int step(struct downloader *self, struct error *err)
 
     if (self->ranges_refused) {
         events_say(self->http->events, EVENT_DETAIL, "ranges fail for %s: using one plain request",
-                   url_public(&self->arena, self->download->url));
+                   url_shown(&self->arena, self->download->url));
         self->target = NULL;
         restart(self, first_missing(self), true);
     } else if (idle && first_missing(self) == self->assigned && !count_running(self)) {
@@ -284,7 +284,7 @@ int download_run(struct downloader *self, struct download *download, const struc
     while (status == 0 && !is_complete(self))
         status = step(self, err);
     if (status < 0)
-        error_prepend(err, "cannot fetch '%s'", url_public(&self->arena, download->url));
+        error_prepend(err, "cannot fetch '%s'", url_shown(&self->arena, download->url));
     restart(self, 0, true);
     arena_free(&self->arena);
     return status;

@@ -17,23 +17,56 @@ struct exchange {
     bool overflowed, done;
 };
 
-const char *http_adopt_url(struct http *http, const char *url, struct error *err)
+static struct http_login login_in(struct arena *arena, const char *url)
 {
-    const char *origin = url_origin(http->arena, url), *credentials = url_credentials(http->arena, url);
-    if (!origin || !url_is_http(url)) {
-        error_format(err, ERROR_USAGE, "'%s' is not an http or https URL", url_public(http->arena, url));
-        error_advise(err, "to install from a folder, use --from");
+    struct http_login login = {.origin = url_origin(arena, url)};
+    const char *credentials = url_credentials(arena, url);
+    if (!credentials)
+        return login;
+    size_t length = strcspn(credentials, ":");
+    login.user = url_decode(arena, arena_slice(arena, credentials, length));
+    login.password = credentials[length] ? url_decode(arena, credentials + length + 1) : NULL;
+    return login;
+}
+
+const char *http_adopt_url(struct http *http, const char *url, bool named, struct error *err)
+{
+    struct http_login login = login_in(http->arena, url);
+    if (text_match("*://*:/*@*", url)) { /* the first server would be sent the second's password */
+        error_format(err, ERROR_USAGE, "the address holds more than one URL");
+        error_advise(err, "name one server");
         return NULL;
     }
-    if (credentials) {
-        size_t length = strcspn(credentials, ":");
-        *vec_add(http->arena, &http->logins) = (struct http_login){
-            origin,
-            url_decode(http->arena, arena_slice(http->arena, credentials, length)),
-            url_decode(http->arena, credentials + length + (credentials[length] == ':')),
-        };
+    if (!login.origin || !url_is_http(url)) {
+        error_format(err, ERROR_USAGE, "'%s' is not an http or https URL",
+                     url_shown_server(http->arena, url));
+        error_advise(err,
+                     "write it like https://mirror.example/simple; to install from a folder, use --from");
+        return NULL;
     }
+    login.named = named;
+    *vec_add(http->arena, &http->logins) = login;
     return url_anonymous(http->arena, url);
+}
+
+struct http_login http_login_for(struct arena *arena, const struct http *http, const char *url)
+{
+    struct http_login login = login_in(arena, url);
+    bool named = false;
+    vec_each (given, &http->logins)
+        if (text_equal(given->origin, login.origin)) {
+            named |= given->named;
+            login = given->user ? *given : login;
+        }
+    const char *host = login.password || !http->netrc.count ? NULL : url_host(arena, url);
+    const struct netrc_entry *entry = host ? netrc_find(&http->netrc, host, login.user) : NULL;
+    if (host && !entry && named)
+        entry = netrc_find(&http->netrc, NULL, login.user);
+    if (entry) {
+        login.user = login.user ? login.user : entry->user;
+        login.password = entry->password;
+    }
+    return login;
 }
 
 int http_start(struct http *http, struct error *err)
@@ -49,6 +82,7 @@ int http_start(struct http *http, struct error *err)
     CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
     if (code != CURLE_OK)
         return error_fail(err, "cannot start libcurl: %s", curl_easy_strerror(code));
+    http->netrc = netrc_load(http->arena, http->events);
     http->pool = transfer_pool(http->arena);
     return 0;
 }
@@ -58,7 +92,7 @@ static size_t receive(char *bytes, size_t size, size_t count, void *transfer)
     struct exchange *exchange = transfer;
     size_t limit = exchange->request->limit ? exchange->request->limit : 1;
     if (transfer_status(transfer) >= 300)
-        return size * count;
+        return transfer_discard(transfer, size * count);
     exchange->overflowed = exchange->body.length + size * count > limit;
     if (exchange->overflowed)
         return 0;
@@ -76,7 +110,7 @@ static void add_header(struct exchange *exchange, struct arena *arena, const cha
 static void begin(struct http *http, struct exchange *exchange)
 {
     const struct http_request *request = exchange->request;
-    events_say(http->events, EVENT_DETAIL, "GET %s", url_public(http->arena, request->url));
+    events_say(http->events, EVENT_DETAIL, "GET %s", url_shown(http->arena, request->url));
     transfer_begin(&exchange->transfer, http, http->pool, request->url, receive);
     add_header(exchange, http->arena, "Accept", request->accept);
     add_header(exchange, http->arena, "If-None-Match", request->etag);
@@ -118,7 +152,7 @@ static void fail(struct http *http, struct http_request *request, const struct e
 {
     request->error = arena_new(http->arena, struct error);
     *request->error = *cause;
-    error_prepend(request->error, "cannot fetch '%s'", url_public(http->arena, request->url));
+    error_prepend(request->error, "cannot fetch '%s'", url_shown(http->arena, request->url));
 }
 
 /* Returns whether the exchange is over, rather than to be tried again. */

@@ -3,10 +3,12 @@
 
 #include "base/error.h"
 #include "base/events.h"
-#include "base/text.h"
+#include "net/netrc.h"
 
 struct http_login {
-    const char *origin, *user, *password;
+    const char *origin;
+    const char *user, *password; /* either may be NULL */
+    bool named;
 };
 
 /* Fill the first fields and leave the rest zeroed. libcurl is started only when it is needed. */
@@ -19,12 +21,16 @@ struct http {
 
     const char *ca_folder;
     VEC(struct http_login) logins;
+    struct netrc netrc;
     void *pool; /* the connections that http_get_all keeps */
 };
 
-/* Checks an http or https URL that the user gave, and returns it without its credentials. Those are kept, and
- * from now on go to its origin alone. */
-const char *http_adopt_url(struct http *http, const char *url, struct error *err);
+/* Checks a server's http or https URL, and returns it without its credentials. Those are kept, and from now
+ * on go to its origin alone. If the user `named` it, unlike a default or a lock file's, it also gets netrc's
+ * `default`. */
+const char *http_adopt_url(struct http *http, const char *url, bool named, struct error *err);
+/* What to send to a URL: the credentials given for its origin or in itself, completed from netrc. */
+struct http_login http_login_for(struct arena *arena, const struct http *http, const char *url);
 
 /* Must precede any download. It is not for worker threads; after it, they may share the settings. */
 int http_start(struct http *http, struct error *err);

@@ -1,4 +1,5 @@
-/* Small documents from the network, kept on disk for as long as their server allows. */
+/* Small documents from the network, kept on disk for as long as their server allows. Others may read the
+ * cache, so a page is kept without its links' signatures and passwords, and then serves only offline. */
 #pragma once
 
 #include "net/http.h"
@@ -24,3 +25,5 @@ struct page {
 /* Gets all the pages at once, into the HTTP settings' arena. Offline, a stale page serves too. A cache that
  * cannot be written is no error. */
 void pages_get(struct pages *pages, struct page *wanted, size_t count);
+/* Takes the secrets out of the pages that cudastrap 0.1.0 kept as they came, as far as it may write. */
+void pages_redact_old(const struct pages *pages);

@@ -11,6 +11,7 @@
 #define STALL_SECONDS 20L
 #define MOST_REDIRECTS 10
 #define HEADERS_LIMIT (256 * KIB)
+#define DISCARD_LIMIT MIB
 #define MOST_FAILURES 5
 #define MOST_FAILURES_TO_CONNECT 2
 #define FIRST_DELAY 0.2
@@ -36,16 +37,9 @@ CURLM *transfer_pool(struct arena *arena)
 static void set_login(CURL *easy, const struct http *http, const char *url)
 {
     struct arena arena = {0};
-    const char *origin = http->logins.count ? url_origin(&arena, url) : NULL;
-    curl_easy_setopt(easy, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
-    curl_easy_setopt(easy, CURLOPT_NETRC_FILE, os_getenv(&arena, "NETRC"));
-    curl_easy_setopt(easy, CURLOPT_USERNAME, NULL);
-    curl_easy_setopt(easy, CURLOPT_PASSWORD, NULL);
-    vec_each (login, &http->logins)
-        if (text_equal(login->origin, origin)) {
-            curl_easy_setopt(easy, CURLOPT_USERNAME, login->user);
-            curl_easy_setopt(easy, CURLOPT_PASSWORD, login->password);
-        }
+    struct http_login login = http_login_for(&arena, http, url);
+    curl_easy_setopt(easy, CURLOPT_USERNAME, login.user);
+    curl_easy_setopt(easy, CURLOPT_PASSWORD, login.password);
     arena_free(&arena);
 }
 
@@ -66,6 +60,7 @@ static size_t keep_header(char *bytes, size_t size, size_t count, void *context)
 static void launch(struct transfer *transfer, CURL *easy, const char *url)
 {
     transfer->easy = easy;
+    transfer->discarded = 0;
     curl_easy_setopt(easy, CURLOPT_URL, url);
     set_login(easy, transfer->http, url);
     if (!easy || curl_multi_add_handle(transfer->multi, easy) != CURLM_OK)
@@ -110,6 +105,12 @@ void transfer_end(struct transfer *transfer)
     transfer->easy = NULL;
 }
 
+size_t transfer_discard(struct transfer *transfer, size_t length)
+{
+    transfer->discarded += length;
+    return transfer->discarded <= DISCARD_LIMIT ? length : 0;
+}
+
 void transfer_run(CURLM *pool)
 {
     int running;
@@ -123,6 +124,8 @@ static bool follow(struct arena *arena, struct transfer *transfer, CURLcode *cod
 {
     const char *location = transfer_header(transfer, "Location"), *from = transfer_final_url(transfer);
     long status = transfer_status(transfer);
+    if (transfer->discarded > DISCARD_LIMIT) /* we hung up on its body, and the headers are whole */
+        *code = CURLE_OK;
     if (*code != CURLE_OK || status / 100 != 3 || status == 304 || !location)
         return false;
     const char *to = url_resolve(arena, url_anonymous(arena, from), location);
@@ -286,7 +289,7 @@ bool transfer_failed(struct transfer *transfer, const struct http *http, CURLcod
     transfer->retry_at = os_clock() + delay;
     if (again)
         events_say(http->events, asked > 2 || code == CURLE_OPERATION_TIMEDOUT ? EVENT_NOTE : EVENT_DETAIL,
-                   "%s: %s; trying again in %.1f s", url_public(&arena, transfer->url), error_cause(err),
+                   "%s: %s; trying again in %.1f s", url_shown(&arena, transfer->url), error_cause(err),
                    delay);
     arena_free(&arena);
     return again;

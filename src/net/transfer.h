@@ -12,6 +12,7 @@ struct transfer {
     const struct http *http;
     const char *url; /* before any redirect */
     unsigned redirects;
+    size_t discarded;
     double retry_at;   /* when it may be started again, on os_clock */
     unsigned failures; /* in a row, with no progress */
     struct buf
@@ -31,6 +32,8 @@ void transfer_begin(struct transfer *transfer, const struct http *http, CURLM *p
                     curl_write_callback write);
 /* Harmless if it is not running. */
 void transfer_end(struct transfer *transfer);
+/* What `write` returns for the body of a redirect, so that an endless one is cut off. */
+size_t transfer_discard(struct transfer *transfer, size_t length);
 /* Runs the pool once. Then transfer_finished yields each transfer that ended, until NULL. */
 void transfer_run(CURLM *pool);
 struct transfer *transfer_finished(CURLM *pool, CURLcode *code);

@@ -48,10 +48,16 @@ const char *url_origin(struct arena *arena, const char *url)
     return port ? text_lower(arena, arena_printf(arena, "%s://%s:%s", scheme, host, port)) : NULL;
 }
 
+const char *url_host(struct arena *arena, const char *url)
+{
+    CURLU *parsed = parse(arena, url_anonymous(arena, url));
+    return parsed ? part_of(arena, parsed, CURLUPART_HOST, 0) : NULL;
+}
+
 static const char *authority_of(const char *url)
 {
     const char *mark = strstr(url, "://");
-    return mark && !memchr(url, '/', (size_t)(mark - url)) ? mark + 3 : url;
+    return mark && url + strcspn(url, "/:@") == mark ? mark + 3 : url;
 }
 
 /* Found by hand, since a URL that libcurl refuses must lose its secrets too. Like pip, this lets a password
@@ -86,6 +92,64 @@ const char *url_public(struct arena *arena, const char *url)
     return arena_slice(arena, url, strcspn(url, "?#"));
 }
 
+bool url_is_nvidias(const char *url)
+{
+    return text_equal(url, NVIDIA_INDEX) || text_starts(url, NVIDIA_INDEX "/") ||
+           text_equal(url, NVIDIA_ARCHIVES) || text_starts(url, NVIDIA_ARCHIVES "/");
+}
+
+static bool is_common_folder(const char *name)
+{
+    static const char *const common[] = {"simple", "files", "packages", "compute", "cuda", "redist"};
+    for (size_t i = 0; i < COUNT_OF(common); i++)
+        if (text_equal(name, common[i]))
+            return true;
+    return false;
+}
+
+static const char *path_of(const char *url)
+{
+    const char *host = authority_of(url);
+    return host + strcspn(host, "/");
+}
+
+struct strings url_private_folders(struct arena *arena, const char *url)
+{
+    url = url_public(arena, url);
+    struct strings parts = text_split(arena, url_is_nvidias(url) ? NULL : path_of(url), "/"), folders = {0};
+    for (size_t i = 0; i + 1 < parts.count; i++)
+        if (!is_common_folder(parts.items[i]))
+            strings_add(arena, &folders, parts.items[i]);
+    return folders;
+}
+
+static const char *hide_path(struct arena *arena, const char *url, bool show_last)
+{
+    url = url_public(arena, url);
+    if (url_is_nvidias(url))
+        return url;
+    struct strings parts = text_split(arena, path_of(url), "/");
+    struct buf shown = {0};
+    buf_add(&shown, url, (size_t)(path_of(url) - url));
+    for (size_t i = 0; i < parts.count; i++)
+        if (is_common_folder(parts.items[i]) || (show_last && i + 1 == parts.count))
+            buf_printf(&shown, "/%s", parts.items[i]);
+        else if (!text_ends(buf_text(&shown), "/..."))
+            buf_puts(&shown, "/...");
+    buf_puts(&shown, parts.count && text_ends(url, "/") ? "/" : "");
+    return buf_finish(&shown, arena);
+}
+
+const char *url_shown(struct arena *arena, const char *url)
+{
+    return hide_path(arena, url, true);
+}
+
+const char *url_shown_server(struct arena *arena, const char *url)
+{
+    return hide_path(arena, url, false);
+}
+
 char *url_decode(struct arena *arena, const char *text)
 {
     char *decoded = curl_easy_unescape(NULL, text, 0, NULL);
@@ -106,13 +170,27 @@ bool url_is_http(const char *url)
     return text_match_nocase("http://*", url) || text_match_nocase("https://*", url);
 }
 
-const char *url_from_path(struct arena *arena, const char *absolute_path)
+bool url_resembles(const char *word)
+{
+    size_t first_part = strcspn(word, "/\\"), colon = strcspn(word, ":");
+    if (colon >= first_part)
+        return false;
+    bool scheme = colon > 1 && colon + 1 == first_part && word[first_part]; /* one letter is a drive */
+    return scheme || memchr(word + colon, '@', first_part - colon);
+}
+
+const char *url_encode_path(struct arena *arena, const char *path)
 {
     struct buf url = {0};
-    buf_puts(&url, absolute_path[0] == '/' ? "file://" : "file:///");
-    for (const unsigned char *c = (const unsigned char *)absolute_path; *c; c++)
+    for (const unsigned char *c = (const unsigned char *)path; *c; c++)
         buf_printf(&url, (*c < 0x80 && isalnum(*c)) || strchr("/:-._~+", *c) ? "%c" : "%%%02X", *c);
     return buf_finish(&url, arena);
+}
+
+const char *url_from_path(struct arena *arena, const char *absolute_path)
+{
+    return arena_printf(arena, "file://%s%s", absolute_path[0] == '/' ? "" : "/",
+                        url_encode_path(arena, absolute_path));
 }
 
 const char *url_to_path(struct arena *arena, const char *url)
@@ -120,6 +198,7 @@ const char *url_to_path(struct arena *arena, const char *url)
     const char *path = text_after(url, "file://");
     if (!path)
         return NULL;
+    path = *path == '/' ? path : host_of(url); /* a path is shown in errors, so it must hold no password */
     bool drive = path[0] == '/' && path[1] && path[2] == ':';
     return url_decode(arena, path + drive);
 }

@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+#define HEADING "<!DOCTYPE html>\n<!-- cudastrap mirror 1 -->\n"
+
 struct filling {
     struct mirror *mirror;
     struct arena *arena;
@@ -19,30 +21,84 @@ static int make_parent(struct arena *arena, const char *path, struct error *err)
     return folder_make(path_parent(arena, path), err);
 }
 
-/* Adds a link to a folder's page, in place of any to the same file. Links hold nothing that HTML minds. */
-static int add_to_page(struct filling *self, const char *folder, const char *link, struct error *err)
+/* How a file of the mirror is listed. The pages are also the record of which files are ours to replace. */
+struct listing {
+    const char *page; /* its path */
+    const char *link; /* without a fragment; it holds nothing that HTML minds */
+};
+
+static struct listing listing_of(const struct filling *self, const char *path)
 {
     struct arena *arena = self->arena;
-    const char *path = path_join(arena, path_join(arena, self->mirror->folder, folder), MIRROR_PAGE);
-    const char *old = file_read(arena, path, PAGE_LIMIT, NULL, err),
-               *heading = "<!DOCTYPE html>\n<!-- cudastrap mirror 1 -->\n";
-    struct strings links = {0};
+    struct wheel wheel = {.file_name = path_name(path)};
+    const char *folder = path_parent(arena, path), *link = url_encode_path(arena, wheel.file_name);
+    if (!wheel_parse_name(arena, &wheel))
+        return (struct listing){.page = path_join(arena, folder, MIRROR_PAGE), .link = link};
+    return (struct listing){.page = arena_printf(arena, "%s/%s/" MIRROR_PAGE, folder, wheel.project),
+                            .link = path_join(arena, "..", link)};
+}
+
+static int refuse_foreign(const char *path, struct error *err)
+{
+    error_format(err, ERROR_FAILED, "'%s' is in the way, and cudastrap did not put it there", path);
+    return error_hint(err, "move it away, or name another folder with --output");
+}
+
+/* Fails if something other than a page of ours is there. */
+static int read_links(struct arena *arena, const char *path, struct strings *links, struct error *err)
+{
+    enum os_kind kind = os_lstat(path, NULL);
+    if (kind == OS_MISSING)
+        return 0;
+    const char *page = kind == OS_FILE ? file_read(arena, path, PAGE_LIMIT, NULL, err) : NULL;
+    if (!page || !text_starts(text_replace(arena, page, "\r", ""), HEADING))
+        return refuse_foreign(path, err);
+    for (struct html_tag tag; html_next_tag(arena, &page, &tag);)
+        if (html_attribute(&tag, "href"))
+            strings_add(arena, links, html_attribute(&tag, "href"));
+    return 0;
+}
+
+static const char *without_fragment(struct arena *arena, const char *link)
+{
+    return arena_slice(arena, link, strcspn(link, "#"));
+}
+
+/* Adds a link to the file's page, in place of any to the same file. The digest may be NULL. */
+static int add_to_page(struct filling *self, const char *path, const char *sha256, struct error *err)
+{
+    struct arena *arena = self->arena;
+    struct listing listing = listing_of(self, path);
+    struct strings old = {0}, links = {0};
     struct buf page = {0};
-    if (old && !text_starts(text_replace(arena, old, "\r", ""), heading))
-        return error_fail(err, "'%s' is in the way, and cudastrap did not put it there", path);
-    for (struct html_tag tag; old && html_next_tag(arena, &old, &tag);) {
-        const char *other = html_attribute(&tag, "href");
-        if (other && strncmp(other, link, strcspn(link, "#") + 1) != 0)
-            strings_add(arena, &links, other);
-    }
-    strings_add(arena, &links, link);
+    if (read_links(arena, listing.page, &old, err) < 0)
+        return -1;
+    vec_each (other, &old)
+        if (!text_equal(without_fragment(arena, *other), listing.link))
+            strings_add(arena, &links, *other);
+    strings_add(arena, &links,
+                sha256 ? arena_printf(arena, "%s#sha256=%s", listing.link, sha256) : listing.link);
     strings_sort(&links);
-    buf_puts(&page, heading);
+    buf_puts(&page, HEADING);
     vec_each (each, &links)
-        buf_printf(&page, "<a href=\"%s\">%s</a><br>\n", *each,
-                   path_name(arena_slice(arena, *each, strcspn(*each, "#"))));
+        buf_printf(&page, "<a href=\"%s\">%s</a><br>\n", *each, path_name(without_fragment(arena, *each)));
     const char *text = buf_finish(&page, arena);
-    return make_parent(arena, path, err) < 0 ? -1 : file_replace(path, text, strlen(text), err);
+    return make_parent(arena, listing.page, err) < 0 ? -1
+                                                     : file_replace(listing.page, text, strlen(text), err);
+}
+
+/* Whether nothing is at the path, or a file that an earlier download wrote. */
+static bool may_write(const struct filling *self, const char *path)
+{
+    struct listing listing = listing_of(self, path);
+    struct strings links = {0};
+    struct error ignored;
+    enum os_kind kind = os_lstat(path, NULL);
+    if (kind == OS_FILE && read_links(self->arena, listing.page, &links, &ignored) == 0)
+        vec_each (link, &links)
+            if (text_equal(without_fragment(self->arena, *link), listing.link))
+                return true;
+    return kind == OS_MISSING;
 }
 
 static int add_fetch(struct filling *self, const struct package *package, const char *relative,
@@ -54,11 +110,17 @@ static int add_fetch(struct filling *self, const struct package *package, const 
     vec_each (fetch, &self->fetches)
         if (text_equal(fetch->destination, path))
             return 0;
-    *vec_add(self->arena, &self->fetches) = (struct fetch){.label = path_name(relative),
-                                                           .url = package->location,
-                                                           .sha256 = package->sha256,
-                                                           .size = package->size,
-                                                           .destination = path};
+    struct fetch fetch = {.label = path_name(relative),
+                          .url = package->location,
+                          .sha256 = package->sha256,
+                          .size = package->size,
+                          .destination = path};
+    if (!fetch_look_up(self->arena, self->mirror->store, &fetch) && !may_write(self, path))
+        return refuse_foreign(path, err);
+    if (!fetch.stored && fetch.sha256 && os_lstat(path, NULL) == OS_FILE)
+        events_say(self->mirror->resolver->events, EVENT_NOTE, "replacing %s, which has another digest",
+                   relative);
+    *vec_add(self->arena, &self->fetches) = fetch;
     return 0;
 }
 
@@ -72,7 +134,7 @@ static int add_release_wheel(struct filling *self, const struct plan *plan, cons
     if (!index->chosen && package->index) {
         index = arena_new(self->arena, struct index);
         *index = (struct index){
-            .arena = self->arena, .pages = resolver->index->pages, .named_url = package->index};
+            .arena = self->arena, .pages = resolver->index->pages, .locked_url = package->index};
     }
     const struct wheels *wheels = index_wheels(index, resolver->catalog->release_wheel, err);
     if (!wheels)
@@ -93,16 +155,18 @@ static int add_archive_list(struct filling *self, const struct component *varian
     struct arena *arena = self->arena;
     struct redist redist = *self->mirror->resolver->redist;
     if (!redist.named_url && !redist.folder)
-        redist = (struct redist){.arena = arena, .pages = redist.pages, .named_url = package->index};
+        redist = (struct redist){.arena = arena, .pages = redist.pages, .locked_url = package->index};
     const struct archive_list *list = redist_list(&redist, variant->archive_product, label, err);
     if (!list)
         return -1;
-    const char *folder = arena_printf(arena, "%s/redist", variant->archive_product),
-               *name = url_file_name(arena, list->url);
-    if (add_to_page(self, folder, name, err) < 0)
-        return -1;
-    return file_replace(arena_printf(arena, "%s/%s/%s", self->mirror->folder, folder, name), list->text,
-                        list->length, err);
+    const char *path = arena_printf(arena, "%s/%s/redist/%s", self->mirror->folder, variant->archive_product,
+                                    url_file_name(arena, list->url));
+    if (os_stat(path, NULL) == OS_FILE &&
+        text_equal(file_read(arena, path, PAGE_LIMIT, NULL, err), list->text))
+        return add_to_page(self, path, NULL, err);
+    if (!may_write(self, path))
+        return refuse_foreign(path, err);
+    return add_to_page(self, path, NULL, err) < 0 ? -1 : file_replace(path, list->text, list->length, err);
 }
 
 /* The lock alone is enough to install, so metadata that cannot be had is no failure. */
@@ -138,14 +202,12 @@ static int add_plan(struct filling *self, struct plan *plan, struct strings *don
     return 0;
 }
 
-static int list_wheel(struct filling *self, const struct fetch *fetch, struct error *err)
+/* An index needs a wheel's page. An archive is found without one, so there a page of the user's is no
+ * failure. */
+static int list_file(struct filling *self, const struct fetch *fetch, struct error *err)
 {
-    struct wheel wheel = {.file_name = path_name(fetch->destination)};
-    if (!wheel_parse_name(self->arena, &wheel))
-        return 0;
-    const char *link = arena_printf(self->arena, "../%s#sha256=%s",
-                                    path_name(url_from_path(self->arena, fetch->destination)), fetch->sha256);
-    return add_to_page(self, wheel.project, link, err);
+    int status = add_to_page(self, fetch->destination, fetch->sha256, err);
+    return text_ends(fetch->destination, ".whl") ? status : 0;
 }
 
 static int run_pipeline(const struct resolver *resolver, const struct store *store, struct fetch *fetches,
@@ -166,13 +228,13 @@ int mirror_fill(struct mirror *mirror, struct plan *plans, size_t count, struct 
         if (add_plan(&self, &plans[i], &done, err) < 0)
             return -1;
     vec_each (fetch, &self.fetches)
-        mirror->fetched += !fetch_look_up(self.arena, mirror->store, fetch);
+        mirror->fetched += !fetch->stored;
     if (run_pipeline(mirror->resolver, mirror->store, self.fetches.items, self.fetches.count, err) < 0)
         return -1;
     mirror->files = self.fetches.count;
     vec_each (fetch, &self.fetches) {
         mirror->bytes += fetch->size;
-        if (list_wheel(&self, fetch, err) < 0)
+        if (list_file(&self, fetch, err) < 0)
             return -1;
     }
     return 0;

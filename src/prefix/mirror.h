@@ -14,7 +14,8 @@ struct mirror {
     uint64_t bytes;
 };
 
-/* Adds the plans' archives, and their releases' metadata, to whatever the folder holds. */
+/* Adds the plans' archives, and their releases' metadata, to whatever the folder holds. It replaces no file
+ * that it did not write. */
 int mirror_fill(struct mirror *mirror, struct plan *plans, size_t count, struct error *err);
 
 /* Gives each package of the plans its size and its digest, fetching those whose source tells neither. */

@@ -23,20 +23,47 @@ static int locate_in_folder(const struct resolver *resolver, const char *folder,
     return 0;
 }
 
+/* The pages of the plan's other wheels come in the same round trip. */
+static const struct wheels *offered_wheels(const struct resolver *resolver, const struct plan *plan,
+                                           const char *project, struct error *err)
+{
+    struct strings projects = {0};
+    strings_add(resolver->arena, &projects, project);
+    vec_each (other, &plan->packages) {
+        const struct component *variant = plan_variant(resolver->catalog, plan, other);
+        if (variant && other->source == SOURCE_WHEEL && !other->location)
+            strings_add_once(resolver->arena, &projects, variant->wheel);
+    }
+    return index_load(resolver->index, &projects, err) < 0 ? NULL
+                                                           : index_wheels(resolver->index, project, err);
+}
+
+/* The digest says which wheel is meant. The name serves on an index that gives none. */
 static int locate_wheel(const struct resolver *resolver, const struct plan *plan, struct package *package,
                         struct error *err)
 {
     const struct component *variant = plan_variant(resolver->catalog, plan, package);
     const char *name = url_file_name(resolver->arena, package->url);
     const struct wheels *wheels =
-        variant ? index_wheels(resolver->index, variant->wheel, err) : &(struct wheels){0};
+        variant ? offered_wheels(resolver, plan, variant->wheel, err) : &(struct wheels){0};
+    const struct wheel *found = NULL;
     if (!wheels)
         return -1;
     vec_each (wheel, wheels)
-        if (text_equal(wheel->sha256, package->sha256) || text_equal(wheel->file_name, name))
-            return (package->location = index_locate(resolver->index, wheel, err)) ? 0 : -1;
-    error_format(err, ERROR_FAILED, "%s lacks '%s'", index_describe(resolver->index), name);
-    return error_hint(err, "name another with --index-url");
+        if (!found && text_equal(wheel->file_name, name))
+            found = wheel;
+    vec_each (wheel, wheels)
+        if (wheel->sha256 && text_equal(wheel->sha256, package->sha256) &&
+            !(found && text_equal(found->sha256, package->sha256)))
+            found = wheel;
+    if (!found) {
+        error_format(err, ERROR_FAILED, "%s lacks '%s'", index_describe(resolver->index), name);
+        return error_hint(err, "name another with --index-url, or a folder with --from");
+    }
+    if (package_check_file_name(resolver->arena, package, found->file_name, err) < 0)
+        return error_wrap(err, "%s has that SHA-256 digest under another name",
+                          index_describe(resolver->index));
+    return (package->location = index_locate(resolver->index, found, err)) ? 0 : -1;
 }
 
 /* The recorded address serves unless the user has chosen a source other than the one that gave it. */
@@ -45,7 +72,7 @@ static bool address_serves(const struct resolver *resolver, const struct package
 {
     const char *path = url_to_path(resolver->arena, package->url);
     if (resolver->index->pages->http->offline)
-        return true;
+        return package_has_address(resolver->arena, package);
     if (!package->index || (!path && !url_is_http(package->url)) || (path && os_stat(path, NULL) != OS_FILE))
         return false;
     return !chosen_url || text_equal(url_public(resolver->arena, chosen_url), package->index);
@@ -69,8 +96,9 @@ int resolve_location(const struct resolver *resolver, const struct plan *plan, s
     const char *source_url = wheel ? index->url : redist->url;
     if (address_serves(resolver, package, chosen ? source_url : NULL))
         package->location = package->url;
-    else if (!wheel)
+    else if (!wheel || index->pages->http->offline) /* offline, the fetch names all that the cache lacks */
         package->location =
-            path_join(resolver->arena, redist->url, package_mirror_path(resolver->arena, package));
+            path_join(resolver->arena, source_url,
+                      url_encode_path(resolver->arena, package_mirror_path(resolver->arena, package)));
     return package->location ? 0 : locate_wheel(resolver, plan, package, err);
 }

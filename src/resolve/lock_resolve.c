@@ -208,3 +208,23 @@ int lock_resolve(struct resolver *resolver, const struct lock *before, struct lo
     *resolver = given;
     return status;
 }
+
+int lock_find_addresses(const struct resolver *resolver, struct lock *lock, struct error *err)
+{
+    const struct index *index = resolver->index;
+    const struct redist *redist = resolver->redist;
+    vec_each (plan, &lock->plans)
+        vec_each (package, &plan->packages) {
+            bool wheel = package->source == SOURCE_WHEEL;
+            if (package_has_address(resolver->arena, package))
+                continue;
+            if (resolve_location(resolver, plan, package, err) < 0)
+                return error_wrap(err, "cannot find the address of %s", package->name);
+            if (index->pages->http->offline && !(wheel ? index->folder : redist->folder))
+                return error_fail(err, "the address of %s is not known, and --offline forbids asking for it",
+                                  package->name);
+            package_set_address(resolver->arena, package, package->location,
+                                wheel ? index->url : redist->url);
+        }
+    return 0;
+}

@@ -1,6 +1,5 @@
 #include "resolve/pick.h"
 
-#include "net/url.h"
 #include "resolve/suit.h"
 
 #include <string.h>
@@ -161,19 +160,16 @@ static int take(const struct search *search, enum source_kind source, const stru
 {
     struct pick *pick = search->pick;
     const struct resolver *resolver = pick->resolver;
-    const char *url = url_public(resolver->arena, file->url),
-               *index = source == SOURCE_WHEEL ? resolver->index->url : resolver->redist->url;
-    bool signed_url = strchr(file->url, '?'); /* which cannot be stored, and would not last */
     pick->package = (struct package){
         .name = pick->component->name,
         .version = file->version,
         .source = source,
-        .url = url,
-        .index = signed_url ? NULL : url_public(resolver->arena, index),
-        .location = file->url,
+        .path = file->path,
         .sha256 = file->sha256,
         .size = file->size,
     };
+    package_set_address(resolver->arena, &pick->package, file->url,
+                        source == SOURCE_WHEEL ? resolver->index->url : resolver->redist->url);
     if (!pick->component->toolkit && search->misfit_version &&
         !text_equal(search->misfit_version, file->version))
         pick->limit = arena_copy(search->arena, search->misfit.message);
@@ -227,8 +223,12 @@ int pick_wheel(struct pick *pick, struct error *err)
     const char *url = index_locate(index, best, err);
     pick->yanked = best->yanked;
     return url ? take(&search, SOURCE_WHEEL,
-                      &(struct archive_file){best->version_text, best->file_name, url, best->sha256,
-                                             best->size})
+                      &(struct archive_file){.version = best->version_text,
+                                             .name = best->file_name,
+                                             .url = url,
+                                             .sha256 = best->sha256,
+                                             .size = best->size,
+                                             .path = best->file_name})
                : -1;
 }
 

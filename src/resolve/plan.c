@@ -3,6 +3,7 @@
 #include "base/sha256.h"
 #include "base/version.h"
 #include "net/url.h"
+#include "source/wheel.h"
 
 #include <string.h>
 
@@ -15,12 +16,59 @@ const char *source_name(enum source_kind source)
 
 const char *package_mirror_path(struct arena *arena, const struct package *package)
 {
+    if (package->path)
+        return package->path;
     const char *start = NULL; /* the last, as a mirror's own address may hold the word too */
     for (const char *at = package->url; package->source == SOURCE_ARCHIVE && (at = strstr(at, "/redist/"));)
         start = at++;
+    if (start && !text_match("/redist/*/*", start)) /* a flat folder that happens to have that name */
+        start = NULL;
     while (start && start > package->url && start[-1] != '/')
         start--;
     return start ? url_decode(arena, start) : url_file_name(arena, package->url);
+}
+
+void package_set_address(struct arena *arena, struct package *package, const char *location,
+                         const char *index)
+{
+    bool signed_url = strchr(location, '?'); /* which cannot be stored, and would not last */
+    package->location = location;
+    package->url = url_public(arena, location);
+    package->index = signed_url ? NULL : url_public(arena, index);
+}
+
+bool package_has_address(struct arena *arena, const struct package *package)
+{
+    return url_is_http(package->url) || url_to_path(arena, package->url);
+}
+
+bool package_has_private_address(struct arena *arena, const struct package *package)
+{
+    return package_has_address(arena, package) &&
+           !(url_is_nvidias(package->url) && (!package->index || url_is_nvidias(package->index)));
+}
+
+/* An archive is called KEY-PLATFORM-VERSION[_cudaN]-archive.tar.xz. NULL if the name does not tell. */
+static const char *version_in_name(struct arena *arena, const char *name)
+{
+    struct wheel wheel = {.file_name = name};
+    if (wheel_parse_name(arena, &wheel))
+        return wheel.version_text;
+    struct strings fields = text_split(arena, name, "-");
+    if (fields.count < 3 || !text_starts(fields.items[fields.count - 1], "archive."))
+        return NULL;
+    const char *version = fields.items[fields.count - 2];
+    return arena_slice(arena, version, strcspn(version, "_"));
+}
+
+int package_check_file_name(struct arena *arena, const struct package *package, const char *name,
+                            struct error *err)
+{
+    struct version named = version_of(version_in_name(arena, name)), stated = version_of(package->version);
+    if (!named.count || version_compare(&named, &stated) == 0)
+        return 0;
+    return error_fail(err, "the 'version' of '%s' is %s, but its file is '%s'", package->name,
+                      package->version, name);
 }
 
 bool package_has_extras_of(const struct package *package, const struct package *other)
@@ -67,7 +115,28 @@ static void carried_to_json(const struct plan *plan, cJSON *list)
     }
 }
 
-cJSON *plan_to_json(const struct plan *plan, cJSON *object)
+static void package_to_json(const struct package *package, bool addresses, cJSON *entry)
+{
+    struct arena arena = {0};
+    bool whole =
+        package_has_address(&arena, package) && (addresses || !package_has_private_address(&arena, package));
+    json_add_string(entry, "name", package->name);
+    json_add_string(entry, "version", package->version);
+    json_add_string(entry, "source", source_name(package->source));
+    json_add_string(entry, "url",
+                    whole ? package->url : url_encode_path(&arena, package_mirror_path(&arena, package)));
+    json_add_string(entry, "sha256", package->sha256);
+    if (package->size)
+        cJSON_AddNumberToObject(entry, "size", (double)package->size);
+    if (whole && package->index)
+        json_add_string(entry, "index", package->index);
+    cJSON_AddBoolToObject(entry, "requested", package->requested);
+    if (package->extras.count)
+        json_add_strings(entry, "extras", &package->extras);
+    arena_free(&arena);
+}
+
+static cJSON *add_plan(const struct plan *plan, bool addresses, cJSON *object)
 {
     json_add_string(object, "cuda", plan->cuda);
     json_add_string(object, "platform", plan->platform->name);
@@ -76,22 +145,19 @@ cJSON *plan_to_json(const struct plan *plan, cJSON *object)
     if (plan->carried.count)
         carried_to_json(plan, cJSON_AddArrayToObject(object, "carried"));
     cJSON *components = cJSON_AddArrayToObject(object, "components");
-    vec_each (package, &plan->packages) {
-        cJSON *entry = json_append_object(components);
-        json_add_string(entry, "name", package->name);
-        json_add_string(entry, "version", package->version);
-        json_add_string(entry, "source", source_name(package->source));
-        json_add_string(entry, "url", package->url);
-        json_add_string(entry, "sha256", package->sha256);
-        if (package->size)
-            cJSON_AddNumberToObject(entry, "size", (double)package->size);
-        if (package->index)
-            json_add_string(entry, "index", package->index);
-        cJSON_AddBoolToObject(entry, "requested", package->requested);
-        if (package->extras.count)
-            json_add_strings(entry, "extras", &package->extras);
-    }
+    vec_each (package, &plan->packages)
+        package_to_json(package, addresses, json_append_object(components));
     return components;
+}
+
+cJSON *plan_to_json(const struct plan *plan, cJSON *object)
+{
+    return add_plan(plan, false, object);
+}
+
+cJSON *plan_to_json_with_addresses(const struct plan *plan, cJSON *object)
+{
+    return add_plan(plan, true, object);
 }
 
 /* Names and versions find their way into paths and scripts. */

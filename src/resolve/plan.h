@@ -13,7 +13,8 @@ enum source_kind { SOURCE_WHEEL, SOURCE_ARCHIVE };
 struct package {
     const char *name, *version; /* the component's */
     enum source_kind source;
-    const char *url;       /* never holds credentials */
+    const char *url;       /* without credentials; only its path in a mirror, if the address was not stored */
+    const char *path;      /* for package_mirror_path; NULL if `url` has to tell */
     const char *index;     /* the index or archive server that gave it; NULL if that must be asked again */
     const char *location;  /* not stored: where to fetch it now, secrets and all; NULL until looked up */
     const char *sha256;    /* NULL until it is fetched, if its source gives none */
@@ -45,6 +46,16 @@ struct plan {
 const char *source_name(enum source_kind source);
 /* Where the package lies in a mirror: a wheel at the top, and an archive as on NVIDIA's server. */
 const char *package_mirror_path(struct arena *arena, const struct package *package);
+/* Sets where the package was found, and the index or archive server that said so. */
+void package_set_address(struct arena *arena, struct package *package, const char *location,
+                         const char *index);
+/* Whether `url` is a whole address, of a server or a folder. */
+bool package_has_address(struct arena *arena, const struct package *package);
+/* Whether it is one that only plan_to_json_with_addresses writes. */
+bool package_has_private_address(struct arena *arena, const struct package *package);
+/* Fails if the name of a wheel or of one of NVIDIA's archives tells another version than the package's. */
+int package_check_file_name(struct arena *arena, const struct package *package, const char *name,
+                            struct error *err);
 bool package_has_extras_of(const struct package *package, const struct package *other);
 /* NULL if the plan has no such component. */
 struct package *plan_find(const struct plan *plan, const char *name);
@@ -54,7 +65,9 @@ const struct cuda_major *plan_major(const struct catalog *catalog, const struct 
 const struct component *plan_variant(const struct catalog *catalog, const struct plan *plan,
                                      const struct package *package);
 
-/* Adds "cuda", "platform" and "components" to the object, and returns the last. */
+/* Adds "cuda", "platform" and "components" to the object, and returns the last. The only addresses in it are
+ * on NVIDIA's servers: another server's path may hold a token, and a folder's is its owner's business. */
 cJSON *plan_to_json(const struct plan *plan, cJSON *object);
+cJSON *plan_to_json_with_addresses(const struct plan *plan, cJSON *object);
 /* The plan borrows the tree's strings. Every package must have a digest. */
 int plan_from_json(struct arena *arena, const cJSON *object, struct plan *plan, struct error *err);

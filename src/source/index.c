@@ -8,8 +8,6 @@
 
 #include <string.h>
 
-#define NVIDIA_INDEX "https://pypi.nvidia.com"
-
 struct metadata {
     const char *text;
     const struct error *error;
@@ -36,7 +34,7 @@ static int use_url(struct index *index, const char *url, struct error *err)
 {
     if ((index->folder = url_to_path(index->arena, url)))
         return open_folder(index, err);
-    if (!(url = http_adopt_url(index->pages->http, url, err)))
+    if (!(url = http_adopt_url(index->pages->http, url, index->chosen, err)))
         return error_wrap(err, "cannot use the index");
     size_t length = strlen(url);
     while (url[length - 1] == '/')
@@ -56,14 +54,16 @@ int index_open(struct index *index, struct error *err)
     if (!url && pip_configured_index(index->arena, &url, err) < 0)
         return -1;
     index->chosen = url;
+    url = url ? url : index->locked_url;
     index->may_fall_back = !url;
     return use_url(index, url ? url : NVIDIA_INDEX, err);
 }
 
 const char *index_describe(const struct index *index)
 {
-    return index->folder ? arena_printf(index->arena, "the folder '%s'", index->folder)
-                         : arena_printf(index->arena, "the index '%s'", url_public(index->arena, index->url));
+    return index->folder
+               ? arena_printf(index->arena, "the folder '%s'", index->folder)
+               : arena_printf(index->arena, "the index '%s'", url_shown_server(index->arena, index->url));
 }
 
 static void keep_project(struct index *index, const char *project, const struct wheels *offered)
@@ -110,7 +110,7 @@ static int keep_page(struct index *index, const char *project, const struct page
     }
     if (!page->error && index_page_parse(index->arena, page->final_url, page->content_type, page->body,
                                          page->length, &offered, err) < 0)
-        return error_wrap(err, "cannot read '%s'", url_public(index->arena, page->url));
+        return error_wrap(err, "cannot read '%s'", url_shown(index->arena, page->url));
     keep_project(index, project, &offered);
     return 0;
 }
@@ -140,7 +140,7 @@ static int fall_back(struct index *index, struct error *err)
         return http->offline ? -1 : error_hint(err, "name PyPI or a mirror of it with --index-url");
     if (!http->offline)
         events_say(http->events, EVENT_NOTE, "NVIDIA's index cannot be reached (%s): using pip's default, %s",
-                   error_cause(err), url_public(index->arena, url));
+                   error_cause(err), url_shown_server(index->arena, url));
     return use_url(index, url, err);
 }
 

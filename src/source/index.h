@@ -11,8 +11,9 @@
 struct index {
     struct arena *arena;
     struct pages *pages;
-    const char *named_url; /* NULL for pip's, or else NVIDIA's */
-    const char *folder;    /* if set, the only source */
+    const char *named_url;  /* NULL for pip's, or else NVIDIA's */
+    const char *locked_url; /* a lock file's, which stands in for NVIDIA's; may be NULL */
+    const char *folder;     /* if set, the only source */
 
     const char *url; /* without credentials */
     bool chosen;     /* by the user, for us or for pip */

@@ -8,7 +8,6 @@
 
 #include <string.h>
 
-#define NVIDIA_ARCHIVES "https://developer.download.nvidia.com/compute"
 #define LIST_START "redistrib_"
 #define LIST_END ".json"
 
@@ -16,13 +15,14 @@ int redist_open(struct redist *redist, struct error *err)
 {
     if (redist->url)
         return 0;
-    if (!redist->folder && redist->named_url)
-        redist->folder = url_to_path(redist->arena, redist->named_url);
+    const char *url = redist->named_url ? redist->named_url : redist->locked_url;
+    if (!redist->folder && url)
+        redist->folder = url_to_path(redist->arena, url);
     if (redist->folder && (redist->folder = os_absolute(redist->arena, redist->folder, err)))
         redist->url = url_from_path(redist->arena, redist->folder);
     else
         redist->url =
-            http_adopt_url(redist->pages->http, redist->named_url ? redist->named_url : NVIDIA_ARCHIVES, err);
+            http_adopt_url(redist->pages->http, url ? url : NVIDIA_ARCHIVES, redist->named_url, err);
     return redist->url ? 0 : error_wrap(err, "cannot use NVIDIA's archives");
 }
 
@@ -30,7 +30,7 @@ const char *redist_describe(const struct redist *redist)
 {
     return redist->folder ? arena_printf(redist->arena, "the folder '%s'", redist->folder)
                           : arena_printf(redist->arena, "the archive server '%s'",
-                                         url_public(redist->arena, redist->url));
+                                         url_shown_server(redist->arena, redist->url));
 }
 
 void redist_forget(struct redist *redist)
@@ -104,6 +104,11 @@ const struct strings *redist_labels(struct redist *redist, const char *product, 
     return labels;
 }
 
+static const char *describe_list(const struct redist *redist, const struct archive_list *list)
+{
+    return redist->folder ? url_to_path(redist->arena, list->url) : url_shown(redist->arena, list->url);
+}
+
 static int read_list(struct redist *redist, struct archive_list *list, struct error *err)
 {
     struct page page = {.url = list->url};
@@ -117,7 +122,7 @@ static int read_list(struct redist *redist, struct archive_list *list, struct er
     list->text = page.body;
     list->length = page.length;
     list->json = json_parse(redist->arena, page.body, page.length, err);
-    return list->json ? 0 : error_wrap(err, "cannot read '%s'", url_public(redist->arena, list->url));
+    return list->json ? 0 : error_wrap(err, "cannot read '%s'", describe_list(redist, list));
 }
 
 const struct archive_list *redist_list(struct redist *redist, const char *product, const char *label,
@@ -194,8 +199,9 @@ int redist_find(const struct redist *redist, const struct archive_list *list,
         status = error_fail(err, "its version or its digest is faulty");
     if (status < 0)
         return error_wrap(err, "cannot read the entry for '%s' in '%s'", component->name,
-                          url_public(redist->arena, list->url));
+                          describe_list(redist, list));
     file->name = path_name(path);
+    file->path = arena_printf(redist->arena, "%s/redist/%s", component->archive_product, path);
     file->url = locate(redist, list, path);
     return 1;
 }
@@ -223,6 +229,8 @@ struct archive_files redist_loose_files(const struct redist *redist, const struc
                 *vec_add(arena, &files) = (struct archive_file){
                     .version = arena_slice(arena, rest, length),
                     .name = *name,
+                    .path = arena_printf(arena, "%s/redist/%s/%s/%s", component->archive_product, *key,
+                                         platform_key(platform), *name),
                     .url = url_from_path(arena, path_join(arena, redist->folder, *name)),
                 };
         }

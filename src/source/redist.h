@@ -12,8 +12,9 @@
 struct redist {
     struct arena *arena;
     struct pages *pages;
-    const char *named_url; /* NULL for NVIDIA's */
-    const char *folder;    /* if set, the only source */
+    const char *named_url;  /* NULL for NVIDIA's */
+    const char *locked_url; /* a lock file's, which stands in for NVIDIA's; may be NULL */
+    const char *folder;     /* if set, the only source */
 
     const char *url;
     struct map labels, lists, failures;
@@ -32,6 +33,7 @@ struct archive_file {
     const char *url;    /* NULL if a folder's list names it, and the folder lacks it */
     const char *sha256; /* may be NULL */
     uint64_t size;
+    const char *path; /* as on NVIDIA's server */
 };
 
 struct archive_files {

@@ -6,10 +6,15 @@
 #include "store/spool.h"
 #include "store/unpack.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <time.h>
 
 #define READ_SIZE (512 * KIB)
+/* Bounds a download whose size nobody tells. */
+#define LARGEST_ARCHIVE_GIB 16
+#define LARGEST_ARCHIVE ((uint64_t)LARGEST_ARCHIVE_GIB * 1024 * MIB)
+#define DAMAGE_HINT "the file was damaged or replaced; try again, or use another source"
 
 /* One try. Each thread writes only its own part. */
 struct attempt {
@@ -19,6 +24,7 @@ struct attempt {
     const char *local_path; /* NULL for a download */
     struct download download;
     uint64_t advanced;
+    bool too_large;
 
     struct spool spool;
     char digest[SHA256_HEX_SIZE];
@@ -71,7 +77,7 @@ static void unpack_all(void *context)
 static int64_t sink_room(void *context, uint64_t needed)
 {
     const struct attempt *attempt = context;
-    return *attempt->lane->stop ? -1 : window_room(attempt->lane->window, needed);
+    return *attempt->lane->stop || attempt->too_large ? -1 : window_room(attempt->lane->window, needed);
 }
 
 static void sink_put(void *context, uint64_t offset, const void *bytes, size_t length)
@@ -88,6 +94,7 @@ static void sink_advance(void *context, uint64_t offset, uint64_t received, uint
 {
     struct attempt *attempt = context;
     const struct fetch *fetch = attempt->fetch;
+    attempt->too_large |= MAX_OF(received, size) > (fetch->size ? fetch->size : LARGEST_ARCHIVE);
     if (offset > attempt->advanced)
         window_advance(attempt->lane->window, attempt->advanced = offset);
     events_send(attempt->lane->store->events,
@@ -128,15 +135,30 @@ static int feed(struct attempt *attempt, struct error *err)
     return download_run(lane->downloader, &attempt->download, &sink, err);
 }
 
+static int refuse_size(const struct attempt *attempt, struct error *err)
+{
+    const struct fetch *fetch = attempt->fetch;
+    const char *name = attempt->entry.archive_name;
+    if (fetch->size)
+        error_format(err, ERROR_DAMAGED, "'%s' is larger than the %" PRIu64 " bytes that were expected%s",
+                     name, fetch->size, fetch->sha256 ? " with its SHA-256 digest" : "");
+    else
+        error_format(err, ERROR_DAMAGED, "'%s' is larger than the limit of %d GiB", name,
+                     LARGEST_ARCHIVE_GIB);
+    return error_hint(err, DAMAGE_HINT);
+}
+
 static int judge(const struct attempt *attempt, int feed_status, struct error *err)
 {
     const char *expected = attempt->fetch->sha256;
+    if (attempt->too_large)
+        return refuse_size(attempt, err);
     if (feed_status < 0 && (err->kind != ERROR_CANCELLED || attempt->unpack_status == 0))
         return -1;
     if (attempt->hashed_all && expected && !text_equal(expected, attempt->digest)) {
         error_format(err, ERROR_DAMAGED, "'%s' has the wrong SHA-256 digest: expected %s, got %s",
                      attempt->entry.archive_name, expected, attempt->digest);
-        return error_hint(err, "the file was damaged or replaced; try again, or use another source");
+        return error_hint(err, DAMAGE_HINT);
     }
     if (attempt->unpack_status == 0)
         return 0;

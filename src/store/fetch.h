@@ -10,7 +10,7 @@ struct fetch {
     const char *label;  /* for events and errors: "cublas 12.9.1.4" */
     const char *url;    /* http, https or file */
     const char *sha256; /* NULL if the source gives none; then it is filled in */
-    uint64_t size;      /* 0 if unknown; it is filled in when the archive is read */
+    uint64_t size;      /* no more is read; 0 if unknown, and then it is filled in */
     struct selection selection;
     const char
         *destination;   /* if set, the archive is saved whole at this path, and the store is left alone */

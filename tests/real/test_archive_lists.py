@@ -79,6 +79,6 @@ def test_a_list_resolves_for_each_platform_and_major(cudastrap, index, path):
         )
         got = {entry["name"]: entry for entry in plan["components"]}
         for name, (version, entry) in offered.items():
-            assert got[name]["url"] == f"{index.origin}/compute/{product}/redist/{entry['relative_path']}"
+            assert got[name]["url"] == f"{product}/redist/{entry['relative_path']}"
             assert (got[name]["version"], got[name]["sha256"]) == (version, entry["sha256"])
             assert got[name]["size"] == int(entry["size"])

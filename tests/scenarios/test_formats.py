@@ -39,7 +39,9 @@ def locked(cudastrap, index):
 def test_the_lock_is_read_and_keeps_its_pins(cudastrap, locked):
     plan = cudastrap.json("install", "--dry-run", *locked)
     assert (plan["cuda"], [row["version"] for row in plan["components"]]) == ("12.9.1", ["12.9.27"])
-    assert "up to date" in lock(cudastrap, "--offline").stdout
+    assert "up to date" in lock(cudastrap, "--offline", "--keep-addresses").stdout
+    lock(cudastrap, "--offline")
+    assert cudastrap.json("install", "--dry-run", *locked) == plan
 
 
 def test_the_prefix_is_used_checked_and_changed(cudastrap, locked):

@@ -64,10 +64,10 @@ def test_windows_has_its_dlls_in_both_folders_and_no_symlinks(cudastrap, index, 
     assert not [path for path in cudastrap.prefix.rglob("*") if path.is_symlink()]
 
 
-def test_install_and_list_report_the_same_archives(cudastrap, index, platform):
+def test_install_and_list_report_the_same_archives(cudastrap, platform):
     wheel = component("cublas", "12.9.1", platform)
     expected = {"name": "cublas", "version": "12.9.1.4", "source": "wheel", "sha256": wheel.sha256}
-    expected["url"] = f"{index.origin}/files/{wheel.name}"
+    expected["url"] = wheel.name
     for command in (["install", "cublas", "--dry-run"], ["install", "cublas", "--verify=none"], ["list"]):
         document = cudastrap.json(*command)
         assert (document["cuda"], document["platform"]) == ("12.9.1", platform.name)

@@ -27,7 +27,7 @@ def publish_newer(index, *platforms):
 def test_a_lock_holds_the_request_and_exact_archives(cudastrap, index, platform, form):
     index.form, index.hashes = form.split()[0], "without" not in form
     result = lock(cudastrap, "cusparse", "cublas", "--cuda", "12.8", "--gpu", "8.6")
-    assert read_lock(cudastrap)["format"] == 1
+    assert read_lock(cudastrap)["format"] == 2
     assert read_lock(cudastrap)["request"] == {
         "components": ["cublas", "cusparse"],
         "cuda": "12.8",
@@ -35,7 +35,7 @@ def test_a_lock_holds_the_request_and_exact_archives(cudastrap, index, platform,
     }
     assert list(pins(cudastrap)) == ["cublas", "cusparse", "nvjitlink"]
     for entry in plan_of(cudastrap)["components"]:
-        wheel = index.wheels[entry["url"].removeprefix(f"{index.origin}/files/")]
+        wheel = index.wheels[entry["url"]]
         assert (entry["sha256"], entry["size"]) == (wheel.sha256, len(wheel.data))
         assert f"+ {entry['name']} {wheel.version}" in result.stdout
     assert f"{platform.name}: CUDA 12.8.1, 3 components" in result.stdout
@@ -58,7 +58,7 @@ def test_the_order_of_the_arguments_does_not_show(cudastrap, both):
 def test_a_lock_holds_no_secret(cudastrap, index):
     index.credentials = "me:hunter2"
     url = index.url.replace("://", "://me:hunter2@")
-    lock(cudastrap, "cublas", "--cuda=12", "--index-url", url)
+    lock(cudastrap, "cublas", "--cuda=12", "--index-url", url, "--keep-addresses")
     assert "hunter2" not in (cudastrap.cwd / LOCK).read_text()
     assert "401" in cudastrap.refuses("--locked", LOCK)
     index.log.clear()

@@ -16,7 +16,9 @@ def locked(cudastrap, index):
     return cudastrap.cwd / LOCK
 
 
-def test_only_the_archives_are_asked_for_and_the_result_never_drifts(cudastrap, index, platform, locked):
+def test_only_pages_and_locked_archives_are_asked_for_and_the_result_never_drifts(
+    cudastrap, index, platform, locked
+):
     cudastrap.install("--locked", LOCK, "--prefix=first", "--no-cache")
     index.add(*release("12.9.2", platform, versions=RELEASES["12.9.1"] | {"cublas": "12.9.2.10"}))
     index.add(component("cudnn", "12", platform, version="9.20.0.1"))
@@ -24,8 +26,10 @@ def test_only_the_archives_are_asked_for_and_the_result_never_drifts(cudastrap, 
     assert report["components"] == plan_of(cudastrap)["components"]
     assert report["verification"]["ok"]
     assert same_files(cudastrap.prefix, cudastrap.cwd / "first")
-    asked = {(request.method, index.origin + request.path) for request in index.log}
-    assert asked == {("GET", entry["url"]) for entry in report["components"]}
+    asked = {
+        (request.method, request.path) for request in index.log if not request.path.startswith("/simple/")
+    }
+    assert asked == {("GET", "/files/" + entry["url"]) for entry in report["components"]}
 
 
 @pytest.mark.parametrize("cuda", ["12.8", "12.9", "13"])
@@ -76,6 +80,8 @@ def test_an_archive_that_is_gone_is_named_with_the_way_out(cudastrap, index, loc
 
 
 def test_with_no_index_named_the_locked_addresses_serve(cudastrap, index, locked):
+    lock(cudastrap, "--keep-addresses")
+    index.log.clear()
     cudastrap.install("--locked", LOCK, env={"CUDASTRAP_INDEX_URL": None, "PIP_CONFIG_FILE": "/dev/null"})
     assert all(request.path.startswith("/files/") for request in index.log)
 
@@ -133,7 +139,7 @@ def test_a_broken_file_is_named_with_the_place_and_the_cause(cudastrap, index, s
         ("".join(lines)[:-40].encode(), ["line ", "cut short"]),
         ("".join(lines[:9] + conflict + lines[10:]).encode(), ["line 10", "merge conflict"]),
         ("".join(lines).encode("utf-16"), ["line 1", "UTF-16", "UTF-8"]),
-        (json.dumps(json.loads("".join(lines)) | {"format": 2}).encode(), ["'format' is 2", "newer"]),
+        (json.dumps(json.loads("".join(lines)) | {"format": 3}).encode(), ["'format' is 3", "newer"]),
     ]:
         path.write_bytes(data)
         message = cudastrap.refuses(*options)
@@ -148,6 +154,8 @@ def test_a_broken_file_is_named_with_the_place_and_the_cause(cudastrap, index, s
         ({"sha256": "abc"}, ["component 1", "64"]),
         ({"name": "../up"}, ["component 1", "../up"]),
         ({"name": "cudnn"}, ["twice"]),
+        ({"url": "../a.whl"}, ["plan 1", "cublas", "'url'"]),
+        ({"index": "https://me:hunter2@mirror.example/simple"}, ["plan 1", "cublas", "credentials"]),
         ({"url": "ftp://mirror.example/a.whl"}, ["plan 1", "cublas", "'url'"]),
         ({"url": "https://me:hunter2@mirror.example/a.whl"}, ["plan 1", "cublas", "credentials"]),
     ],

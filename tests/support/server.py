@@ -33,6 +33,7 @@ class Reply:
     headers: dict = field(default_factory=dict)
     stop_after: int | None = None  # bytes of the body
     hang: float = 0  # having stopped, keep the connection open for these seconds
+    endless: bool = False  # give no length, and follow the body with zeros until the client hangs up
 
 
 # A fault is a function that changes a Reply.
@@ -54,6 +55,10 @@ def cut(after):
 
 def stall(after, seconds=3600):
     return lambda reply: vars(reply).update(stop_after=after, hang=seconds)
+
+
+def endless(reply):
+    reply.endless = True
 
 
 def delay(seconds):
@@ -87,6 +92,8 @@ class Index:
     credentials = None  # "user:password", demanded by basic authentication
     connection_limit = None  # requests past this many at once get 503
     file_base = "../../files/"  # what links to files begin with
+    file_query = ""  # and what they end with
+    root = ""  # what every path must begin with, such as a token; the log has the rest
 
     def __init__(self, wheels=(), tls=None):
         """With a Certificate as `tls`, it speaks HTTPS."""
@@ -134,7 +141,11 @@ class Index:
         return [request for request in self.log if fnmatchcase(request.path, pattern)]
 
     def _describe(self, wheel):
-        entry = {"filename": wheel.name, "url": self.file_base + quote(wheel.name), "yanked": wheel.yanked}
+        entry = {
+            "filename": wheel.name,
+            "url": self.file_base + quote(wheel.name) + self.file_query,
+            "yanked": wheel.yanked,
+        }
         entry["hashes"] = {"sha256": wheel.sha256} if self.hashes else {}
         if self.sizes:
             entry["size"] = len(wheel.data)
@@ -239,14 +250,19 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self):
-        request = Request(self.command, unquote(self.path.split("?")[0]), self.headers)
+        path, root = unquote(self.path.split("?")[0]), self.server.index.root
+        path = path.removeprefix(root) if path.startswith(root) else "/outside the root"
+        request = Request(self.command, path, self.headers)
         with self.server.index._answering(request) as reply:
             self.send_response(reply.status)
-            for name, value in ({"Content-Length": len(reply.body)} | reply.headers).items():
+            length = {} if reply.endless else {"Content-Length": len(reply.body)}
+            for name, value in (length | reply.headers).items():
                 self.send_header(name, value)
             self.end_headers()
             if self.command != "HEAD":
                 self.wfile.write(reply.body[: reply.stop_after])
+            while reply.endless and not self.server.index._closed.wait(0.01):
+                self.wfile.write(bytes(1 << 16))
             self.close_connection |= reply.stop_after is not None
 
     do_HEAD = do_CONNECT = do_GET

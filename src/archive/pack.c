@@ -1,7 +1,5 @@
 #include "archive/pack.h"
 
-#include "os/files.h"
-
 #include <archive.h>
 #include <archive_entry.h>
 
@@ -22,7 +20,7 @@ static const struct kind {
 
 struct writer {
     struct archive *archive;
-    struct os_file *file;
+    struct os_draft *draft;
     struct error *err;
     bool output_failed;
     uint8_t *buffer;
@@ -45,7 +43,8 @@ static la_ssize_t deliver(struct archive *archive, void *context, const void *by
 {
     struct writer *writer = context;
     (void)archive;
-    writer->output_failed = writer->output_failed || os_write(writer->file, bytes, length, writer->err) < 0;
+    writer->output_failed =
+        writer->output_failed || os_draft_write(writer->draft, bytes, length, writer->err) < 0;
     return writer->output_failed ? -1 : (la_ssize_t)length;
 }
 
@@ -55,43 +54,49 @@ static int library_failed(const struct writer *writer)
     return writer->output_failed ? -1 : error_fail(writer->err, "%s", reason ? reason : "libarchive failed");
 }
 
-static int write_header(struct writer *writer, const struct pack_member *member, const struct os_stat *stat)
+static int write_header(struct writer *writer, const struct pack_member *member)
 {
     struct archive_entry *entry = archive_entry_new();
     if (!entry)
         out_of_memory();
     archive_entry_set_pathname(entry, member->name);
-    archive_entry_set_filetype(entry, member->link ? AE_IFLNK : AE_IFREG);
-    archive_entry_set_perm(entry, member->link || member->executable ? 0755 : 0644);
-    archive_entry_set_size(entry, member->link ? 0 : (la_int64_t)stat->size);
-    archive_entry_set_mtime(entry, stat->mtime, 0);
-    if (member->link)
-        archive_entry_set_symlink(entry, member->link);
+    archive_entry_set_filetype(entry, AE_IFREG);
+    archive_entry_set_perm(entry, member->executable ? 0755 : 0644);
+    archive_entry_set_size(entry, (la_int64_t)member->size);
+    archive_entry_set_mtime(entry, member->mtime, 0);
     int status = archive_write_header(writer->archive, entry);
     archive_entry_free(entry);
     return status == ARCHIVE_OK ? 0 : library_failed(writer);
 }
 
-static int write_bytes(struct writer *writer, struct os_file *file)
+static int write_bytes(struct writer *writer, const void *bytes, size_t length)
 {
-    int64_t count;
-    for (uint64_t at = 0; (count = os_read(file, at, writer->buffer, READ_SIZE, writer->err)) > 0;
-         at += (uint64_t)count)
-        if (archive_write_data(writer->archive, writer->buffer, (size_t)count) != count)
-            return library_failed(writer);
-    return (int)count;
+    return archive_write_data(writer->archive, bytes, length) == (la_ssize_t)length ? 0
+                                                                                    : library_failed(writer);
+}
+
+/* libarchive would fill a short member with zeros. */
+static int write_file(struct writer *writer, const struct pack_member *member, struct os_file *file)
+{
+    for (uint64_t at = 0; at < member->size; at += READ_SIZE) {
+        size_t length = (size_t)MIN_OF(member->size - at, READ_SIZE);
+        int64_t count = os_read(file, at, writer->buffer, length, writer->err);
+        if (count >= 0 && (size_t)count < length)
+            return error_fail(writer->err, "'%s' changed while it was read", member->path);
+        if (count < 0 || write_bytes(writer, writer->buffer, length) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 static int write_member(struct writer *writer, const struct pack_member *member)
 {
-    struct os_stat stat = {0};
-    os_stat(member->path, &stat);
-    if (write_header(writer, member, &stat) < 0)
+    if (write_header(writer, member) < 0)
         return -1;
-    if (member->link)
-        return 0;
+    if (!member->path)
+        return write_bytes(writer, member->bytes, (size_t)member->size);
     struct os_file *file = os_open(member->path, OS_READ, writer->err);
-    int status = file ? write_bytes(writer, file) : -1;
+    int status = file ? write_file(writer, member, file) : -1;
     os_close(file, NULL);
     return status;
 }
@@ -110,20 +115,15 @@ static int write_all(struct writer *writer, const struct kind *kind, const struc
     return archive_write_close(writer->archive) == ARCHIVE_OK ? 0 : library_failed(writer);
 }
 
-int pack_write(struct arena *arena, const struct pack_members *members, const char *path, struct error *err)
+int pack_write(struct arena *arena, const struct pack_members *members, const char *name,
+               struct os_draft *draft, struct error *err)
 {
-    const char *temporary = path_unique(arena, path);
-    struct writer writer = {archive_write_new(), os_open(temporary, OS_CREATE, err), err,
-                            .buffer = arena_alloc(arena, READ_SIZE)};
-    struct error ignored;
+    struct writer writer = {
+        .archive = archive_write_new(), .draft = draft, .err = err, .buffer = arena_alloc(arena, READ_SIZE)};
     if (!writer.archive)
         out_of_memory();
-    int status = writer.file ? write_all(&writer, kind_of(path), members) : -1;
+    int status = write_all(&writer, kind_of(name), members);
     writer.output_failed = true; /* freeing an unfinished archive would write its end */
     archive_write_free(writer.archive);
-    if (os_close(writer.file, status < 0 ? NULL : err) == 0 && status == 0 &&
-        os_rename(temporary, path, err) == 0)
-        return 0;
-    os_remove(temporary, &ignored);
-    return error_wrap(err, "cannot write '%s'", path);
+    return status;
 }

@@ -1,12 +1,14 @@
 /* Writes zip and tar files, through libarchive. */
 #pragma once
 
-#include "base/error.h"
+#include "os/draft.h"
 
 struct pack_member {
     const char *name;
-    const char *path; /* where its bytes and its time come from */
-    const char *link; /* the target, if it is a symlink */
+    const char *path;  /* the file that holds its bytes, or NULL */
+    const void *bytes; /* if there is no such file */
+    uint64_t size;
+    int64_t mtime;
     bool executable;
 };
 
@@ -17,5 +19,6 @@ struct pack_members {
 
 /* Whether the name ends in .zip, .tar, .tar.gz or .tgz, in any letter case. */
 bool pack_can_write(const char *path);
-/* Replaces the file atomically. Its name says which kind it is. */
-int pack_write(struct arena *arena, const struct pack_members *members, const char *path, struct error *err);
+/* Fills the draft with the kind of archive that `name` stands for. */
+int pack_write(struct arena *arena, const struct pack_members *members, const char *name,
+               struct os_draft *draft, struct error *err);

@@ -14,5 +14,11 @@ void write_elf_stub(struct buf *file, const struct platform *platform, const cha
 void write_elf_preloader(struct buf *file, const struct platform *platform, const char *soname,
                          const struct strings *needs);
 
+/* The same with one need, which may begin with $ORIGIN: a second name for that library, as dlsym also
+ * searches what a handle needs. It defines that library's symbol `versions`, which the loader looks for in
+ * the file that a program names. `name` is not made its soname, so it never passes for the library itself. */
+void write_elf_forwarder(struct buf *file, const struct platform *platform, const char *name,
+                         const char *need, const struct strings *versions);
+
 /* Fills an empty buffer with an x86-64 import library, for Microsoft's linker, lld and GNU ld. */
 void write_import_library(struct buf *file, const char *dll, const struct strings *functions);

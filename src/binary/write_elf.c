@@ -7,11 +7,14 @@
 
 enum { HEADER_SIZE = 64, SEGMENT_SIZE = 56, SEGMENT_COUNT = 4, SECTION_SIZE = 64, SYMBOL_SIZE = 24 };
 enum { LARGEST_PAGE = 0x10000, CODE_SIZE = 16 };
-enum { NO_SECTION, TEXT, HASH, DYNSYM, DYNSTR, DYNAMIC, SHSTRTAB, SECTION_COUNT };
+/* The last two are only in a library that defines versions. */
+enum { NO_SECTION, TEXT, HASH, DYNSYM, DYNSTR, DYNAMIC, SHSTRTAB, VERSYM, VERDEF, SECTION_COUNT };
+enum { VERDEF_SIZE = 20, VERDAUX_SIZE = 8, VER_FLG_BASE = 1 };
 
 enum { ET_DYN = 3, EM_X86_64 = 62, EM_AARCH64 = 183, GLOBAL_FUNCTION = 0x12 };
 enum { PT_LOAD = 1, PT_DYNAMIC = 2, PT_GNU_STACK = 0x6474e551, READ_EXECUTE = 5, READ_WRITE = 6 };
 enum { SHT_PROGBITS = 1, SHT_STRTAB = 3, SHT_HASH = 5, SHT_DYNAMIC = 6, SHT_DYNSYM = 11 };
+enum { SHT_GNU_VERDEF = 0x6ffffffd, SHT_GNU_VERSYM = 0x6fffffff };
 enum { SHF_WRITE = 1, SHF_ALLOC = 2, SHF_EXECINSTR = 4 };
 enum {
     DT_NULL,
@@ -22,7 +25,10 @@ enum {
     DT_STRSZ = 10,
     DT_SYMENT,
     DT_SONAME = 14,
-    DT_RPATH
+    DT_RPATH,
+    DT_VERSYM = 0x6ffffff0,
+    DT_VERDEF = 0x6ffffffc,
+    DT_VERDEFNUM
 };
 
 static const struct section_kind {
@@ -36,18 +42,27 @@ static const struct section_kind {
     [DYNSTR] = {".dynstr", SHT_STRTAB, SHF_ALLOC, 0, 0, 0},
     [DYNAMIC] = {".dynamic", SHT_DYNAMIC, SHF_ALLOC | SHF_WRITE, DYNSTR, 0, 16},
     [SHSTRTAB] = {".shstrtab", SHT_STRTAB, 0, 0, 0, 0},
+    [VERSYM] = {".gnu.version", SHT_GNU_VERSYM, SHF_ALLOC, DYNSYM, 0, 2},
+    [VERDEF] = {".gnu.version_d", SHT_GNU_VERDEF, SHF_ALLOC, DYNSTR, 0, 0},
 };
 
 struct stub {
     struct buf *file;
     bool arm;
     const char *soname;
+    bool nameless; /* the soname is only the name of its base version */
     const struct strings *functions, *needs;
+    struct strings versions; /* the base version is not among them */
     uint16_t result;
     struct {
         uint64_t offset, size, address;
     } sections[SECTION_COUNT];
 };
+
+static size_t section_count(const struct stub *stub)
+{
+    return stub->versions.count ? SECTION_COUNT : VERSYM;
+}
 
 static void write_code(const struct stub *stub)
 {
@@ -87,6 +102,39 @@ static void write_strings(const struct stub *stub)
         emit_string(stub->file, *need);
     if (stub->needs->count)
         emit_string(stub->file, "$ORIGIN");
+    vec_each (version, &stub->versions)
+        emit_string(stub->file, *version);
+}
+
+static uint32_t elf_hash(const char *name)
+{
+    uint32_t hash = 0;
+    for (; *name; name++) {
+        hash = (hash << 4) + (unsigned char)*name;
+        hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+    }
+    return hash;
+}
+
+/* A library with versions has no functions, so this is for the null symbol alone. */
+static void write_symbol_versions(const struct stub *stub)
+{
+    emit(stub->file, "2", 0);
+}
+
+/* The base version comes first. The names of the others end the strings. */
+static void write_versions(const struct stub *stub)
+{
+    size_t name = (size_t)stub->sections[DYNSTR].size, count = stub->versions.count;
+    vec_each (version, &stub->versions)
+        name -= strlen(*version) + 1;
+    for (size_t i = 0; i <= count; i++) {
+        const char *text = i ? stub->versions.items[i - 1] : stub->soname;
+        emit(stub->file, "2222444", 1, i ? 0 : VER_FLG_BASE, i + 1, 1, elf_hash(text), VERDEF_SIZE,
+             i < count ? VERDEF_SIZE + VERDAUX_SIZE : 0);
+        emit(stub->file, "44", i ? name : 1, 0);
+        name += i ? strlen(text) + 1 : 0;
+    }
 }
 
 /* A library with needs has no functions, so their names follow its own. */
@@ -104,7 +152,11 @@ static void write_needs(const struct stub *stub)
 static void write_dynamic(const struct stub *stub)
 {
     write_needs(stub);
-    emit(stub->file, "88", DT_SONAME, 1);
+    if (!stub->nameless)
+        emit(stub->file, "88", DT_SONAME, 1);
+    if (stub->versions.count)
+        emit(stub->file, "888888", DT_VERSYM, stub->sections[VERSYM].address, DT_VERDEF,
+             stub->sections[VERDEF].address, DT_VERDEFNUM, stub->versions.count + 1);
     emit(stub->file, "88", DT_HASH, stub->sections[HASH].address);
     emit(stub->file, "8888", DT_SYMTAB, stub->sections[DYNSYM].address, DT_SYMENT, SYMBOL_SIZE);
     emit(stub->file, "8888", DT_STRTAB, stub->sections[DYNSTR].address, DT_STRSZ,
@@ -114,7 +166,7 @@ static void write_dynamic(const struct stub *stub)
 
 static void write_section_names(const struct stub *stub)
 {
-    for (size_t i = 0; i < SECTION_COUNT; i++)
+    for (size_t i = 0; i < section_count(stub); i++)
         emit_string(stub->file, kinds[i].name);
 }
 
@@ -132,11 +184,11 @@ static void add_section(struct stub *stub, unsigned index, void (*write)(const s
 static void write_section_headers(const struct stub *stub)
 {
     size_t name = 0;
-    for (size_t i = 0; i < SECTION_COUNT; i++) {
+    for (size_t i = 0; i < section_count(stub); i++) {
         const struct section_kind *kind = &kinds[i];
         emit(stub->file, "4488884488", name, kind->type, kind->flags, stub->sections[i].address,
-             stub->sections[i].offset, stub->sections[i].size, kind->link, kind->info, i ? 8 : 0,
-             kind->entry_size);
+             stub->sections[i].offset, stub->sections[i].size, kind->link,
+             i == VERDEF ? stub->versions.count + 1 : kind->info, i ? 8 : 0, kind->entry_size);
         name += strlen(kind->name) + 1;
     }
 }
@@ -154,7 +206,8 @@ static void write_headers(const struct stub *stub, struct buf *headers, uint64_t
     emit(headers, "11118", 2 /* 64-bit */, 1 /* little-endian */, 1 /* version */, 0, 0);
     emit(headers, "2248884", ET_DYN, stub->arm ? EM_AARCH64 : EM_X86_64, 1, 0, HEADER_SIZE, section_headers,
          0);
-    emit(headers, "222222", HEADER_SIZE, SEGMENT_SIZE, SEGMENT_COUNT, SECTION_SIZE, SECTION_COUNT, SHSTRTAB);
+    emit(headers, "222222", HEADER_SIZE, SEGMENT_SIZE, SEGMENT_COUNT, SECTION_SIZE, section_count(stub),
+         SHSTRTAB);
 
     uint64_t offset = stub->sections[DYNAMIC].offset, address = stub->sections[DYNAMIC].address;
     write_segment(headers, PT_LOAD, READ_EXECUTE, 0, 0, offset);
@@ -173,6 +226,10 @@ static void write_library(const struct platform *platform, struct stub stub)
     add_section(&stub, HASH, write_hash);
     add_section(&stub, DYNSYM, write_symbols);
     add_section(&stub, DYNSTR, write_strings);
+    if (stub.versions.count) {
+        add_section(&stub, VERSYM, write_symbol_versions);
+        add_section(&stub, VERDEF, write_versions);
+    }
     add_section(&stub, DYNAMIC, write_dynamic);
     add_section(&stub, SHSTRTAB, write_section_names);
 
@@ -195,4 +252,15 @@ void write_elf_preloader(struct buf *file, const struct platform *platform, cons
 {
     write_library(platform,
                   (struct stub){file, .soname = soname, .functions = &(struct strings){0}, .needs = needs});
+}
+
+void write_elf_forwarder(struct buf *file, const struct platform *platform, const char *name,
+                         const char *need, const struct strings *versions)
+{
+    write_library(platform, (struct stub){.file = file,
+                                          .soname = name,
+                                          .nameless = true,
+                                          .functions = &(struct strings){0},
+                                          .needs = &(struct strings){.items = &need, .count = 1},
+                                          .versions = *versions});
 }

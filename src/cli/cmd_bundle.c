@@ -4,6 +4,7 @@
 #include "cli/setup.h"
 #include "os/files.h"
 #include "prefix/bundle_pack.h"
+#include "prefix/bundle_scratch.h"
 #include "prefix/install.h"
 #include "resolve/suit.h"
 
@@ -13,6 +14,7 @@ struct job {
     struct bundle bundle;
     const char *output; /* absolute */
     bool packed;        /* it is an archive */
+    struct bundle_archive archive;
 };
 
 static int read_output(struct job *job, struct error *err)
@@ -25,8 +27,11 @@ static int read_output(struct job *job, struct error *err)
     }
     if (!(job->output = os_absolute(job->cli->arena, output, err)))
         return -1;
-    if (os_stat(job->output, NULL) == OS_FOLDER || (job->packed = pack_can_write(output)))
+    if (os_stat(job->output, NULL) == OS_FOLDER)
         return 0;
+    job->archive = (struct bundle_archive){.arena = job->cli->arena, .path = job->output};
+    if ((job->packed = pack_can_write(output)))
+        return bundle_archive_check(&job->archive, err);
     for (size_t i = 0; i < COUNT_OF(other_archives); i++)
         if (text_match_nocase(other_archives[i], path_name(output))) {
             error_format(err, ERROR_USAGE, "cannot write an archive like '%s'", output);
@@ -121,15 +126,34 @@ static int write_folder(struct job *job, const char *root, const struct plan *pl
     return 0;
 }
 
-static int write_archive(struct job *job, const struct plan *plan, struct error *err)
+static int write_archive(struct job *job, const char *root, const struct plan *plan, struct error *err)
+{
+    struct receipt *receipt = &job->cli->receipt;
+    if (write_folder(job, root, plan, err) < 0)
+        return -1;
+    vec_each (package, &receipt->plan.packages)
+        vec_each (file, &receipt_contents(receipt, package)->files)
+            file->origin = path_join(job->cli->arena, root, file->path);
+    return bundle_archive_write(&job->archive, receipt, err);
+}
+
+/* With --no-cache an installation would keep its downloads in the output, where a kill would leave them. */
+static int write_bundle(struct job *job, const struct plan *plan, struct error *err)
 {
     struct cli *cli = job->cli;
-    struct error ignored;
-    const char *root = path_unique(cli->arena, job->output);
-    int status = write_folder(job, root, plan, err);
+    struct setup *setup = &job->setup;
+    struct arena held = {0};
+    const char *scratch = NULL;
+    int status = 0;
+    if ((job->packed || !setup->store) && !(scratch = bundle_scratch(&held, err)))
+        status = error_wrap(err, "cannot make a temporary folder");
+    else if (!setup->store)
+        status = store_locate(cli->arena, scratch, &cli->events, &setup->cache, err);
+    setup->store = &setup->cache;
     if (status == 0)
-        status = bundle_pack(cli->arena, root, &cli->receipt, job->output, err);
-    tree_remove(root, &ignored);
+        status = job->packed ? write_archive(job, path_join(cli->arena, scratch, "bundle"), plan, err)
+                             : write_folder(job, job->output, plan, err);
+    arena_free(&held);
     return status;
 }
 
@@ -141,13 +165,25 @@ static uint64_t size_of(const struct contents *contents)
     return size;
 }
 
+static const char *gpu_range(struct arena *arena, const cJSON *record)
+{
+    struct strings gaps = json_strings(arena, record, "unsupported_gpus");
+    const char *least = json_string(record, "min_gpu"), *most = json_string(record, "max_gpu");
+    if (!least)
+        return "no GPU suits all of these libraries";
+    return arena_printf(arena, "these libraries support GPUs of compute capability %s %s%s%s%s", least,
+                        most ? "to " : "or higher", most ? most : "", gaps.count ? ", except " : "",
+                        strings_join(arena, &gaps, ", "));
+}
+
 static void report_needs(const struct cli *cli, const cJSON *record)
 {
     struct strings system = json_strings(cli->arena, record, "system_libraries");
-    const char *most = json_string(record, "max_gpu");
-    cli_report(cli, "it needs driver %s or later, and a GPU of compute capability %s %s%s",
-               json_string(record, "min_driver"), json_string(record, "min_gpu"), most ? "to " : "or higher",
-               most ? most : "");
+    const char *ptx_driver = json_string(record, "ptx_driver");
+    cli_report(cli, "it needs driver %s or later", json_string(record, "min_driver"));
+    if (ptx_driver)
+        cli_report(cli, "the PTX that it compiles needs driver %s or later", ptx_driver);
+    cli_report(cli, "%s", gpu_range(cli->arena, record));
     if (system.count)
         cli_report(cli, "it takes from the system: %s", strings_join(cli->arena, &system, ", "));
 }
@@ -205,19 +241,15 @@ int cmd_bundle(struct cli *cli, struct error *err)
     if (job->setup.request.for_application && !job->setup.request.wants.count)
         return report_nothing(cli);
     job->setup.ignore_host = true;
-    job->bundle = (struct bundle){cli->arena,
-                                  &cli->catalog,
-                                  &cli->events,
-                                  &job->setup.request,
-                                  .headers = cli->options.headers,
-                                  .links = job->packed || !os_platform()->windows};
+    job->bundle = (struct bundle){cli->arena, &cli->catalog, &cli->events, &job->setup.request,
+                                  .headers = cli->options.headers};
     progress_doing(&cli->events, "choosing versions");
     if (read_donor(job, err) < 0 || make_plan(job, &plan, err) < 0)
         return -1;
     progress_doing(&cli->events, "writing the bundle");
     if (cli->options.dry_run)
         cli->receipt = (struct receipt){.plan = plan};
-    else if ((job->packed ? write_archive(job, &plan, err) : write_folder(job, job->output, &plan, err)) < 0)
+    else if (write_bundle(job, &plan, err) < 0)
         return -1;
     progress_doing(&cli->events, NULL);
     report(job);

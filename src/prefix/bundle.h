@@ -16,7 +16,6 @@ struct bundle {
     const struct events *events;
     const struct request *request; /* with no wants, it stands for what the plan marks as requested */
     bool headers;                  /* those for run-time compilation too */
-    bool links;                    /* symlinks can be made */
     /* A prefix whose files are copied in preference to the cache's, or NULL. */
     const struct receipt *donor;
     const char *donor_root;
@@ -34,5 +33,6 @@ bool bundle_takes(const struct bundle *bundle, const struct package *package, co
 
 /* Whether the donor holds the package undamaged; if so, lists its files, each with its origin there. */
 bool bundle_borrow(const struct bundle *bundle, const struct package *package, struct contents *contents);
-/* Turns the receipt of a prefix, with no files of cudastrap's own yet, into that of the bundle. */
+/* Turns the receipt of a prefix, with no files of cudastrap's own yet, into that of the bundle. It lists no
+ * symlink: most tools that zip a folder would store a library again for each of its names. */
 int bundle_shape(const struct bundle *bundle, struct receipt *receipt, struct error *err);

@@ -3,6 +3,8 @@
 
 #include "archive/member.h"
 #include "base/embedded.h"
+#include "binary/binary.h"
+#include "binary/write.h"
 #include "net/url.h"
 #include "prefix/inspect.h"
 #include "resolve/suit.h"
@@ -10,10 +12,13 @@
 #include <string.h>
 
 #define BUNDLE_FORMAT 1
+/* A plan that suits this compute capability has no upper limit. */
+#define FUTURE_GPU "999.0"
 
 /* One package, as a prefix holds it. */
 struct shaper {
     const struct bundle *bundle;
+    struct receipt *receipt;
     const struct platform *platform;
     const struct package *package;
     const struct component *variant;
@@ -54,8 +59,8 @@ static bool in_library_folder(const struct shaper *self, const struct prefix_fil
     return text_equal(path_parent(self->bundle->arena, file->path), self->platform->windows ? "bin" : "lib");
 }
 
-/* A library's bytes go under the name that the loader asks for, so that it outlives an unpacker that knows no
- * symlinks. In NVIDIA's archives, that name is only a link. */
+/* A library's bytes go under the name that the loader asks for, which is the one that programs are linked to.
+ * In NVIDIA's archives, that name is only a link. */
 static const char *home_of(const struct shaper *self, const struct prefix_file *real)
 {
     const char *home = real->path;
@@ -67,19 +72,52 @@ static const char *home_of(const struct shaper *self, const struct prefix_file *
     return home;
 }
 
-static void keep_library(struct shaper *self, const struct prefix_file *file)
+static void keep_as(struct shaper *self, const struct prefix_file *real, const char *path)
 {
-    const struct prefix_file *real = follow(self, file);
-    const char *home = real ? home_of(self, real) : NULL;
-    const struct library *library =
-        home ? component_library(self->variant, self->platform, path_name(home)) : NULL;
+    struct prefix_file *kept = vec_add(self->bundle->arena, &self->kept);
+    *kept = *real;
+    kept->path = path;
+}
+
+/* From another folder the library is named by its path, as the forwarder may have the same file name. */
+static const char *need_from(struct arena *arena, const char *path, const char *home)
+{
+    if (text_equal(path_parent(arena, path), path_parent(arena, home)))
+        return path_name(home);
+    struct buf need = {0};
+    buf_puts(&need, "$ORIGIN/");
+    for (; (path = strchr(path, '/')); path++)
+        buf_puts(&need, "../");
+    buf_puts(&need, home);
+    return buf_finish(&need, arena);
+}
+
+static void add_forwarder(struct shaper *self, const char *path, const struct prefix_file *real,
+                          const char *home)
+{
+    struct arena mapping = {0};
+    struct binary library;
+    struct buf bytes = {0};
+    struct error ignored;
+    if (binary_open(&mapping, real->origin, &library, &ignored) < 0)
+        library = (struct binary){0}; /* the loader will say what is wrong with it */
+    write_elf_forwarder(&bytes, self->platform, path_name(path), need_from(&mapping, path, home),
+                        &library.versions);
+    arena_free(&mapping);
+    receipt_add_buf(self->bundle->arena, self->receipt, path, &bytes);
+}
+
+/* `file` is one of the names of `real`. */
+static void keep_library(struct shaper *self, const struct prefix_file *file, const struct prefix_file *real)
+{
+    const char *home = home_of(self, real);
+    const struct library *library = component_library(self->variant, self->platform, path_name(home));
     if (!library || !bundle_takes(self->bundle, self->package, self->variant, library))
         return;
-    struct prefix_file kept =
-        text_equal(file->path, home) ? *real : (struct prefix_file){.link = path_name(home)};
-    kept.path = self->platform->windows ? path_name(file->path) : file->path;
-    if (!kept.link || self->bundle->links)
-        *vec_add(self->bundle->arena, &self->kept) = kept;
+    if (text_equal(file->path, home))
+        keep_as(self, real, self->platform->windows ? path_name(home) : home);
+    else
+        add_forwarder(self, file->path, real, home);
 }
 
 static bool is_licence(const struct prefix_file *file)
@@ -95,7 +133,7 @@ static bool keeps_other(const struct shaper *self, const struct prefix_file *fil
         text_starts(file->path, "include/") ? &bundle->compiling : &bundle->running;
     vec_each (pattern, &bundle->catalog->distributable)
         if (strchr(*pattern, '/') && text_match(*pattern, file->path))
-            return strings_has(givers, self->package->name) && (!file->link || bundle->links);
+            return strings_has(givers, self->package->name);
     return is_licence(file);
 }
 
@@ -105,11 +143,15 @@ static bool shape_files(struct shaper *self)
     bool useful = false;
     vec_each (file, &self->all)
         map_add(self->bundle->arena, &self->paths, file->path, file);
-    vec_each (file, &self->all)
-        if (in_library_folder(self, file))
-            keep_library(self, file);
-        else if (keeps_other(self, file))
-            *vec_add(self->bundle->arena, &self->kept) = *file;
+    vec_each (file, &self->all) {
+        const struct prefix_file *real = follow(self, file);
+        if (!real || !(in_library_folder(self, file) || keeps_other(self, file)))
+            continue;
+        if (in_library_folder(self, file) || in_library_folder(self, real))
+            keep_library(self, file, real);
+        else
+            keep_as(self, real, file->path);
+    }
     vec_each (file, &self->kept)
         useful |= !is_licence(file);
     return useful;
@@ -121,24 +163,62 @@ static void add_capability(struct arena *arena, cJSON *record, const char *key,
     json_add_string(record, key, capability->count ? version_text(arena, capability, 2) : NULL);
 }
 
-static void add_gpu_range(const struct bundle *bundle, const struct plan *plan,
-                          const struct cuda_major *major, cJSON *record)
+static void add_known(struct arena *arena, struct target *known, const struct version *capability)
 {
-    struct version least = major->min_gpu, most = major->max_gpu, release = version_of(plan->cuda);
-    struct strings later = {0};
+    size_t at = 0;
+    while (at < known->gpus.count && version_compare(&known->gpus.items[at].capability, capability) < 0)
+        at++;
+    if (!capability->count ||
+        (at < known->gpus.count && version_compare(&known->gpus.items[at].capability, capability) == 0))
+        return;
+    vec_add(arena, &known->gpus);
+    memmove(known->gpus.items + at + 1, known->gpus.items + at,
+            (known->gpus.count - 1 - at) * sizeof(struct gpu));
+    known->gpus.items[at] = (struct gpu){.capability = *capability};
+}
+
+/* Each compute capability at which support for the plan may begin or end, in ascending order. */
+static struct target known_gpus(const struct bundle *bundle, const struct plan *plan)
+{
+    struct target known = {0};
+    vec_each (major, &bundle->catalog->majors) {
+        add_known(bundle->arena, &known, &major->min_gpu);
+        add_known(bundle->arena, &known, &major->max_gpu);
+        vec_each (since, &major->gpu_since)
+            add_known(bundle->arena, &known, &since->key);
+    }
     vec_each (package, &plan->packages) {
         const struct component *variant = plan_variant(bundle->catalog, plan, package);
-        if (version_compare(&variant->min_gpu, &least) > 0)
-            least = variant->min_gpu;
-        if (variant->max_gpu.count && (!most.count || version_compare(&variant->max_gpu, &most) < 0))
-            most = variant->max_gpu;
+        add_known(bundle->arena, &known, &variant->min_gpu);
+        add_known(bundle->arena, &known, &variant->max_gpu);
     }
-    vec_each (since, &major->gpu_since)
-        if (release.count > 1 && version_compare(&release, &since->value) < 0)
-            strings_add(bundle->arena, &later, version_text(bundle->arena, &since->key, 2));
+    return known;
+}
+
+/* The range comes from the judge that --gpu asks, so the two cannot disagree. */
+static void add_gpu_range(const struct bundle *bundle, const struct plan *plan, cJSON *record)
+{
+    struct target known = known_gpus(bundle, plan);
+    struct version least = {0}, most = {0};
+    struct strings gaps = {0};
+    size_t inner_gaps = 0;
+    bool suits = false;
+    *vec_add(bundle->arena, &known.gpus) = (struct gpu){.capability = version_of(FUTURE_GPU)};
+    vec_each (gpu, &known.gpus) {
+        const struct target target = {.platform = plan->platform, .gpus = {.items = gpu, .count = 1}};
+        struct error ignored;
+        if ((suits = suit_plan(bundle->arena, bundle->catalog, plan, &target, &ignored) == 0)) {
+            least = least.count ? least : gpu->capability;
+            most = gpu->capability;
+            inner_gaps = gaps.count;
+        } else if (least.count) {
+            strings_add(bundle->arena, &gaps, version_text(bundle->arena, &gpu->capability, 2));
+        }
+    }
+    gaps.count = inner_gaps;
     add_capability(bundle->arena, record, "min_gpu", &least);
-    add_capability(bundle->arena, record, "max_gpu", &most);
-    json_add_strings(record, "unsupported_gpus", &later);
+    add_capability(bundle->arena, record, "max_gpu", suits ? &(struct version){0} : &most);
+    json_add_strings(record, "unsupported_gpus", &gaps);
 }
 
 static void add_library_needs(const struct bundle *bundle, const struct plan *plan,
@@ -169,7 +249,7 @@ static cJSON *make_record(const struct bundle *bundle, const struct plan *plan)
     cJSON_AddNumberToObject(record, "format", BUNDLE_FORMAT);
     json_add_string(record, "min_driver",
                     driver_text(bundle->arena, major_min_driver(major, plan->platform)));
-    add_gpu_range(bundle, plan, major, record);
+    add_gpu_range(bundle, plan, record);
     add_library_needs(bundle, plan, major, record);
     return record;
 }
@@ -185,7 +265,11 @@ int bundle_shape(const struct bundle *bundle, struct receipt *receipt, struct er
     const struct plan *plan = &receipt->plan;
     vec_each (package, &plan->packages) {
         struct contents *contents = receipt_contents(receipt, package);
-        struct shaper self = {bundle, plan->platform, package, plan_variant(bundle->catalog, plan, package),
+        struct shaper self = {.bundle = bundle,
+                              .receipt = receipt,
+                              .platform = plan->platform,
+                              .package = package,
+                              .variant = plan_variant(bundle->catalog, plan, package),
                               .all = contents->files};
         if (!shape_files(&self) && package->requested)
             return error_fail(err, "'%s' holds no file that NVIDIA's licences let an application ship",

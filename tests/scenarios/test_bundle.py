@@ -1,13 +1,21 @@
 """Bundles hold what an application needs and may ship, and work wherever they are put."""
 
+import contextlib
+import io
 import json
 import os
+import re
 import shutil
+import signal
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 from support import LINUX, WINDOWS, Library, compile_c, component, library_names, release, snapshot
+from support.faults import faulty
+from support.program import wait_until
+from support.server import stall
 
 CUDA = ("--cuda", "12.9.1")
 WHERE = r"""
@@ -38,7 +46,10 @@ def bundle(cudastrap):
 def files(folder):
     """Its real files, but for licences and cudastrap's own."""
     names = {name for name, content in snapshot(folder).items() if isinstance(content, bytes)}
-    return {name for name in names if not name.startswith("share/")} - {"cudastrap.json", "with-cuda"}
+    return {name for name in names if not name.startswith("share/")} - {
+        "cudastrap.json",
+        *record(folder)["files"],
+    }
 
 
 def libraries(platform, *components, without=("nvblas",)):
@@ -81,8 +92,8 @@ def test_the_record_says_what_it_holds_and_needs_and_names_no_place(cudastrap, b
 
     needs = record(dist)["bundle"]
     assert needs["min_driver"] == ("527.41" if platform.windows else "525.60.13")
-    assert (needs["min_gpu"], needs["max_gpu"], needs["ptx_driver"]) == ("7.5", "12.1", "550")
-    assert "12.0" in needs["unsupported_gpus"]
+    assert (needs["min_gpu"], needs["max_gpu"], needs["ptx_driver"]) == ("7.5", "9.0", "550")
+    assert "PTX that it compiles needs driver 550 or later" in output
     assert ("libz.so.1" in needs["system_libraries"]) != platform.windows
     assert all(entry["sha256"] == digests[entry["url"]] for entry in record(dist)["components"])
     assert f"driver {needs['min_driver']} or later" in output
@@ -184,9 +195,12 @@ def test_a_library_from_an_archive_lies_under_the_name_that_the_loader_asks_for(
 
     bundle("curand", *CUDA, "--from", ".", "--source", "archive", "--platform", LINUX.name)
 
-    others = [] if cudastrap.platform.windows else ["libcurand.so", "libcurand.so.10.3.10.19"]
-    real = {"libcurand.so.10": b"lib/libcurand.so.10.3.10.19"}
-    assert snapshot(dist / "lib") == real | dict.fromkeys(others, "libcurand.so.10")
+    assert files(dist) == {"lib/libcurand.so.10"}
+    assert (dist / "lib/libcurand.so.10").read_bytes() == b"lib/libcurand.so.10.3.10.19"
+    for name in ("libcurand.so", "libcurand.so.10.3.10.19"):
+        forwarder = snapshot(dist / "lib")[name]
+        assert forwarder.startswith(b"\x7fELF")
+        assert b"\0libcurand.so.10\0" in forwarder
 
 
 def test_a_lock_file_gives_the_plan(cudastrap, bundle, dist):
@@ -255,7 +269,7 @@ def test_an_archive_holds_the_same_and_verifies_when_unpacked(cudastrap, bundle,
 
     unpacked = cudastrap.cwd / "unpacked"
     with (zipfile.ZipFile if name.endswith("zip") else tarfile.open)(cudastrap.cwd / name) as archive:
-        archive.extractall(unpacked)  # Python's zipfile makes each symlink a small file
+        archive.extractall(unpacked)
 
     assert snapshot(unpacked).keys() == snapshot(dist).keys()
     assert all((unpacked / file).read_bytes() == (dist / file).read_bytes() for file in files(dist))
@@ -312,3 +326,310 @@ def test_the_printed_link_flag_needs_no_launcher(cudastrap, bundle, dist):
     assert flag in bundle("cublas", *CUDA).stdout
     app = program(cudastrap, dist, flag.replace("'", ""))
     assert cudastrap.execute(["env", "-i", app], status=42).stdout.startswith(f"{dist}/lib/libcublasLt.so.12")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said", "limits"),
+    [
+        (["cublas", "--cuda", "12.4"], "5.0 to 9.0", ("5.0", "9.0", [])),
+        (["cublas", "--cuda", "12.8"], "5.0 to 12.0, except 10.3", ("5.0", "12.0", ["10.3"])),
+        (["cublas", *CUDA], "5.0 to 12.1", ("5.0", "12.1", [])),
+        (["cudnn==8.9.7", "--cuda", "12.8"], "5.0 to 9.0", ("5.0", "9.0", [])),
+        (["cublas", "--cuda", "13"], "7.5 or higher", ("7.5", None, [])),
+    ],
+)
+def test_the_printed_gpu_range_is_the_records_and_what_gpu_accepts(bundle, dist, arguments, said, limits):
+    assert f"libraries support GPUs of compute capability {said}\n" in bundle(*arguments).stdout
+    needs = record(dist)["bundle"]
+    least, most, gaps = limits
+    assert (needs["min_gpu"], needs["max_gpu"], needs["unsupported_gpus"]) == limits
+    for gpu in ("5.0", "9.0", "10.0", "10.3", "12.0", "12.1"):
+        inside = float(least) <= float(gpu) <= float(most or "inf") and gpu not in gaps
+        bundle(*arguments, "--gpu", gpu, "-n", status=0 if inside else 1)
+
+
+# ---- Only our own archives are replaced ----
+
+ARCHIVES = ["release.zip", "release.tar", "release.tar.gz"]
+
+
+def read_archive(path):
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+    with tarfile.open(path) as archive:
+        return {member.name: archive.extractfile(member).read() for member in archive}
+
+
+def write_archive(path, members):
+    """Each member is a file's bytes, or the text of a symlink's target."""
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, content in members.items():
+                info = zipfile.ZipInfo(name)
+                info.external_attr = (0o120755 if isinstance(content, str) else 0o100644) << 16
+                archive.writestr(info, content)
+        return
+    with tarfile.open(path, "w:gz" if path.suffix == ".gz" else "w") as archive:
+        for name, content in members.items():
+            info = tarfile.TarInfo(name)
+            if isinstance(content, str):
+                info.type, info.linkname = tarfile.SYMTYPE, content
+                archive.addfile(info)
+            else:
+                info.size = len(content)
+                archive.addfile(info, io.BytesIO(content))
+
+
+def with_symlinks(members):
+    """A Linux bundle of cuRAND as cudastrap 0.1.0 wrote it: the library's other name is a symlink."""
+    receipt = json.loads(members["cudastrap.json"])
+    receipt["files"].pop("lib/libcurand.so", None)
+    receipt["contents"]["curand"]["files"]["lib/libcurand.so"] = "-> libcurand.so.10"
+    return members | {"cudastrap.json": json.dumps(receipt).encode(), "lib/libcurand.so": "libcurand.so.10"}
+
+
+@pytest.mark.parametrize("name", ARCHIVES)
+def test_an_archive_that_holds_anything_of_the_users_is_refused_before_any_download(cudastrap, index, name):
+    path = cudastrap.cwd / name
+    cudastrap("bundle", "curand", *CUDA, "--output", name)
+    ours, sound = read_archive(path), path.read_bytes()
+    library = next(member for member in ours if re.search(r"curand.*(\.dll|\.so\.10)$", member))
+    noted = json.dumps(json.loads(ours["cudastrap.json"]) | {"notes": "mine"}).encode()
+
+    def refused(reason):
+        before, requests = snapshot(cudastrap.cwd), len(index.requested())
+        error = cudastrap("bundle", "cublas", *CUDA, "--output", name, status=1).stderr
+        assert f"{name}' is in the way" in error
+        assert reason in error
+        assert (snapshot(cudastrap.cwd), len(index.requested())) == (before, requests)
+
+    for members, reason in [
+        ({"app": b"mine"}, "begins with 'app'"),
+        ({"cudastrap.json": b"mine"}, "cannot read"),
+        (ours | {"app": b"mine"}, "'app' was added"),
+        (ours | {"logs/": b""}, "'logs/' was added"),
+        (ours | {"cudastrap.json": noted}, "'notes' was added"),
+        (ours | {library: ours[library][::-1]}, f"'{library}' was changed"),
+        (ours | {library: "elsewhere"}, f"'{library}' was changed"),
+        ({member: ours[member] for member in ours if member != library}, f"'{library}' was taken out"),
+    ]:
+        write_archive(path, members)
+        refused(reason)
+    write_archive(path, {"app": b"mine"})
+    for content in (sound + path.read_bytes(), sound[: len(sound) // 2], b"my notes", b""):
+        path.write_bytes(content)
+        refused("cause: ")
+    if path.suffix == ".zip":
+        path.write_bytes(sound)
+        with zipfile.ZipFile(path, "a") as archive:
+            archive.comment = b"mine"
+        refused("a comment")
+
+
+@pytest.mark.parametrize("name", ARCHIVES)
+def test_an_archive_of_ours_is_replaced_also_if_it_has_symlinks(cudastrap, index, name):
+    path = cudastrap.cwd / name
+    index.add(*release("12.9.1", LINUX))
+    command = ("bundle", *CUDA, "--platform", LINUX.name, "--output", name)
+    cudastrap(*command, "cublas")
+    cudastrap(*command, "curand")
+    write_archive(path, with_symlinks(read_archive(path)))
+    cudastrap(*command, "cudart")
+    assert {member for member in read_archive(path) if member.startswith("lib/")} == {
+        "lib/libcudart.so",
+        "lib/libcudart.so.12",
+    }
+    assert os.listdir(cudastrap.cwd) == [name]
+
+
+def test_an_archive_that_appears_during_the_download_is_kept(cudastrap, index):
+    path = cudastrap.cwd / "release.zip"
+    index.fault("*curand*.whl", lambda _reply: write_archive(path, {"app": b"mine"}))
+    assert "is in the way" in cudastrap("bundle", "curand", *CUDA, "--output", path, status=1).stderr
+    assert read_archive(path) == {"app": b"mine"}
+    assert os.listdir(cudastrap.cwd) == [path.name]
+
+
+# ---- Interruptions ----
+
+# Windows has no such signals, so there a kill stands for them all.
+SIGNALS = [
+    *(pytest.param(name, marks=pytest.mark.linux) for name in ("SIGINT", "SIGTERM", "SIGHUP")),
+    "SIGKILL",
+]
+
+
+def start(cudastrap, *arguments):
+    """Starts cudastrap so that it heeds signals, also where the tests run in the background."""
+    return cudastrap.spawn(["env", "--default-signal", *cudastrap.command(*arguments)])
+
+
+@pytest.fixture
+def temporary(cudastrap):
+    folder = cudastrap.env["TEMP" if cudastrap.platform.windows else "TMPDIR"] = cudastrap.home / "temporary"
+    folder.mkdir()
+    return folder
+
+
+@pytest.mark.parametrize("output", ["dist", "dist/cuda.zip"])
+@pytest.mark.parametrize("name", SIGNALS)
+def test_a_download_with_no_cache_leaves_nothing_when_interrupted(
+    cudastrap, index, dist, temporary, output, name
+):
+    command = ("bundle", "curand", *CUDA, "--no-cache", "--output", output)
+    dist.mkdir()
+    index.fault("*curand*.whl", stall(100))
+    process = start(cudastrap, *command)
+    wait_until(lambda: index.requested("*curand*.whl") or process.poll() is not None)
+    process.send_signal(getattr(signal, name))
+    cudastrap.finish(process, -getattr(signal, name))
+    assert os.listdir(dist) == []
+
+    index.heal()
+    cudastrap(*command)
+    assert not list(temporary.glob("cudastrap*"))
+
+
+@pytest.mark.linux
+@pytest.mark.native
+def test_a_kill_at_any_step_leaves_a_whole_archive_or_none(cudastrap, dist, temporary):
+    command = ("bundle", "curand", *CUDA, "--output", "dist/cuda.tar.gz")
+    cudastrap(*command)
+    whole, step = read_archive(dist / "cuda.tar.gz").keys(), 0
+    while cudastrap(*command, env=faulty(kill=step), status=None).returncode == -signal.SIGKILL:
+        assert os.listdir(dist) in ([], ["cuda.tar.gz"])
+        assert all(read_archive(path).keys() == whole for path in dist.iterdir())
+        step += 1
+        shutil.rmtree(temporary)  # or sweeping it would add steps to the next run
+        temporary.mkdir()
+    assert step
+    assert os.listdir(dist) == ["cuda.tar.gz"]
+
+
+def is_writing_in(process, folder):
+    """Whether the process has a file of that folder open, with a name or without, and has put bytes in it."""
+    with contextlib.suppress(OSError):
+        opened = Path(f"/proc/{process.pid}/fd").iterdir()
+        return any(
+            path.readlink().parent == folder and path.is_file() and path.stat().st_size for path in opened
+        )
+    return False
+
+
+@pytest.mark.usefixtures("temporary")
+@pytest.mark.parametrize("name", SIGNALS)
+def test_a_signal_while_packing_leaves_the_last_archive_and_no_part(cudastrap, index, dist, platform, name):
+    cudastrap("bundle", "cublas", *CUDA, "--output", "dist/cuda.zip")
+    before = snapshot(dist)
+    library = f"{platform.library_folder}/{library_names('curand', '12.9.1', platform)[0]}"
+    index.add(component("curand", "12.9.1", platform, files={library: bytes(100_000_000)}))
+    process = start(cudastrap, "bundle", "curand", *CUDA, "--output", "dist/cuda.zip")
+    wait_until(
+        lambda: (
+            (index.requested("*curand*.whl") and is_writing_in(process, dist)) or process.poll() is not None
+        )
+    )
+    process.send_signal(getattr(signal, name))
+    cudastrap.finish(process, -getattr(signal, name))
+    wait_until(
+        lambda: len(os.listdir(dist)) == 1
+    )  # Wine's server closes a process's files just after its end
+    assert snapshot(dist) == before
+
+
+def test_what_an_earlier_run_left_beside_the_archive_is_swept(cudastrap, dist):
+    (dist / "cuda.zip.0123456789abcdef.tmp/lib").mkdir(parents=True)
+    mine = ["cuda.zip.mine.tmp", "other.zip.0123456789abcdef.tmp"]
+    for name in ("cuda.zip.fedcba9876543210.tmp", *mine):
+        (dist / name).write_text("part")
+    cudastrap("bundle", "curand", *CUDA, "--output", "dist/cuda.zip")
+    assert sorted(os.listdir(dist)) == ["cuda.zip", *mine]
+
+
+# ---- A library's other names ----
+
+OPENER = r"""
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+int main(int argc, char **argv)
+{
+    for (int i = 2; i < argc; i++) {
+        void *library = dlopen(argv[i], RTLD_NOW), *function = library ? dlsym(library, argv[1]) : 0;
+        Dl_info found;
+        if (!function || !dladdr(function, &found))
+            return puts(dlerror()), 1;
+        printf("%p %s\n", function, found.dli_fname);
+    }
+}
+"""
+
+
+def through_zip(folder):
+    """A copy of the folder by way of Python's zip tools, which follow symlinks."""
+    copy = folder.with_name("unzipped")
+    shutil.unpack_archive(shutil.make_archive(copy, "zip", folder), copy)
+    return copy
+
+
+def test_a_linux_bundle_has_every_name_and_does_not_grow_when_zipped(bundle, dist, index):
+    index.add(*release("12.9.1", LINUX), component("cudnn", "12", LINUX))
+    bundle("cudnn", *CUDA, "--platform", LINUX.name)
+    assert snapshot(through_zip(dist)) == snapshot(dist)
+    for name in ("libcublas.so", "libcudnn.so", "libcudnn_ops.so.9.19", "libcudnn_ops.so.9.19.0"):
+        assert (dist / "lib" / name).stat().st_size < 2000
+
+
+@pytest.mark.linux
+@pytest.mark.native
+@pytest.mark.parametrize(
+    ("word", "real", "others"),
+    [
+        ("cudnn", "libcudnn_ops.so.9", ["libcudnn_ops.so.9.19.0", "libcudnn_ops.so.9.19", "libcudnn_ops.so"]),
+        ("nvvm", "libnvvm.so.4", ["{}/nvvm/lib64/libnvvm.so.4", "{}/nvvm/lib64/libnvvm.so", "libnvvm.so"]),
+    ],
+)
+def test_each_name_opens_the_one_library_after_zipping(cudastrap, bundle, dist, word, real, others):
+    flag = json.loads(bundle(word, "--cuda", "13", "--json").stdout)["link_flag"].replace("'", "")
+    there = through_zip(dist)
+    plain, linked = compile_c("plain", OPENER), shutil.copy(compile_c("linked", OPENER, flag), there)
+    names = [*(name.format(there) for name in others), real]
+    for command in (["sh", there / "with-cuda", plain], [linked]):
+        for order in (names, names[::-1]):
+            (found,) = set(cudastrap.execute([*command, Library(real).symbol, *order]).stdout.splitlines())
+            assert os.path.samefile(found.split(" ", 1)[1], there / "lib" / real)
+
+
+@pytest.mark.linux
+@pytest.mark.native
+def test_a_program_may_need_another_name_with_symbol_versions(cudastrap, bundle, dist, index):
+    real = Library("libcurand.so.10", flags=("-Wl,--default-symver",))
+    index.add(component("curand", "12.9.1", sources={"*curand*": real}))
+    script = cudastrap.cwd / "versions"
+    script.write_text("libcurand.so.10 { *; };")
+    source = f"int {real.symbol}(void) {{ return 0; }}"
+    naming = ("-shared", "-Wl,-soname,libcurand.so", f"-Wl,--version-script,{script}")
+    main = f"int {real.symbol}(void); int main(void) {{ return 41 + {real.symbol}(); }}"
+    app = compile_c("app", main, compile_c("libcurand.so", source, *naming))
+    bundle("curand", *CUDA)
+    assert not (dist / "lib/libcurand.so").is_symlink()
+    assert cudastrap.execute(["sh", through_zip(dist) / "with-cuda", app], status=42).stderr == ""
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize("zipped", [False, True])
+def test_a_folder_with_symlinks_is_updated(cudastrap, bundle, dist, zipped):
+    bundle("curand", *CUDA)
+    fresh = snapshot(dist)
+    for name in ("cudastrap.json", "lib/libcurand.so"):
+        (dist / name).unlink()
+    (dist / "cudastrap.json").write_bytes(with_symlinks(fresh)["cudastrap.json"])
+    (dist / "lib/libcurand.so").symlink_to("libcurand.so.10")
+    folder = through_zip(dist) if zipped else dist
+    cudastrap("verify", "--prefix", folder)
+
+    cudastrap("bundle", "curand", *CUDA, "--output", folder)
+
+    assert snapshot(folder) == fresh
+    assert not (folder / "lib/libcurand.so").is_symlink()

@@ -6,17 +6,8 @@
 
 #include <string.h>
 
-#define LOCAL_SIGNATURE 0x04034b50
-#define CENTRAL_SIGNATURE 0x02014b50
-#define END_SIGNATURE 0x06054b50
-#define END64_SIGNATURE 0x06064b50
-#define LOCATOR_SIGNATURE 0x07064b50
-
-#define EXTRA_ZIP64 0x0001
 #define EXTRA_UNICODE_PATH 0x7075
 
-#define FLAG_DESCRIPTOR 0x0008
-#define FLAGS_ENCRYPTED 0x2041
 #define MADE_ON_UNIX 3
 #define UNIX_KIND 0170000
 #define UNIX_SYMLINK 0120000
@@ -54,23 +45,6 @@ static uint64_t record_offset(const struct reader *reader)
     return reader->cursor.offset - 4;
 }
 
-/* The Zip64 field holds, in a fixed order, those values that overflowed their places in the header. */
-static bool widen(struct zip_entry *entry, const uint8_t *field, size_t length)
-{
-    uint64_t *values[] = {&entry->sums.size, &entry->sums.packed, &entry->offset};
-    size_t used = 0;
-    for (size_t i = 0; i < COUNT_OF(values); i++) {
-        if (*values[i] != UINT32_MAX)
-            continue;
-        if (used + 8 > length)
-            return false;
-        *values[i] = le64(field + used);
-        used += 8;
-    }
-    entry->zip64 = true;
-    return true;
-}
-
 static int read_extra(struct reader *reader, size_t length, struct zip_entry *entry, struct error *err)
 {
     const uint8_t *field = reader->scratch;
@@ -78,7 +52,8 @@ static int read_extra(struct reader *reader, size_t length, struct zip_entry *en
         return -1;
     while (length >= 4) { /* less than that is padding */
         size_t kind = le16(field), size = le16(field + 2), name_length = strlen(entry->name);
-        if (size > length - 4 || (kind == EXTRA_ZIP64 && (entry->zip64 || !widen(entry, field + 4, size))))
+        if (size > length - 4 ||
+            (kind == EXTRA_ZIP64 && (entry->zip64 || !zip_entry_widen(entry, field + 4, size))))
             return damaged(err, "the member '%s' has a faulty extra field", entry->name);
         if (kind == EXTRA_UNICODE_PATH &&
             (size != 5 + name_length || memcmp(field + 9, entry->name, name_length) != 0))
@@ -98,20 +73,15 @@ static int read_entry(struct reader *reader, const uint8_t *fields, struct zip_e
         return -1;
     entry->name =
         arena_slice(reader->arena, (const char *)reader->scratch, MIN_OF(name_length, MEMBER_NAME_LIMIT + 2));
-    entry->descriptor = le16(fields) & FLAG_DESCRIPTOR;
-    entry->method = le16(fields + 2);
-    entry->sums = (struct zip_sums){le32(fields + 8), le32(fields + 12), le32(fields + 16)};
+    zip_entry_fill(entry, fields);
 
     if (memchr(reader->scratch, 0, name_length))
         return damaged(err, "a member's name holds a NUL");
     size_t shown = strlen(entry->name) - text_ends(entry->name, "/");
     if (member_check_name(arena_slice(reader->arena, entry->name, shown), err) < 0)
         return -1;
-    if (le16(fields) & FLAGS_ENCRYPTED)
-        return damaged(err, "the member '%s' is encrypted", entry->name);
-    if (entry->method != ZIP_STORED && entry->method != ZIP_DEFLATED)
-        return damaged(err, "the member '%s' uses the unknown compression method %u", entry->name,
-                       entry->method);
+    if (zip_entry_check(entry, err) < 0)
+        return -1;
     return read_extra(reader, le16(fields + 22), entry, err);
 }
 

@@ -174,3 +174,23 @@ int zip_data_read(struct zip_decoder *decoder, struct cursor *cursor, struct zip
         return damaged(decoder, "does not have its declared size", err);
     return decoder->seen.crc == entry->sums.crc ? 0 : damaged(decoder, "fails its CRC check", err);
 }
+
+int zip_data_peek(const struct zip_entry *entry, const uint8_t *packed, size_t length, uint8_t *start,
+                  uint32_t count, struct error *err)
+{
+    bool whole = length >= count;
+    if (entry->method == ZIP_DEFLATED) {
+        struct inflate_state *state = must_alloc(sizeof(*state));
+        isal_inflate_init(state);
+        state->next_in = (uint8_t *)packed;
+        state->avail_in = (uint32_t)MIN_OF(length, UINT32_MAX);
+        state->next_out = start;
+        state->avail_out = count;
+        whole = isal_inflate(state) == ISAL_DECOMP_OK && state->avail_out == 0;
+        free(state);
+    } else if (whole) {
+        memcpy(start, packed, count);
+    }
+    return whole ? 0
+                 : error_set(err, ERROR_DAMAGED, "the start of the member '%s' cannot be read", entry->name);
+}

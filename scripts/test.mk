@@ -48,6 +48,10 @@ test-real:
 $(BUILD)/unit/%$(EXE): tests/unit/%.c $(UNIT_LIBRARY)
 	$(COMPILE) $(LDFLAGS) -o $@ $< $(UNIT_LIBRARY) $(UNIT_LIBS) $(LIBS)
 
+$(BUILD)/real/%: tests/real/%.c $(UNIT_LIBRARY)
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) -o $@ $< $(UNIT_LIBRARY) $(LIBS)
+
 $(UNIT_LIBRARY): $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D) && rm -f $@
 	@$(AR) qcs $@ $^

@@ -2,9 +2,12 @@
 #include "base/map.h"
 #include "binary/formats.h"
 
+#include <string.h>
+
 enum { HEADER_SIZE = 64, SEGMENT_SIZE = 56, SECTION_SIZE = 64, DYNAMIC_SIZE = 16, SYMBOL_SIZE = 24 };
 enum { MAX_SEGMENTS = 1024, MAX_VERSIONS = 0x7fff };
-enum { EM_386 = 3, EM_X86_64 = 62, EM_AARCH64 = 183, ET_EXEC = 2, SHT_DYNSYM = 11 };
+enum { EM_386 = 3, EM_X86_64 = 62, EM_AARCH64 = 183, ET_EXEC = 2 };
+enum { SHT_NOBITS = 8, SHT_DYNSYM = 11, SHF_EXECINSTR = 4 };
 enum { PT_LOAD = 1, PT_DYNAMIC = 2, PT_INTERP = 3 };
 enum { STB_LOCAL = 0, STB_WEAK = 2, VER_FLG_BASE = 1, VER_FLG_WEAK = 2, DF_1_NODEFLIB = 0x800 };
 enum {
@@ -273,18 +276,41 @@ static struct span section_content(struct span file, const uint8_t *section)
     return (struct span){bytes, bytes ? le64(section + 32) : 0};
 }
 
-/* A segment would also hold the GPU's code, which is most of a large file. Only the sections tell them apart,
- * so a file that was stripped of those is taken whole. */
-struct span elf_constants(const struct binary *binary)
+bool elf_section(const struct binary *binary, const char *name, struct span *content)
 {
     struct span file = {binary->bytes, binary->length};
     uint64_t count = le16(file.bytes + 60), names_index = le16(file.bytes + 62);
     const uint8_t *section = span_at(file, le64(file.bytes + 40), count * SECTION_SIZE);
+    *content = (struct span){0};
     if (!section || names_index >= count)
-        return file;
+        return false;
     struct span names = section_content(file, section + names_index * SECTION_SIZE);
-    for (; count > 0; count--, section += SECTION_SIZE)
-        if (text_equal(span_string(names, le32(section)), ".rodata"))
-            return section_content(file, section);
-    return (struct span){0};
+    for (; count > 0; count--, section += SECTION_SIZE) {
+        const uint8_t *found = span_at(names, le32(section), strlen(name) + 1);
+        if (found && memcmp(found, name, strlen(name) + 1) == 0 && le32(section + 4) != SHT_NOBITS) {
+            *content = section_content(file, section);
+            return content->bytes != NULL;
+        }
+    }
+    return true;
+}
+
+bool elf_lacks_code(struct span file)
+{
+    const uint8_t *header = span_at(file, 0, HEADER_SIZE);
+    uint64_t count = header && memcmp(header, "\177ELF\2", 5) == 0 ? le16(header + 60) : 0;
+    const uint8_t *section = count ? span_at(file, le64(header + 40), count * SECTION_SIZE) : NULL;
+    for (; section && count > 0; count--, section += SECTION_SIZE)
+        if (le64(section + 8) & SHF_EXECINSTR)
+            return false;
+    return section != NULL;
+}
+
+/* A segment would also hold the GPU's code, which is most of a large file. Only the sections tell them apart,
+ * so a file that was stripped of those is taken whole. */
+struct span elf_constants(const struct binary *binary)
+{
+    struct span constants;
+    return elf_section(binary, ".rodata", &constants) ? constants
+                                                      : (struct span){binary->bytes, binary->length};
 }

@@ -42,6 +42,10 @@ int elf_symbols(struct arena *arena, const struct binary *binary, bool defined,
                 struct binary_symbols *symbols, struct error *err);
 /* The part of the file that holds its string constants. It may be empty. */
 struct span elf_constants(const struct binary *binary);
+/* `content` is empty if there is no such section. False if the table of sections is stripped or damaged. */
+bool elf_section(const struct binary *binary, const char *name, struct span *content);
+/* Whether it is an ELF64 file, for any processor, none of whose sections holds instructions. */
+bool elf_lacks_code(struct span file);
 
 int pe_parse(struct arena *arena, struct binary *binary, struct error *err);
 int pe_imports(struct arena *arena, const struct binary *binary, struct binary_symbols *symbols,
@@ -49,3 +53,5 @@ int pe_imports(struct arena *arena, const struct binary *binary, struct binary_s
 int pe_exports(struct arena *arena, const struct binary *binary, struct binary_symbols *symbols,
                struct error *err);
 struct span pe_constants(const struct binary *binary);
+/* Empty if there is no such section. An image keeps only the first eight letters of a name. */
+struct span pe_section(const struct binary *binary, const char *name);

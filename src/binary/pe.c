@@ -5,13 +5,13 @@
 #include <string.h>
 
 enum { FILE_HEADER_SIZE = 24, DIRECTORIES_AT = 112, SECTION_SIZE = 40, EXPORT_HEADER_SIZE = 40 };
-enum { MAX_SECTIONS = 1024, MAX_ORDINALS = 0x10000 };
+enum { MAX_SECTIONS = 1024, MAX_ORDINALS = 0x10000, SECTION_NAME_SIZE = 8 };
 enum { MACHINE_I386 = 0x14c, MACHINE_AMD64 = 0x8664, MACHINE_ARM64 = 0xaa64 };
 enum { MAGIC_PE32_PLUS = 0x20b, FLAG_DLL = 0x2000 };
 enum { EXPORTS = 0, IMPORTS = 1, RESOURCES = 2, DELAY_IMPORTS = 13 };
 
 struct pe {
-    struct span directories, constants;
+    struct span directories, sections;
     struct regions regions;
     VEC(uint32_t) lookup_tables; /* the address of one for each of the binary's needs */
 };
@@ -57,14 +57,13 @@ static int read_sections(struct arena *arena, struct pe *pe, struct span file, u
     const uint8_t *section = span_at(file, at, count * SECTION_SIZE);
     if (!section || count > MAX_SECTIONS)
         return binary_damaged(err, "section table");
+    pe->sections = (struct span){section, count * SECTION_SIZE};
     for (; count > 0; count--, section += SECTION_SIZE) {
         /* The size in the file is rounded up, and may reach past its end; that in memory is exact. */
         uint32_t in_memory = le32(section + 8), in_file = le32(section + 16);
         uint32_t size = in_memory ? MIN_OF(in_memory, in_file) : in_file;
         if (regions_add(arena, &pe->regions, file, le32(section + 12), le32(section + 20), size, err) < 0)
             return -1;
-        if (size && memcmp(section, ".rdata", sizeof(".rdata")) == 0)
-            pe->constants = regions_from(&pe->regions, le32(section + 12));
     }
     return 0;
 }
@@ -194,9 +193,18 @@ int pe_exports(struct arena *arena, const struct binary *binary, struct binary_s
     return 0;
 }
 
+struct span pe_section(const struct binary *binary, const char *name)
+{
+    const struct pe *pe = binary->tables;
+    for (uint64_t at = 0; at < pe->sections.length; at += SECTION_SIZE)
+        if (strncmp((const char *)pe->sections.bytes + at, name, SECTION_NAME_SIZE) == 0)
+            return regions_from(&pe->regions, le32(pe->sections.bytes + at + 12));
+    return (struct span){0};
+}
+
 struct span pe_constants(const struct binary *binary)
 {
-    return ((const struct pe *)binary->tables)->constants;
+    return pe_section(binary, ".rdata");
 }
 
 static bool is_wide_key(struct span span, uint64_t at, const char *key)

@@ -35,6 +35,11 @@ struct component {
     VEC(struct component) variants; /* newest first; at least one, except in a variant */
 };
 
+struct versions {
+    struct version *items;
+    size_t count, capacity;
+};
+
 struct version_pair {
     struct version key, value;
 };
@@ -72,7 +77,12 @@ struct catalog {
     const char *licence_date;     /* of the licences that `distributable` was read from */
     struct strings distributable; /* what an application may ship */
     VEC(struct system_library) system_libraries;
-    VEC(struct cuda_major) majors; /* newest first */
+    struct versions gpus, jetson_gpus; /* compute capabilities, rising; the second is part of the first */
+    struct version_pairs renamed_gpus; /* old capability -> current one */
+    struct version_pairs
+        jetson_shares_code_since;      /* capability -> the release from which it takes others' code */
+    struct version_pairs ptx_versions; /* release -> its PTX ISA, where the usual rule fails */
+    VEC(struct cuda_major) majors;     /* newest first */
 };
 
 /* Reads the built-in manifests. Those in `folder`, which may be NULL, replace their namesakes or

@@ -22,6 +22,11 @@ static const struct json_field common_fields[] = {
     {"driver_libraries", JSON_STRINGS},
     {"licence_date", JSON_STRING},
     {"distributable", JSON_STRINGS},
+    {"gpus", JSON_STRINGS},
+    {"jetson_gpus", JSON_STRINGS},
+    {"jetson_shares_code_since", JSON_OBJECT},
+    {"renamed_gpus", JSON_OBJECT},
+    {"ptx_versions", JSON_OBJECT},
     {"components", JSON_OBJECT},
     {0},
 };
@@ -286,13 +291,37 @@ static int read_major(struct arena *arena, const cJSON *json, const cJSON *commo
     return check_needs(major, err);
 }
 
+static int read_capabilities(struct arena *arena, const cJSON *json, const char *key, struct versions *gpus,
+                             struct error *err)
+{
+    struct strings texts = json_strings(arena, json, key);
+    vec_each (text, &texts) {
+        struct version *gpu = vec_add(arena, gpus);
+        if (!version_parse(*text, gpu) || (gpus->count > 1 && version_compare(gpu - 1, gpu) >= 0))
+            return error_fail(err, "'%s' must list compute capabilities in rising order", key);
+    }
+    return 0;
+}
+
+static int read_gpus(struct arena *arena, const cJSON *json, struct catalog *catalog, struct error *err)
+{
+    if (read_capabilities(arena, json, "gpus", &catalog->gpus, err) < 0 ||
+        read_capabilities(arena, json, "jetson_gpus", &catalog->jetson_gpus, err) < 0 ||
+        read_pairs(arena, json_get(json, "jetson_shares_code_since"), &catalog->jetson_shares_code_since,
+                   err) < 0 ||
+        read_pairs(arena, json_get(json, "renamed_gpus"), &catalog->renamed_gpus, err) < 0)
+        return -1;
+    return read_pairs(arena, json_get(json, "ptx_versions"), &catalog->ptx_versions, err);
+}
+
 static int read_common(struct arena *arena, const cJSON *json, struct catalog *catalog, struct error *err)
 {
     const cJSON *components = json_get(json, "components"), *fixes = json_get(json, "system_libraries"),
                 *entry;
     if (json_check_fields(json, common_fields, err) < 0 ||
         json_require(json, "release_wheel", &catalog->release_wheel, err) < 0 ||
-        json_require(json, "licence_date", &catalog->licence_date, err) < 0)
+        json_require(json, "licence_date", &catalog->licence_date, err) < 0 ||
+        read_gpus(arena, json, catalog, err) < 0)
         return -1;
     catalog->default_cuda = (unsigned)json_whole(json, "default_cuda");
     catalog->wheel_roots = json_strings(arena, json, "wheel_roots");

@@ -3,7 +3,7 @@
 
 #include "fuzz.h"
 
-#include "binary/binary.h"
+#include "binary/fatbin.h"
 
 static inline void touch_symbols(const struct binary_symbols *symbols)
 {
@@ -33,6 +33,7 @@ static inline void fuzz_binary(struct arena *arena, const char *magic, const uin
     touch(binary.rpath);
     touch(binary.runpath);
     touch(binary_version_text(arena, &binary, "FileVersion"));
+    touch(fatbin_read(arena, &binary).unread);
     struct strings mentions = binary_mentions(arena, &binary);
     vec_each (name, &mentions)
         touch(*name);

@@ -1,6 +1,7 @@
 """Writes each fuzz target's first inputs: seeds.py CUDASTRAP FOLDER."""
 
 import io
+import struct
 import sys
 import tempfile
 import urllib.request
@@ -30,6 +31,20 @@ def zips():
                 yield stream.getvalue()
 
 
+def fatbins():
+    def entry(kind, architecture, flags=0x8000, more=b"", payload=b"payload."):
+        fields = (kind, 0x101, 64 + len(more), len(payload), 0, 0, 7, 8, architecture, 0, 0, flags, 0, 9000)
+        return struct.pack("<HHIQIIHHIIIQQQ", *fields) + more + payload
+
+    def container(*entries):
+        return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, sum(map(len, entries))) + b"".join(entries) + bytes(8)
+
+    cubin = b"\177ELF\2".ljust(40, b"\0") + struct.pack("<Q12xH2x", 64, 1) + bytes(64)
+    yield container(entry(2, 80), entry(1, 80)) + container(entry(2, 90, 0x108000), entry(8, 90))
+    yield container(entry(2, 75, 0, payload=cubin)) + container(entry(1, 100, 0x208000), entry(128, 100))
+    yield container(entry(256, 0, more=struct.pack("<II", 1, 64) + entry(2, 87, payload=b"")))
+
+
 def pages(index, form):
     index.form = form
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -43,7 +58,9 @@ def pages(index, form):
 def libraries(platform):
     needed = Library("libneeded.so.1")
     flags = () if platform.windows else ("-Wl,-z,noseparate-code,-rpath,$ORIGIN,--default-symver",)
-    source = "#include <stdio.h>\nint say(void) { return puts(__FILE__); }"
+    source = "#include <stdio.h>\nint say(void) { return puts(__FILE__); }\n"
+    code = ",".join(map(str, next(fatbins())))
+    source += f'const unsigned char code[] __attribute__((section(".nv_fatbin"))) = {{{code}}};'
     yield Library("libseed.so.1", source, (needed,), flags).build(platform).read_bytes()
 
 
@@ -52,6 +69,8 @@ def seeds(cudastrap, index):
     cudastrap("lock", "cudart", "--cuda", "12.9", "--driver", "580", "--output", "seed.lock")
     return {
         "zip": zips(),
+        "zip_directory": (b"#!/bin/sh\n" + data for data in zips()),
+        "fatbin": fatbins(),
         "index_html": pages(index, "html"),
         "index_json": pages(index, "json"),
         "requirements": [

@@ -67,7 +67,7 @@ static bool read_page(struct arena *arena, const char *path, struct cached *cach
 /* The other kind of page is a release's wheel, which has no links and must keep its bytes. */
 static bool is_text(const struct cached *cached)
 {
-    return !cached->page->sha256 && strlen(cached->body) == cached->length;
+    return cached->body && !cached->page->sha256 && strlen(cached->body) == cached->length;
 }
 
 static struct cached load(const struct pages *pages, struct page *page)

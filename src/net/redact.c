@@ -31,7 +31,7 @@ const char *redact_links(struct arena *arena, const char *text)
     struct buf kept = {0};
     const char *from = text;
     for (const char *at = text; (at = strpbrk(at, "?/"));) {
-        const char *end = at;
+        const char *end;
         if (*at == '?' && at > text && isalnum((unsigned char)at[-1])) {
             end = query_end(at);
         } else if (text_starts(at, "//") || text_starts(at, "/\\/")) { /* JSON may escape its slashes */

@@ -116,7 +116,7 @@ def test_a_reply_far_longer_than_the_file_is_not_read_to_its_end(cudastrap, inde
         vars(reply).update(status=200, body=bytes(200_000_000), headers={"Content-Length": 10**15}, hang=3600)
 
     index.fault(WHEEL, endless)
-    assert "not a zip" in cudastrap.refuses("cublas")
+    assert "bytes that were expected" in cudastrap.refuses("cublas")
     assert len(index.requested(WHEEL)) == 1
 
 

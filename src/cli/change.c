@@ -62,7 +62,7 @@ struct strings change_lines(struct arena *arena, const struct plan *before, cons
 }
 
 static void report(const struct cli *cli, const struct prefix *prefix, const struct plan *plan,
-                   size_t repaired)
+                   const struct installation *installation)
 {
     struct arena *arena = cli->arena;
     bool dry = cli->options.dry_run;
@@ -76,8 +76,11 @@ static void report(const struct cli *cli, const struct prefix *prefix, const str
         strings_add(arena, &deeds,
                     arena_printf(arena, "%s %s", dry ? "would remove" : "removed",
                                  text_count(arena, tally.removed, "component")));
-    if (repaired)
-        strings_add(arena, &deeds, arena_printf(arena, "repaired %s", text_count(arena, repaired, "file")));
+    if (installation->refreshed)
+        strings_add(arena, &deeds, "updated the generated files");
+    if (installation->repaired)
+        strings_add(arena, &deeds,
+                    arena_printf(arena, "repaired %s", text_count(arena, installation->repaired, "file")));
     if (!deeds.count)
         strings_add(arena, &deeds, prefix->pending ? "completed the last change" : "nothing to do");
     cli_report(cli, "%s in %s (CUDA %s)", strings_join(arena, &deeds, " and "),
@@ -110,7 +113,7 @@ static int try_change(struct setup *setup, plan_fn *make_plan, struct installati
         return -1;
     progress_doing(&cli->events, NULL);
     cli->receipt = installation->receipt;
-    report(cli, prefix, &cli->receipt.plan, installation->repaired);
+    report(cli, prefix, &cli->receipt.plan, installation);
     return 0;
 }
 

@@ -41,29 +41,44 @@ static int list(struct cli *cli, const struct store *store, cJSON *document, str
     return EXIT_DONE;
 }
 
+static bool has_strays(const struct entry *entry)
+{
+    vec_each (member, &entry->members)
+        if (member->astray)
+            return true;
+    return false;
+}
+
 static int verify(struct cli *cli, const struct store *store, cJSON *document, struct error *err)
 {
     store_hold(cli->arena, store);
     struct cached_archives archives = upkeep_list(cli->arena, store);
     cJSON *items = cJSON_AddArrayToObject(document, "archives");
-    size_t damaged = 0;
+    size_t damaged = 0, lost = 0;
     vec_each (archive, &archives) {
         progress_doing(&cli->events, "reading the cache");
-        bool intact = archive->readable && entry_serves(&archive->entry, NULL, true);
+        bool serves = archive->readable && entry_serves(&archive->entry, NULL, true);
+        bool intact = serves && !has_strays(&archive->entry);
         progress_doing(&cli->events, NULL);
         cJSON_AddBoolToObject(add_archive(items, archive), "intact", intact);
         if (intact)
             continue;
         damaged++;
+        if (serves) {
+            cli_report(cli, "damaged: %s: files had the wrong mode or owner, which no new prefix will get",
+                       archive->entry.archive_name);
+            continue;
+        }
+        lost++;
         cli_report(cli, "damaged: %s", archive->readable ? archive->entry.archive_name : archive->sha256);
         if (upkeep_disown(cli->arena, archive, err) < 0)
             events_say(&cli->events, EVENT_WARNING, "%s", error_cause(err));
     }
     cJSON_AddBoolToObject(document, "ok", !damaged);
     cli_report(cli, "%s checked, %zu damaged%s", text_count(cli->arena, archives.count, "archive"), damaged,
-               damaged ? ": 'cudastrap install' fetches them again when needed, and 'cudastrap cache prune' "
-                         "frees their space"
-                       : "");
+               lost ? ": 'cudastrap install' fetches them again when needed, and 'cudastrap cache prune' "
+                      "frees their space"
+                    : "");
     return damaged ? EXIT_UNVERIFIED : EXIT_DONE;
 }
 
@@ -73,6 +88,8 @@ static int remove_archives(struct cli *cli, const struct store *store, enum upke
     struct upkeep_result result;
     if (upkeep_remove(cli->arena, store, goal, &result, err) < 0)
         return -1;
+    vec_each (folder, &result.others)
+        events_say(&cli->events, EVENT_WARNING, "'%s' stays: it belongs to another user", *folder);
     cJSON_AddNumberToObject(document, "removed", (double)result.archives);
     cJSON_AddNumberToObject(document, "freed", (double)result.bytes);
     cli_report(cli, "removed %s, freeing %s", text_count(cli->arena, result.archives, "archive"),

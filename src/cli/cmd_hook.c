@@ -13,7 +13,7 @@ static int add_hook(struct cli *cli, const struct python *python, struct error *
     if (plan->platform->windows != python->windows)
         return error_fail(err, "the prefix '%s' is for %s, but '%s' is a Python for %s", prefix,
                           plan->platform->name, environment, python->windows ? "Windows" : "Linux");
-    if (hook_install(cli->arena, python, cli->prefix, err) < 0)
+    if (hook_install(cli->arena, python, cli->prefix, &cli->events, err) < 0)
         return error_wrap(err, "cannot hook '%s'", environment);
     cli_report(cli, "the Python of %s now finds CUDA %s in %s, from its next start", environment, plan->cuda,
                prefix);
@@ -23,7 +23,7 @@ static int add_hook(struct cli *cli, const struct python *python, struct error *
 static int remove_hook(struct cli *cli, const struct python *python, struct error *err)
 {
     const char *environment = cli_show_path(cli, python->root);
-    int found = hook_remove(cli->arena, python, err);
+    int found = hook_remove(cli->arena, python, &cli->events, err);
     if (found < 0)
         return error_wrap(err, "cannot remove the hook from '%s'", environment);
     cli_report(cli, found ? "removed the hook from %s" : "nothing to do: %s has no hook", environment);

@@ -9,7 +9,7 @@
 /* An application may carry all that it needs, and so have no prefix. */
 static int read_prefix(struct cli *cli, struct error *err)
 {
-    if (prefix_read(cli->arena, cli->prefix, &cli->receipt, err) == 0)
+    if (prefix_read_as_is(cli->arena, cli->prefix, &cli->receipt, err) == 0)
         return 0;
     return cli->options.application && !cli->options.prefix && err->kind == ERROR_MISSING ? 0 : -1;
 }

@@ -1,6 +1,7 @@
 #include "cli/verification.h"
 
 #include "os/os.h"
+#include "prefix/bundle.h"
 
 #include "cli/progress.h"
 #include <string.h>
@@ -53,7 +54,11 @@ static void host_to_json(struct arena *arena, const struct host *host, cJSON *ob
 
 static const char *damage_word(const struct damage *damage)
 {
-    return damage->missing ? "missing" : "changed";
+    static const char *const words[] = {[DAMAGE_MISSING] = "missing",
+                                        [DAMAGE_CHANGED] = "changed",
+                                        [DAMAGE_MODE] = "mode",
+                                        [DAMAGE_OWNER] = "owner"};
+    return words[damage->kind];
 }
 
 static void to_json(const struct cli *cli, const struct verify_request *request,
@@ -85,7 +90,7 @@ static void report_files(const struct cli *cli, const struct damages *damages)
             cli_report(cli, "  and %zu more files", damages->count - i);
             return;
         }
-        cli_report(cli, "  %s is %s", damages->items[i].file->path, damage_word(&damages->items[i]));
+        cli_report(cli, "  %s %s", damages->items[i].file->path, damage_phrase(&damages->items[i]));
     }
 }
 
@@ -163,6 +168,9 @@ static void warn(const struct cli *cli, const struct host *host, const struct ve
     struct strings named = {0};
     if (host && host->stub && !verdict_failed(&result->driver))
         events_say(&cli->events, EVENT_WARNING, "%s; to use a GPU, %s", host->problem, host->fix);
+    if (result->launcher_stuck)
+        events_say(&cli->events, EVENT_WARNING,
+                   "'%s' is not executable: use 'chmod +x' on it, or start it with 'sh'", BUNDLE_LAUNCHER);
     if (result->compiler.warning)
         events_say(&cli->events, EVENT_WARNING, "%s", result->compiler.warning);
     vec_each (verdict, &result->libraries) {
@@ -184,11 +192,11 @@ static int blame(const struct verdict *verdict, const char *subject, struct erro
 }
 
 /* The first failure, as the later ones often follow from it. */
-static int first_failure(const struct verification *result, struct error *err)
+static int first_failure(const struct verification *result, const char *repair, struct error *err)
 {
     vec_each (damage, &result->damages) {
-        error_format(err, ERROR_UNVERIFIED, "'%s' is %s", damage->file->path, damage_word(damage));
-        return error_hint(err, REPAIR_FIX);
+        error_format(err, ERROR_UNVERIFIED, "'%s' %s", damage->file->path, damage_phrase(damage));
+        return error_hint(err, "%s", repair);
     }
     if (verdict_failed(&result->driver))
         return blame(&result->driver, "", err);
@@ -229,7 +237,7 @@ int cli_verify(struct cli *cli, const char *level, enum inspection depth, cJSON 
         report_driver(cli, request.host, &result.driver);
     }
     warn(cli, request.host, &result);
-    if (first_failure(&result, err) < 0)
+    if (first_failure(&result, verify_repair_fix(cli->arena, &request), err) < 0)
         return error_wrap(err, "'%s' failed verification", cli_show_path(cli, cli->prefix));
     return 0;
 }

@@ -1,96 +1,175 @@
 #include "prefix/commit.h"
 
 #include "archive/member.h"
-#include "os/os.h"
+#include "os/files.h"
+#include "prefix/generate.h"
+#include "prefix/keep.h"
+#include "prefix/listing.h"
+#include "prefix/standin.h"
 #include "store/stamp.h"
 
-struct listed {
-    const struct prefix_file *file;
-    int64_t mtime;
-};
-
-/* A receipt's files by path. Where two packages hold one path, the first stands. */
-struct listing {
-    VEC(struct listed) files;
-    struct map paths;
-};
-
-static void list_files(struct arena *arena, const struct prefix_files *files, int64_t mtime,
-                       struct listing *listing)
-{
-    vec_each (file, files) {
-        struct listed *listed = &listing->files.items[listing->files.count];
-        *listed = (struct listed){file, mtime};
-        listing->files.count += !map_add(arena, &listing->paths, file->path, listed);
-    }
-}
-
-static struct listing listing_of(struct arena *arena, const struct receipt *receipt)
-{
-    struct listing listing = {0};
-    if (!receipt)
-        return listing;
-    listing.files.items = arena_array(arena, struct listed, receipt_count_files(receipt));
-    for (size_t i = 0; i < receipt->plan.packages.count; i++)
-        list_files(arena, &receipt->contents[i].files, receipt->contents[i].mtime, &listing);
-    list_files(arena, &receipt->own, 0, &listing);
-    return listing;
-}
+#include <string.h>
 
 struct change {
     struct tree *tree;
+    const struct events *events;
     struct listing finished, pending, next;
     const struct listing *current;
     struct map damaged;
+    struct map found;  /* the listed paths whose files the user put there */
+    struct map placed; /* the paths in `rounds` */
     VEC(const struct prefix_file *) rounds[DEEPEST_LINK + 1]; /* what has to be placed: files first */
 };
 
-static bool is_in_place(const struct change *change, const struct listed *wanted)
+static const char *full_path(const struct change *change, const struct prefix_file *file)
 {
-    const struct listed *held = map_get(&change->current->paths, wanted->file->path);
-    return held && !map_get(&change->damaged, wanted->file->path) && held->mtime == wanted->mtime &&
-           held->file->size == wanted->file->size && held->file->crc == wanted->file->crc &&
-           text_equal(held->file->link, wanted->file->link);
+    return path_join(change->tree->arena, change->tree->root, file->path);
 }
 
-/* A file that is already the very one to be placed is no loss to anyone. */
-static int check_way_is_clear(const struct change *change, struct error *err)
+/* Whether the disk holds just that file. A file that the inspection faulted is not taken on trust. */
+static bool is_on_disk(const struct change *change, const struct listed *listed)
 {
-    struct arena *arena = change->tree->arena;
+    if (!listed)
+        return false;
+    const struct prefix_file *file = listed->file;
+    const char *path = full_path(change, file);
+    bool doubted = map_get(&change->damaged, file->path) || map_get(&change->found, file->path) ||
+                   listed == map_get(&change->next.paths, file->path);
+    struct os_stat stat;
+    if (file->link)
+        return text_equal(os_read_link(change->tree->arena, path), file->link);
+    return stamp_check(NULL, path, file->size, file->crc, doubted ? STAMP_DISTRUST : listed->mtime, &stat) ==
+           STAMP_INTACT;
+}
+
+/* What stands for a symlink is always made anew, since its target may change. */
+static bool is_in_place(const struct change *change, const struct listed *wanted)
+{
+    const char *path = wanted->file->path;
+    const struct listed *held = map_get(&change->current->paths, path);
+    if (map_get(&change->damaged, path))
+        return false;
+    if (map_get(&change->found, path))
+        return is_on_disk(change, wanted);
+    return held && held->mtime == wanted->mtime && listing_same(held->file, wanted->file) &&
+           (!wanted->file->link || is_on_disk(change, wanted));
+}
+
+/* A file of the user's that is the very one to be placed can serve, and stays theirs. */
+static int check_way_is_clear(struct change *change, struct error *err)
+{
     vec_each (wanted, &change->next.files) {
         const struct prefix_file *file = wanted->file;
         if (map_get(&change->finished.paths, file->path) || map_get(&change->pending.paths, file->path))
             continue;
-        const char *path = path_join(arena, change->tree->root, file->path);
-        if (os_lstat(path, NULL) == OS_MISSING ||
-            (file->link ? text_equal(os_read_link(arena, path), file->link)
-                        : stamp_check(NULL, path, file->size, file->crc, STAMP_DISTRUST) == STAMP_INTACT))
+        const char *path = full_path(change, file);
+        if (os_lstat(path, NULL) == OS_MISSING)
             continue;
-        error_format(err, ERROR_FAILED, "'%s' is in the way, and cudastrap did not put it there", path);
-        return error_hint(err, "move it elsewhere, and run the command again");
+        if (!is_on_disk(change, wanted)) {
+            error_format(err, ERROR_FAILED, "'%s' is in the way, and cudastrap did not put it there", path);
+            return error_hint(err, "move it elsewhere, and run the command again");
+        }
+        map_add(change->tree->arena, &change->found, file->path, file);
     }
+    return 0;
+}
+
+static bool is_text(const char *path)
+{
+    char head[4 * KIB];
+    struct error ignored;
+    struct os_file *file = os_open(path, OS_READ, &ignored);
+    int64_t count = file ? os_read(file, 0, head, sizeof(head), &ignored) : 0;
+    os_close(file, NULL);
+    return count >= 0 && !memchr(head, 0, (size_t)count);
+}
+
+/* Whether a changed file is plainly no one's work: it is empty; or is a binary that changed with no write to
+ * move its time, as in a power cut; or is a symlink that an unzipper wrote out as text. */
+static bool is_debris(const struct change *change, const struct listed *held)
+{
+    const struct prefix_file *file = held->file;
+    const char *path = full_path(change, file);
+    struct os_stat stat;
+    struct error ignored;
+    if (os_lstat(path, &stat) != OS_FILE)
+        return false;
+    if (!stat.size)
+        return true;
+    if (file->link)
+        return stat.size == strlen(file->link) &&
+               text_equal(file_read(change->tree->arena, path, KIB, NULL, &ignored), file->link);
+    return stat.size == file->size && stat.mtime == held->mtime && !is_text(path);
+}
+
+/* Sees to it that nothing of the user's is lost at a path that is about to be replaced or removed. */
+static int rescue(const struct change *change, const struct listed *held, struct error *err)
+{
+    struct arena *arena = change->tree->arena;
+    const struct prefix_file *file = held->file;
+    const char *path = full_path(change, file);
+    const struct listed *wanted = map_get(&change->next.paths, file->path);
+    bool found = map_get(&change->found, file->path);
+    if (found && !wanted)
+        return 0;
+    if (!found &&
+        (is_on_disk(change, held) || is_on_disk(change, map_get(&change->pending.paths, file->path))))
+        return 0;
+    if (!tree_reaches(change->tree, file->path) || os_lstat(path, NULL) == OS_MISSING ||
+        is_on_disk(change, wanted))
+        return 0;
+    if (file->link && !found &&
+        standin_remove_copies(
+            path, path_join(arena, change->tree->root, member_follow(arena, file->path, file->link))))
+        return 0;
+    if (!is_debris(change, held))
+        return keep_aside(arena, path, change->events, err);
+    events_say(change->events, EVENT_NOTE, "%s '%s', which was damaged", wanted ? "replacing" : "removing",
+               path);
+    return 0;
+}
+
+/* How many links lie between a path and the file that it leads to. A link to a folder, which may hold links,
+ * counts as the furthest. */
+static unsigned link_depth(const struct change *change, const struct listing *listing,
+                           const struct prefix_file *file)
+{
+    unsigned depth = 0;
+    for (; file->link && depth < DEEPEST_LINK; depth++) {
+        const struct listed *target =
+            map_get(&listing->paths, member_follow(change->tree->arena, file->path, file->link));
+        if (!target)
+            return DEEPEST_LINK;
+        file = target->file;
+    }
+    return depth;
+}
+
+/* A copy that stands for a symlink is known by its target, which may be such a copy too. So the links that
+ * are furthest from a file come first, and all before any file changes. */
+static int rescue_all(const struct change *change, struct error *err)
+{
+    const struct listing *const olds[] = {&change->finished, &change->pending};
+    for (unsigned depth = DEEPEST_LINK + 1; depth-- > 0;)
+        for (size_t i = 0; i < COUNT_OF(olds); i++)
+            vec_each (held, &olds[i]->files) {
+                const char *path = held->file->path;
+                if (link_depth(change, olds[i], held->file) != depth || (i && map_get(&olds[0]->paths, path)))
+                    continue;
+                bool goes = map_get(&change->placed, path) || !map_get(&change->next.paths, path);
+                if (goes && rescue(change, held, err) < 0)
+                    return -1;
+            }
     return 0;
 }
 
 static int take_out_unlisted(const struct change *change, const struct listing *old, struct error *err)
 {
     vec_each (held, &old->files)
-        if (!map_get(&change->next.paths, held->file->path) &&
+        if (!map_get(&change->next.paths, held->file->path) && !map_get(&change->found, held->file->path) &&
             tree_take_out(change->tree, held->file, err) < 0)
             return -1;
     return 0;
-}
-
-/* How many links lie between a path and the file that it leads to. */
-static unsigned link_depth(const struct change *change, const struct prefix_file *file)
-{
-    unsigned depth = 0;
-    for (; file && file->link && depth < DEEPEST_LINK; depth++) {
-        const struct listed *target =
-            map_get(&change->next.paths, member_follow(change->tree->arena, file->path, file->link));
-        file = target ? target->file : NULL;
-    }
-    return depth;
 }
 
 /* A link comes after its target, in case it has to be made as a copy. */
@@ -99,7 +178,8 @@ static void plan_rounds(struct change *change)
     vec_each (wanted, &change->next.files) {
         if (is_in_place(change, wanted))
             continue;
-        unsigned depth = link_depth(change, wanted->file);
+        unsigned depth = link_depth(change, &change->next, wanted->file);
+        map_add(change->tree->arena, &change->placed, wanted->file->path, wanted);
         *vec_add(change->tree->arena, &change->rounds[depth]) = wanted->file;
     }
 }
@@ -112,17 +192,40 @@ static int place_all(const struct change *change, struct error *err)
     return 0;
 }
 
+static void recall_found(struct change *change, const struct receipt *old)
+{
+    if (old)
+        vec_each (path, &old->found)
+            map_add(change->tree->arena, &change->found, *path, *path);
+}
+
+static struct strings still_found(const struct change *change)
+{
+    struct strings paths = {0};
+    vec_each (wanted, &change->next.files)
+        if (map_get(&change->found, wanted->file->path) && is_on_disk(change, wanted))
+            strings_add(change->tree->arena, &paths, wanted->file->path);
+    return paths;
+}
+
 int prefix_commit(struct tree *tree, const struct prefix *prefix, const struct damages *damages,
-                  const struct receipt *next, struct error *err)
+                  struct receipt *next, const struct events *events, struct error *err)
 {
     struct arena *arena = tree->arena;
-    struct change change = {tree, listing_of(arena, prefix->finished), listing_of(arena, prefix->pending),
-                            listing_of(arena, next), .current = NULL};
+    struct change change = {.tree = tree,
+                            .events = events,
+                            .finished = listing_of(arena, prefix->finished),
+                            .pending = listing_of(arena, prefix->pending)};
     change.current = prefix->pending ? &change.pending : &change.finished;
     vec_each (damage, damages)
         map_add(arena, &change.damaged, damage->file->path, damage);
-    if ((prefix_current(prefix) || next->bundle) && check_way_is_clear(&change, err) < 0)
+    recall_found(&change, prefix->finished);
+    recall_found(&change, prefix->pending);
+    if (listing_settle(arena, next, &change.next, err) < 0 ||
+        ((prefix_current(prefix) || next->bundle) && check_way_is_clear(&change, err) < 0))
         return -1;
+    next->found = still_found(&change);
+    next->generator = next->bundle ? NULL : generate_mark(arena, next);
 
     plan_rounds(&change);
     if (prefix->finished && tree_stage(tree, change.rounds[0].items, change.rounds[0].count, err) < 0)
@@ -131,10 +234,12 @@ int prefix_commit(struct tree *tree, const struct prefix *prefix, const struct d
     /* An earlier pending receipt is the only record of some files, so they go before it does. Syncing is
      * worth its time only when the new receipt will take the place of one. */
     const char *text = receipt_print(arena, next);
-    if (take_out_unlisted(&change, &change.pending, err) < 0 ||
+    if ((prefix->pending && rescue_all(&change, err) < 0) ||
+        take_out_unlisted(&change, &change.pending, err) < 0 ||
         tree_write(tree, PENDING_NAME, text, prefix_current(prefix), err) < 0)
         return -1;
-    if (take_out_unlisted(&change, &change.finished, err) == 0 && place_all(&change, err) == 0 &&
+    if ((prefix->pending || rescue_all(&change, err) == 0) &&
+        take_out_unlisted(&change, &change.finished, err) == 0 && place_all(&change, err) == 0 &&
         os_rename(path_join(arena, tree->root, PENDING_NAME), path_join(arena, tree->root, RECEIPT_NAME),
                   err) == 0)
         return 0;

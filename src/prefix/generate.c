@@ -1,9 +1,14 @@
 #include "prefix/generate.h"
 
+#include "archive/member.h"
+#include "os/os.h"
 #include "prefix/activate.h"
 #include "prefix/borrow.h"
 #include "prefix/hook_guide.h"
 #include "prefix/linkable.h"
+
+#include <inttypes.h>
+#include <string.h>
 
 /* Build systems need three numbers. An unchecked prefix may know only its major; the runtime then tells the
  * minor. */
@@ -50,4 +55,20 @@ void generate_files(struct arena *arena, const struct catalog *catalog, struct r
     linkable_add_files(arena, catalog, receipt);
     activate_add_scripts(arena, receipt);
     hook_add_guide(arena, catalog, receipt);
+}
+
+/* Size and time tell two builds of one version apart. */
+const char *generate_mark(struct arena *arena, const struct receipt *receipt)
+{
+    const char *self = os_self(arena);
+    struct os_stat stat = {0};
+    if (self)
+        os_stat(self, &stat);
+    uint32_t crc = crc32_add(crc32_add(0, &stat.size, sizeof(stat.size)), &stat.mtime, sizeof(stat.mtime));
+    vec_each (file, &receipt->own) {
+        crc = crc32_add(crc, file->path, strlen(file->path));
+        crc = file->link ? crc32_add(crc, file->link, strlen(file->link))
+                         : crc32_add(crc, &file->crc, sizeof(file->crc));
+    }
+    return arena_printf(arena, CUDASTRAP_VERSION " %08" PRIx32, crc);
 }

@@ -1,16 +1,23 @@
 #include "prefix/hook.h"
 
+#include "archive/member.h"
 #include "base/embedded.h"
 #include "base/version.h"
 #include "loader/site.h"
 #include "os/files.h"
+#include "prefix/keep.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #define HOOK_FORMAT 1
 #define PATH_FILE "cudastrap-hook.pth"
 /* Python's compiled files and the hook's own cache go in this folder too, so removing it leaves nothing. */
 #define PACKAGE "_cudastrap_hook"
+#define ASSETS "src/prefix/assets/"
+/* A line for each file that was written, by which an edit is told from another version's file. */
+#define RECORD PACKAGE "/written"
+#define SIGNATURE "# Made by 'cudastrap hook'"
 #define OLDEST_PYTHON "3.8"
 
 static bool is_environment(struct arena *arena, const char *folder)
@@ -78,32 +85,116 @@ static const char *relative_path(struct arena *arena, const struct python *pytho
     return buf_finish(&path, arena);
 }
 
-static int write_path_file(struct arena *arena, const struct python *python, const char *site,
-                           const char *prefix, struct error *err)
+static const char *path_file_text(struct arena *arena, const struct python *python, const char *site,
+                                  const char *prefix)
 {
     struct buf text = {0};
-    buf_printf(&text, "# Made by 'cudastrap hook', format %d. 'cudastrap hook --remove' takes it out.\n",
-               HOOK_FORMAT);
+    buf_printf(&text, SIGNATURE ", format %d. 'cudastrap hook --remove' takes it out.\n", HOOK_FORMAT);
     buf_puts(&text, "import " PACKAGE "; " PACKAGE ".start(");
     add_bytes_literal(&text, prefix);
     buf_puts(&text, ", ");
     add_bytes_literal(&text, relative_path(arena, python, site, prefix));
     buf_puts(&text, ")\n");
-    int status = file_replace(path_join(arena, site, PATH_FILE), text.data, text.length, err);
-    buf_free(&text);
-    return status;
+    return buf_finish(&text, arena);
 }
 
-static int write_package(struct arena *arena, const char *site, struct error *err)
+/* The package's files, by their paths from site-packages. */
+static struct strings package_files(struct arena *arena)
 {
-    const char *folder = path_join(arena, site, PACKAGE);
-    if (folder_make(folder, err) < 0)
+    struct strings names = {0};
+    for (const struct embedded_file *file = embedded_files; file->path; file++)
+        if (text_starts(file->path, ASSETS PACKAGE "/"))
+            strings_add(arena, &names, file->path + strlen(ASSETS));
+    return names;
+}
+
+static const char *package_text(struct arena *arena, const char *name)
+{
+    return embedded_text(arena_printf(arena, ASSETS "%s", name));
+}
+
+static const char *record_line(struct arena *arena, const char *name, const char *text)
+{
+    return arena_printf(arena, "%08" PRIx32 " %s\n", crc32_add(0, text, strlen(text)), name);
+}
+
+static int write_text(struct arena *arena, const char *site, const char *name, const char *text,
+                      struct error *err)
+{
+    return file_replace(path_join(arena, site, name), text, strlen(text), err);
+}
+
+static const char *read_text(struct arena *arena, const char *site, const char *name)
+{
+    struct error ignored;
+    const char *path = path_join(arena, site, name);
+    return os_stat(path, NULL) == OS_FILE ? file_read(arena, path, MIB, NULL, &ignored) : NULL;
+}
+
+static int write_hook(struct arena *arena, const char *site, const char *path_file, struct error *err)
+{
+    struct strings names = package_files(arena);
+    struct buf record = {0};
+    buf_puts(&record, record_line(arena, PATH_FILE, path_file));
+    vec_each (name, &names)
+        buf_puts(&record, record_line(arena, *name, package_text(arena, *name)));
+    const char *lines = buf_finish(&record, arena);
+    if (folder_make(path_join(arena, site, PACKAGE), err) < 0 ||
+        write_text(arena, site, RECORD, lines, err) < 0)
         return -1;
-    for (const struct embedded_file *file = embedded_files; file->path; file++) {
-        const char *name = text_after(file->path, "src/prefix/assets/" PACKAGE "/");
-        if (name && file_replace(path_join(arena, folder, name), file->text, file->length, err) < 0)
+    vec_each (name, &names)
+        if (write_text(arena, site, *name, package_text(arena, *name), err) < 0)
+            return -1;
+    return write_text(arena, site, PATH_FILE, path_file, err);
+}
+
+/* What Python and the hook leave in the package as they run, and what an interrupted `hook` does. */
+static int remove_leavings(struct arena *arena, const char *folder, struct error *err)
+{
+    struct strings names = folder_names(arena, folder);
+    vec_each (name, &names) {
+        const char *pid = text_after(*name, "scanned.");
+        bool ours = text_equal(*name, "__pycache__") || text_equal(*name, "scanned") ||
+                    text_equal(*name, path_name(RECORD)) || (pid && !pid[strspn(pid, "0123456789")]) ||
+                    text_match("*.py.*.tmp", *name);
+        if (ours && tree_remove(path_join(arena, folder, *name), err) < 0)
             return -1;
     }
+    os_remove_folder(folder);
+    return 0;
+}
+
+/* Returns whether there was a hook, or -1. One of format 1 may have no record; its .pth file vouches for it.
+ */
+static int remove_hook(struct arena *arena, const char *site, const struct events *events, struct error *err)
+{
+    const char *record = read_text(arena, site, RECORD), *path_file = read_text(arena, site, PATH_FILE);
+    if (!record && !(path_file && strstr(path_file, SIGNATURE)))
+        return 0;
+    struct strings names = {0}, package = package_files(arena);
+    strings_add(arena, &names, PATH_FILE);
+    vec_each (name, &package)
+        strings_add(arena, &names, *name);
+    vec_each (name, &names) {
+        const char *path = path_join(arena, site, *name), *text = read_text(arena, site, *name);
+        if (os_lstat(path, NULL) == OS_MISSING)
+            continue;
+        bool ours = text && (!record || strstr(record, record_line(arena, *name, text)));
+        if ((ours ? os_remove(path, err) : keep_aside(arena, path, events, err)) < 0)
+            return -1;
+    }
+    return remove_leavings(arena, path_join(arena, site, PACKAGE), err) < 0 ? -1 : 1;
+}
+
+/* With no hook there, whatever has one of its names is the user's. */
+static int clear_way(struct arena *arena, const char *site, const struct events *events, struct error *err)
+{
+    struct strings names = package_files(arena);
+    strings_add(arena, &names, PATH_FILE);
+    vec_each (name, &names)
+        if (folder_has(arena, site, *name) &&
+            keep_aside(arena, path_join(arena, site, *name), events, err) < 0)
+            return -1;
     return 0;
 }
 
@@ -118,27 +209,30 @@ static int check_version(struct arena *arena, const char *site, struct error *er
 }
 
 /* The .pth file is the last to come and the first to go, so that it never lacks its package. */
-int hook_install(struct arena *arena, const struct python *python, const char *prefix, struct error *err)
+int hook_install(struct arena *arena, const struct python *python, const char *prefix,
+                 const struct events *events, struct error *err)
 {
     vec_each (site, &python->sites)
         if (check_version(arena, *site, err) < 0)
             return -1;
-    if (hook_remove(arena, python, err) < 0)
+    if (hook_remove(arena, python, events, err) < 0)
         return -1;
     vec_each (site, &python->sites)
-        if (write_package(arena, *site, err) < 0 || write_path_file(arena, python, *site, prefix, err) < 0)
+        if (clear_way(arena, *site, events, err) < 0 ||
+            write_hook(arena, *site, path_file_text(arena, python, *site, prefix), err) < 0)
             return -1;
     return 0;
 }
 
-int hook_remove(struct arena *arena, const struct python *python, struct error *err)
+int hook_remove(struct arena *arena, const struct python *python, const struct events *events,
+                struct error *err)
 {
-    bool found = false;
+    int found = 0;
     vec_each (site, &python->sites) {
-        found |= folder_has(arena, *site, PATH_FILE) || folder_has(arena, *site, PACKAGE);
-        if (os_remove(path_join(arena, *site, PATH_FILE), err) < 0 ||
-            tree_remove(path_join(arena, *site, PACKAGE), err) < 0)
+        int removed = remove_hook(arena, *site, events, err);
+        if (removed < 0)
             return -1;
+        found |= removed;
     }
     return found;
 }

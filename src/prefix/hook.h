@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/events.h"
 #include "base/text.h"
 
 struct python {
@@ -14,8 +15,11 @@ struct python {
 int python_find(struct arena *arena, const char *path, struct python *python, struct error *err);
 
 /* Replaces any hook that is there. `prefix` is absolute. */
-int hook_install(struct arena *arena, const struct python *python, const char *prefix, struct error *err);
-/* Returns whether there was one, or -1. */
-int hook_remove(struct arena *arena, const struct python *python, struct error *err);
+int hook_install(struct arena *arena, const struct python *python, const char *prefix,
+                 const struct events *events, struct error *err);
+/* Returns whether there was one, or -1. A file of the hook's that was edited is kept as .orig, and the user's
+ * other files stay. */
+int hook_remove(struct arena *arena, const struct python *python, const struct events *events,
+                struct error *err);
 /* Whether `path` is an environment with a hook for that prefix. */
 bool hook_leads_to(struct arena *arena, const char *path, const char *prefix);

@@ -4,6 +4,7 @@
 #include "os/files.h"
 #include "prefix/generate.h"
 #include "prefix/layout.h"
+#include "prefix/listing.h"
 #include "store/pipeline.h"
 
 struct work {
@@ -30,10 +31,11 @@ static bool same_carried(const struct carried_list *a, const struct carried_list
     return same;
 }
 
-static bool is_damaged(const struct work *work, const struct package *package)
+/* Symlinks, modes and owners are put right from what is there, with no archive. */
+static bool lacks_bytes(const struct work *work, const struct package *package)
 {
     vec_each (damage, &work->damages)
-        if (damage->package == package)
+        if (damage->package == package && !damage->file->link && damage->kind < DAMAGE_MODE)
             return true;
     return false;
 }
@@ -52,7 +54,7 @@ static const struct package *held_as(const struct work *work, const struct packa
 static bool has_nothing_to_do(const struct work *work, const struct plan *plan)
 {
     const struct receipt *current = work->current;
-    if (!current || work->installation->prefix->pending || work->damages.count ||
+    if (!current || work->installation->prefix->pending || work->damages.count || work->damages.copies ||
         current->plan.packages.count != plan->packages.count || !text_equal(current->plan.cuda, plan->cuda) ||
         current->plan.unchecked != plan->unchecked || !same_carried(&current->plan.carried, &plan->carried))
         return false;
@@ -83,7 +85,35 @@ static void keep_contents(struct work *work, const struct package *held, const s
         struct prefix_file *kept = vec_add(work->arena, &contents->files);
         *kept = *file;
         kept->origin = path_join(work->arena, work->installation->prefix->root, file->path);
+        kept->copy = true; /* if it is placed at all, that is to part it from the other prefixes */
     }
+}
+
+/* Whether the prefix's own files are those that this cudastrap would write. */
+static bool is_up_to_date(struct work *work)
+{
+    const struct receipt *current = work->current;
+    struct receipt *next = &work->installation->receipt;
+    struct listing wanted, held;
+    struct error ignored;
+    if (current->bundle || text_equal(current->generator, generate_mark(work->arena, current)) ||
+        os_denies_writing(work->installation->prefix->root))
+        return true;
+    *next =
+        (struct receipt){.plan = current->plan,
+                         .contents = arena_array(work->arena, struct contents, current->plan.packages.count)};
+    vec_each (package, &current->plan.packages)
+        keep_contents(work, package, package);
+    generate_files(work->arena, work->installation->resolver->catalog, next);
+    if (listing_settle(work->arena, next, &wanted, &ignored) < 0 || next->own.count != current->own.count)
+        return false;
+    held = listing_of(work->arena, current);
+    vec_each (file, &next->own) {
+        const struct listed *old = map_get(&held.paths, file->path);
+        if (!old || !listing_same(old->file, file))
+            return false;
+    }
+    return true;
 }
 
 static int sort_packages(struct work *work, struct error *err)
@@ -94,7 +124,7 @@ static int sort_packages(struct work *work, struct error *err)
     work->fetches = arena_array(work->arena, struct fetch, plan->packages.count);
     vec_each (package, &plan->packages) {
         const struct package *held = held_as(work, package);
-        if (held && !is_damaged(work, held)) {
+        if (held && !lacks_bytes(work, held)) {
             keep_contents(work, held, package);
             continue;
         }
@@ -213,7 +243,8 @@ static int change(struct work *work, const struct plan *plan, struct error *err)
         return -1;
     struct tree tree = {
         .arena = work->arena, .root = installation->prefix->root, .copying = installation->bundle};
-    if (prefix_commit(&tree, installation->prefix, &work->damages, &installation->receipt, err) < 0)
+    if (prefix_commit(&tree, installation->prefix, &work->damages, &installation->receipt,
+                      installation->resolver->events, err) < 0)
         return -1;
     if (tree.copying && !installation->bundle)
         events_say(installation->resolver->events, EVENT_DETAIL,
@@ -233,8 +264,10 @@ int install_plan(struct installation *installation, const struct plan *plan, str
     if (work.current && (installation->repair || prefix->pending))
         work.damages = inspect_prefix(work.arena, prefix->root, work.current,
                                       prefix->pending ? INSPECT_FULLY : installation->depth);
-    installation->repaired = prefix->pending ? 0 : work.damages.count;
-    installation->changed = !has_nothing_to_do(&work, plan);
+    installation->repaired = prefix->pending ? 0 : work.damages.count + work.damages.copies;
+    bool same = has_nothing_to_do(&work, plan);
+    installation->refreshed = same && !is_up_to_date(&work);
+    installation->changed = !same || installation->refreshed;
     if (!installation->changed) {
         installation->receipt = *work.current;
         if (!prefix_has_litter(work.arena, prefix->root))
@@ -247,12 +280,13 @@ int install_plan(struct installation *installation, const struct plan *plan, str
     struct tree tree = {.arena = work.arena, .root = prefix->root};
     if (work.locked)
         tree_sweep(&tree);
+    bool abandoned = status < 0 && work.locked && !existed && err->kind != ERROR_STALE;
+    if (abandoned || (installation->bundle && work.locked)) /* in a bundle, it would be shipped */
+        prefix_drop_lock(work.arena, prefix->root);
     arena_free(&work.held);
     if (!installation->store && work.store.root) /* Windows kept it while its locks were open */
         tree_remove(work.store.root, &ignored);
-    if (installation->bundle && work.locked) /* it would be shipped */
-        os_remove(path_join(work.arena, prefix->root, PREFIX_LOCK_NAME), &ignored);
-    if (status < 0 && work.locked && !existed && err->kind != ERROR_STALE)
-        prefix_abandon(prefix->root);
+    if (abandoned)
+        os_remove_folder(prefix->root);
     return status;
 }

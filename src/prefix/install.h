@@ -17,6 +17,7 @@ struct installation {
     struct receipt receipt;
     bool changed;
     size_t repaired; /* files */
+    bool refreshed;  /* nothing was amiss but that another cudastrap had generated other files */
 };
 
 /* Fails with ERROR_STALE, having changed nothing, if another process changed the prefix since

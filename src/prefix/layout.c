@@ -191,8 +191,10 @@ static void add_member(struct builder *self, const struct entry *entry, const st
         if (target && !text_equal(target, path) && !self->layout->plan->platform->windows)
             add_link(self, path, target);
     } else {
-        struct prefix_file file = {
-            .size = member->size, .crc = member->crc, .origin = entry_file(self->arena, entry, member)};
+        struct prefix_file file = {.size = member->size,
+                                   .crc = member->crc,
+                                   .origin = entry_file(self->arena, entry, member),
+                                   .copy = member->unlinkable};
         bool dll = self->layout->plan->platform->windows && text_match_nocase("*.dll", path) &&
                    (text_starts(path, "bin/") || text_starts(path, "lib/") || text_starts(path, "nvvm/"));
         (dll ? add_dll : add_file)(self, file, path);

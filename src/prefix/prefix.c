@@ -3,6 +3,7 @@
 #include "os/files.h"
 #include "os/lease.h"
 #include "prefix/environment.h"
+#include "store/abilities.h"
 
 #define DEFAULT_NAME ".cuda"
 
@@ -28,10 +29,36 @@ static const char *find_upwards(struct arena *arena, const char *start)
     }
 }
 
+/* Anyone may have left a prefix in a shared folder such as /tmp. Root's is trusted, as in a container's
+ * image, and a mount that gives all files one owner tells nothing. */
+static bool is_anothers(struct arena *arena, const char *root)
+{
+    const char *path = path_join(arena, root, RECEIPT_NAME);
+    struct os_stat stat;
+    if (os_lstat(path, &stat) == OS_MISSING || os_owned_by_user(path) ||
+        (!stat.owner && !os_platform()->windows))
+        return false;
+    return abilities_try(path_join(arena, root, PREFIX_TEMPORARY)).owners;
+}
+
 const char *prefix_locate(struct arena *arena, const char *named, struct error *err)
 {
-    const char *path = os_absolute(arena, named ? named : ".", err);
-    return named || !path ? path : os_absolute(arena, find_upwards(arena, path), err);
+    const char *root = os_absolute(arena, named ? named : ".", err), *link;
+    if (root && !named)
+        root = os_absolute(arena, find_upwards(arena, root), err);
+    if (!root)
+        return NULL;
+    if (os_stat(root, NULL) == OS_MISSING && (link = os_read_link(arena, root))) {
+        error_format(err, ERROR_FAILED, "'%s' is a symlink to '%s', which does not exist", root, link);
+        error_advise(err, "make that folder, or remove the symlink");
+        return NULL;
+    }
+    if (!named && is_anothers(arena, root)) {
+        error_format(err, ERROR_FAILED, "the prefix '%s' belongs to another user", root);
+        error_advise(err, "if you trust it, name it with --prefix");
+        return NULL;
+    }
+    return root;
 }
 
 static int read_finished(struct arena *arena, const char *root, bool whole, struct receipt *receipt,
@@ -55,14 +82,45 @@ static int read_finished(struct arena *arena, const char *root, bool whole, stru
     return error_hint(err, "make one with 'cudastrap install', or name another with --prefix");
 }
 
-int prefix_read(struct arena *arena, const char *root, struct receipt *receipt, struct error *err)
+const char *prefix_repair_advice(struct arena *arena, const char *root, const struct receipt *receipt)
+{
+    if (!receipt->bundle)
+        return "'cudastrap install' repairs the prefix";
+    return arena_printf(arena, "the 'cudastrap bundle' command that made it repairs it, given --output '%s'",
+                        root);
+}
+
+/* A repository may hold the receipt and ignore the rest. `run` pays only for a look at one file. */
+static int require_files(struct arena *arena, const char *root, struct error *err)
+{
+    struct receipt receipt;
+    if (folder_has(arena, root, "version.json"))
+        return 0;
+    if (read_finished(arena, root, true, &receipt, err) < 0)
+        return -1;
+    vec_each (package, &receipt.plan.packages)
+        vec_each (file, &receipt_contents(&receipt, package)->files)
+            if (folder_has(arena, root, file->path))
+                return 0;
+    if (!receipt.plan.packages.count)
+        return 0;
+    error_format(err, ERROR_FAILED, "'%s' has a receipt, but none of the files that it lists", root);
+    return error_hint(err, "%s", prefix_repair_advice(arena, root, &receipt));
+}
+
+int prefix_read_as_is(struct arena *arena, const char *root, struct receipt *receipt, struct error *err)
 {
     return read_finished(arena, root, true, receipt, err);
 }
 
+int prefix_read(struct arena *arena, const char *root, struct receipt *receipt, struct error *err)
+{
+    return read_finished(arena, root, true, receipt, err) < 0 ? -1 : require_files(arena, root, err);
+}
+
 int prefix_read_plan(struct arena *arena, const char *root, struct receipt *receipt, struct error *err)
 {
-    return read_finished(arena, root, false, receipt, err);
+    return read_finished(arena, root, false, receipt, err) < 0 ? -1 : require_files(arena, root, err);
 }
 
 /* Leaves NULL if there is no such file. */
@@ -91,6 +149,17 @@ static bool is_ours(const char *name)
     return text_starts(name, PREFIX_LOCK_NAME) || text_match(PREFIX_TEMPORARY ".*.tmp", name);
 }
 
+/* What file systems, file managers and git put in a folder that its user thinks of as empty. */
+static bool is_placeholder(const char *name)
+{
+    static const char *const names[] = {"lost+found",  ".DS_Store", "Thumbs.db",
+                                        "desktop.ini", ".gitkeep",  ".keep"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_equal_nocase(name, names[i]))
+            return true;
+    return false;
+}
+
 static int require_empty(struct arena *arena, const char *root, struct error *err)
 {
     struct strings names;
@@ -99,7 +168,7 @@ static int require_empty(struct arena *arena, const char *root, struct error *er
     if (strings_has(&names, RECEIPT_NAME) || strings_has(&names, PENDING_NAME))
         return 0; /* another process is making a prefix here, as prefix_is_stale will tell */
     vec_each (name, &names)
-        if (!is_ours(*name) && !text_equal(*name, "lost+found")) {
+        if (!is_ours(*name) && !is_placeholder(*name)) {
             error_format(err, ERROR_FAILED, "'%s' is not a cudastrap prefix, and is not empty: it holds '%s'",
                          root, *name);
             return error_hint(err, "name a new or empty folder with --prefix");
@@ -184,13 +253,8 @@ bool prefix_has_litter(struct arena *arena, const char *root)
     return false;
 }
 
-void prefix_abandon(const char *root)
+void prefix_drop_lock(struct arena *arena, const char *root)
 {
-    struct arena arena = {0};
-    struct strings names = folder_names(&arena, root);
     struct error ignored;
-    if (names.count == 1 && text_equal(names.items[0], PREFIX_LOCK_NAME))
-        os_remove(path_join(&arena, root, PREFIX_LOCK_NAME), &ignored);
-    os_remove_folder(root);
-    arena_free(&arena);
+    os_remove(path_join(arena, root, PREFIX_LOCK_NAME), &ignored);
 }

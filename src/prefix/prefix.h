@@ -8,13 +8,19 @@
 /* Temporary names in a prefix begin so, and lie at its top. */
 #define PREFIX_TEMPORARY ".cudastrap"
 
-/* The absolute path of the named folder or, given NULL, of the default prefix. It need not exist. */
+/* The absolute path of the named folder or, given NULL, of the default prefix. It need not exist.
+ * Fails if the default is another user's, other than root's, or if the path is a symlink to nothing. */
 const char *prefix_locate(struct arena *arena, const char *named, struct error *err);
 
-/* Reads a prefix in order to use it. Fails if there is none, or if a change to it is unfinished. */
+/* Reads a prefix in order to use it. Fails if there is none, if a change to it is unfinished, or if all its
+ * files are gone. */
 int prefix_read(struct arena *arena, const char *root, struct receipt *receipt, struct error *err);
 /* The same, as receipt_read_plan reads it. */
 int prefix_read_plan(struct arena *arena, const char *root, struct receipt *receipt, struct error *err);
+/* The same as prefix_read, whatever has become of the files. */
+int prefix_read_as_is(struct arena *arena, const char *root, struct receipt *receipt, struct error *err);
+/* How to have the files put right. */
+const char *prefix_repair_advice(struct arena *arena, const char *root, const struct receipt *receipt);
 
 /* A prefix that is about to be changed. It may not exist yet. */
 struct prefix {
@@ -37,5 +43,5 @@ int prefix_lock(struct arena *arena, const char *root, const struct events *even
 bool prefix_is_stale(const struct prefix *prefix);
 /* Whether it holds temporary files: of a change that is under way, or of one that was killed. */
 bool prefix_has_litter(struct arena *arena, const char *root);
-/* Removes the folder if nothing was ever installed in it. */
-void prefix_abandon(const char *root);
+/* Removes the lock's file. Only for the holder of the lock, as the last thing that it does there. */
+void prefix_drop_lock(struct arena *arena, const char *root);

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define RECEIPT_FORMAT 1
+#define RECEIPT_FORMAT 2
 #define LINK_MARK "-> "
 /* Where the plan ends and the lists of files begin, as we print it; and how far in that is looked for. */
 #define CONTENTS_MARK ",\n\t\"contents\":"
@@ -56,6 +56,8 @@ static int read_contents(struct arena *arena, const cJSON *json, struct receipt 
         if (read_files(arena, entry, &contents->files, err) < 0)
             return error_wrap(err, "in the contents of '%s'", package->name);
     }
+    receipt->found = json_strings(arena, json, "found");
+    receipt->generator = json_string(json, "generator");
     return read_files(arena, json, &receipt->own, err);
 }
 
@@ -78,7 +80,8 @@ int receipt_parse(struct arena *arena, const char *path, const char *text, size_
     if (json && read_contents(arena, json, receipt, err) == 0)
         return 0;
     if (!err->hint[0])
-        error_advise(err, "restore that file, or delete its folder and install again");
+        error_advise(err,
+                     "restore that file, or name a new folder: with --prefix, or for a bundle with --output");
     return error_wrap(err, "cannot read the receipt '%s'", path);
 }
 
@@ -136,6 +139,10 @@ char *receipt_print(struct arena *arena, const struct receipt *receipt)
         add_files(arena, entry, &contents->files);
     }
     add_files(arena, json, &receipt->own);
+    if (receipt->found.count)
+        json_add_strings(json, "found", &receipt->found);
+    if (receipt->generator)
+        json_add_string(json, "generator", receipt->generator);
     return json_print(arena, json);
 }
 

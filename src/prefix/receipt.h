@@ -20,6 +20,7 @@ struct prefix_file {
     const char *origin;
     const void *bytes;
     bool executable; /* if it is made from memory */
+    bool copy;       /* the origin has the wrong mode or owner, so it must not be linked to */
 };
 
 struct prefix_files {
@@ -38,6 +39,8 @@ struct receipt {
     struct contents *contents; /* one for each of the plan's packages, in their order */
     struct prefix_files own;   /* what cudastrap made itself: scripts, version files, links between folders */
     cJSON *bundle;             /* what a bundle needs of the machine that runs it; NULL for a prefix */
+    struct strings found;  /* listed paths at which the user had put the very same file, which stays theirs */
+    const char *generator; /* see generate_mark; NULL if it is not known */
 };
 
 /* Fails with ERROR_MISSING if there is no such file. */

@@ -4,6 +4,7 @@
 #include "os/files.h"
 #include "os/parallel.h"
 #include "prefix/prefix.h"
+#include "store/stamp.h"
 
 #include <string.h>
 #include <time.h>
@@ -42,14 +43,23 @@ static int reach(struct tree *tree, const char *path, bool make, struct error *e
     return 1;
 }
 
-static int link_or_copy(struct tree *tree, const char *origin, const char *path, struct error *err)
+bool tree_reaches(struct tree *tree, const char *path)
 {
-    if (!tree->copying && os_hard_link(origin, path, err) == 0)
-        return 0;
-    if (!tree->copying && err->kind != ERROR_UNSUPPORTED)
-        return -1;
-    tree->copying = true;
-    return os_copy(origin, path, err);
+    struct error unused;
+    return reach(tree, path, false, &unused) > 0;
+}
+
+static int link_or_copy(struct tree *tree, const struct prefix_file *file, const char *path,
+                        struct error *err)
+{
+    if (!tree->copying && !file->copy) {
+        if (os_hard_link(file->origin, path, err) == 0)
+            return 0;
+        if (err->kind != ERROR_UNSUPPORTED)
+            return -1;
+        tree->copying = true;
+    }
+    return stamp_copy(file->origin, path, err);
 }
 
 /* Where there are no symlinks, a link to a file becomes that file again, and one to a folder
@@ -80,7 +90,7 @@ static int create(struct tree *tree, const struct prefix_file *file, const char 
         return make_link(tree, file, path, err);
     if (file->executable)
         return make_program(file, path, err);
-    return file->origin ? link_or_copy(tree, file->origin, path, err)
+    return file->origin ? link_or_copy(tree, file, path, err)
                         : file_create(path, file->bytes, (size_t)file->size, err);
 }
 
@@ -101,8 +111,9 @@ static int place_file(struct tree *tree, const struct prefix_file *file, struct 
     const char *path = full_path(tree, file->path);
     if (reach(tree, file->path, true, err) < 0)
         return -1;
-    if (file->link ? os_symlink(file->link, path, err) == 0
-                   : file->origin && !tree->copying && os_hard_link(file->origin, path, err) == 0)
+    if (file->link
+            ? os_symlink(file->link, path, err) == 0
+            : file->origin && !tree->copying && !file->copy && os_hard_link(file->origin, path, err) == 0)
         return 0;
     const char *temporary = temporary_path(tree);
     return move_into_place(create(tree, file, temporary, err), temporary, path, err);
@@ -191,6 +202,9 @@ int tree_write(struct tree *tree, const char *name, const char *text, bool durab
         status = file ? os_sync(file, err) : -1;
         os_close(file, NULL);
     }
+    struct os_stat old;
+    if (status == 0 && os_lstat(full_path(tree, RECEIPT_NAME), &old) == OS_FILE)
+        status = os_set_mode(temporary, old.mode | 0600, err);
     return move_into_place(status, temporary, full_path(tree, name), err);
 }
 

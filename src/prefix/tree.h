@@ -13,6 +13,8 @@ struct tree {
     const char *staging;  /* where tree_stage made its files */
 };
 
+/* Whether every folder above the path is there, and is no symlink. */
+bool tree_reaches(struct tree *tree, const char *path);
 /* Makes the files out of sight, so that whatever takes space fails before anything has changed. The next
  * tree_place must be given the same list, and only renames them. Whatever happens, tree_sweep clears up. */
 int tree_stage(struct tree *tree, const struct prefix_file *const *files, size_t count, struct error *err);
@@ -21,7 +23,8 @@ int tree_stage(struct tree *tree, const struct prefix_file *const *files, size_t
 int tree_place(struct tree *tree, const struct prefix_file *const *files, size_t count, struct error *err);
 /* Also removes the folders that this leaves empty. */
 int tree_take_out(struct tree *tree, const struct prefix_file *file, struct error *err);
-/* Writes a file at the top of the prefix by one rename; if `durable`, so that it survives a power cut. */
+/* Writes a receipt at the top of the prefix by one rename; if `durable`, so that it survives a power cut. It
+ * is open to the same users as the last. */
 int tree_write(struct tree *tree, const char *name, const char *text, bool durable, struct error *err);
 /* Removes temporary files, ours and those of processes that died. Only for the holder of
  * the prefix's lock. */

@@ -3,6 +3,7 @@
 #include "archive/member.h"
 #include "os/files.h"
 #include "os/parallel.h"
+#include "store/abilities.h"
 #include "store/stamp.h"
 
 #include <inttypes.h>
@@ -81,10 +82,27 @@ const char *entry_file(struct arena *arena, const struct entry *entry, const str
 }
 
 struct review {
-    const struct entry *entry;
+    struct entry *entry;
     const struct selection *selection;
     int64_t mtime;
+    uint32_t owner; /* of the entry's folder */
 };
+
+static int review_member(const struct review *review, struct os_nearby *nearby, const char *path,
+                         struct entry_member *member)
+{
+    struct os_stat stat;
+    if (stamp_check(nearby, path, member->size, member->crc, review->mtime, &stat) != STAMP_INTACT)
+        return -1;
+    if (os_platform()->windows)
+        return 0;
+    uint32_t mode = stamp_mode(path, member->name, stat.mode);
+    /* A cache that was unzipped is writable by its owner, which is no damage, though no prefix inherits it.
+     */
+    uint32_t harmless = review->selection ? 0 : 0200;
+    member->astray = (stat.mode & ~harmless) != mode || stat.owner != review->owner;
+    return mode ? 0 : -1;
+}
 
 static int review_slice(void *context, struct arena *arena, size_t first, size_t end, struct error *err)
 {
@@ -92,26 +110,57 @@ static int review_slice(void *context, struct arena *arena, size_t first, size_t
     const struct selection *selection = review->selection;
     struct os_nearby *nearby = os_nearby_new(arena);
     for (size_t i = first; i < end; i++) {
-        const struct entry_member *member = &review->entry->members.items[i];
+        struct entry_member *member = &review->entry->members.items[i];
         if (member->link || !(selection ? selection->wants(selection->context, member->name) : member->held))
             continue;
-        if (!member->held || stamp_check(nearby, entry_file(arena, review->entry, member), member->size,
-                                         member->crc, review->mtime) != STAMP_INTACT)
+        if (!member->held ||
+            review_member(review, nearby, entry_file(arena, review->entry, member), member) < 0)
             return error_fail(err, "'%s' is missing or changed", member->name);
     }
     return 0;
 }
 
-static bool holds(const struct entry *entry, const struct selection *selection, bool thorough)
+static bool holds(struct entry *entry, const struct selection *selection, bool thorough)
 {
-    struct review review = {entry, selection, thorough ? STAMP_DISTRUST : entry->mtime};
+    struct os_stat folder = {0};
     struct error ignored;
+    os_stat(entry->folder, &folder);
+    struct review review = {.entry = entry,
+                            .selection = selection,
+                            .mtime = thorough ? STAMP_DISTRUST : entry->mtime,
+                            .owner = folder.owner};
     return parallel_for(entry->members.count, thorough ? 1 : STAMPS_IN_A_SLICE, review_slice, &review,
                         &ignored) == 0;
 }
 
+static bool renew(struct arena *arena, const char *path, const char *start)
+{
+    struct error ignored;
+    const char *copy = path_unique(arena, start);
+    if (stamp_copy(path, copy, &ignored) == 0 && os_rename(copy, path, &ignored) == 0)
+        return true;
+    os_remove(copy, &ignored);
+    return false;
+}
+
+static void part_from_strays(struct entry *entry)
+{
+    struct arena arena = {0};
+    const char *start = path_join(&arena, entry->folder, ENTRY_INDEX_NAME);
+    bool own = os_platform()->windows || os_owned_by_user(entry->folder), strays = false;
+    vec_each (member, &entry->members)
+        strays |= member->astray;
+    bool has_modes = strays && abilities_try(start).modes;
+    vec_each (member, &entry->members) {
+        member->astray &= has_modes;
+        member->unlinkable =
+            !own || (member->astray && !renew(&arena, entry_file(&arena, entry, member), start));
+    }
+    arena_free(&arena);
+}
+
 /* Whether no power cut can have changed the files unnoticed. It reads them to find out, if it has to. */
-static bool is_settled(const struct entry *entry)
+static bool is_settled(struct entry *entry)
 {
     struct arena arena = {0};
     struct error ignored;
@@ -127,9 +176,12 @@ static bool is_settled(const struct entry *entry)
     return settled;
 }
 
-bool entry_serves(const struct entry *entry, const struct selection *selection, bool thorough)
+bool entry_serves(struct entry *entry, const struct selection *selection, bool thorough)
 {
-    return is_settled(entry) && holds(entry, selection, thorough);
+    if (!is_settled(entry) || !holds(entry, selection, thorough))
+        return false;
+    part_from_strays(entry);
+    return true;
 }
 
 static int merge(struct arena *arena, struct entry *staged, const char *folder, struct error *err)

@@ -15,6 +15,9 @@ struct entry_member {
     uint64_t size;
     uint32_t crc;
     bool held;
+    /* Not stored: what entry_serves saw. */
+    bool astray;     /* a chmod or a chown has reached the file, through a prefix that links to it */
+    bool unlinkable; /* it is another user's, or stays astray, so a prefix must take a copy */
 };
 
 struct entry {
@@ -36,8 +39,10 @@ bool entry_read(struct arena *arena, const char *folder, struct entry *entry);
 const char *entry_file(struct arena *arena, const struct entry *entry, const struct entry_member *member);
 
 /* Whether it holds every selected file unchanged; with no selection, every file that it claims to. If
- * `thorough`, reads them all rather than trust their sizes and times, as it does once after a restart. */
-bool entry_serves(const struct entry *entry, const struct selection *selection, bool thorough);
+ * `thorough`, reads them all rather than trust their sizes and times, as it does once after a restart.
+ * A file that is astray is replaced by a copy if the entry is this user's. Its mode is never set back, as
+ * that would open the prefix of someone who has closed theirs. */
+bool entry_serves(struct entry *entry, const struct selection *selection, bool thorough);
 
 /* Moves a staged entry to `folder`. If another is there, the staged files join or replace its own, so that a
  * process that is linking from it never misses one. */

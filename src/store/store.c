@@ -59,6 +59,11 @@ static void sweep_staged(const struct store *store, const char *name)
     arena_free(&held);
 }
 
+static bool is_temporary(struct arena *arena, const char *name)
+{
+    return text_match("*.*.tmp", name) && sha256_is_hex(arena_slice(arena, name, strcspn(name, ".")));
+}
+
 /* Losing a page that is being saved costs its writer nothing but the caching. */
 void store_sweep(const struct store *store)
 {
@@ -66,11 +71,11 @@ void store_sweep(const struct store *store)
     struct strings names = folder_names(&arena, store->staging);
     struct error ignored;
     vec_each (name, &names)
-        if (text_ends(*name, ".tmp"))
+        if (is_temporary(&arena, *name))
             sweep_staged(store, *name);
     names = folder_names(&arena, store->pages);
     vec_each (name, &names)
-        if (text_ends(*name, ".tmp"))
+        if (is_temporary(&arena, *name))
             os_remove(path_join(&arena, store->pages, *name), &ignored);
     arena_free(&arena);
 }

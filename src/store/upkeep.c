@@ -82,6 +82,12 @@ static int remove_entry(struct arena *arena, const char *folder, struct upkeep_r
     return 0;
 }
 
+/* Root leaves such folders when it installs with a user's HOME. */
+static bool is_anothers(const char *folder)
+{
+    return os_denies_writing(folder) && !os_owned_by_user(folder);
+}
+
 /* All that we put in these folders is named by a digest. */
 static int empty_folder(struct arena *arena, const char *folder, const struct strings *kept,
                         struct upkeep_result *result, struct error *err)
@@ -89,9 +95,12 @@ static int empty_folder(struct arena *arena, const char *folder, const struct st
     struct strings names = folder_names(arena, folder);
     vec_each (name, &names) {
         const char *path = path_join(arena, folder, *name);
-        if (sha256_is_hex(stem_of(arena, *name)) && !strings_has(kept, path) &&
-            (os_lstat(path, NULL) == OS_FOLDER ? remove_entry(arena, path, result, err)
-                                               : remove_file(path, result, err)) < 0)
+        if (!sha256_is_hex(stem_of(arena, *name)) || strings_has(kept, path))
+            continue;
+        bool is_folder = os_lstat(path, NULL) == OS_FOLDER;
+        if (is_folder && is_anothers(path))
+            strings_add(arena, &result->others, path);
+        else if ((is_folder ? remove_entry(arena, path, result, err) : remove_file(path, result, err)) < 0)
             return -1;
     }
     return 0;
@@ -107,7 +116,8 @@ static int remove_all(struct arena *arena, const struct store *store, enum upkee
     vec_each (archive, &archives)
         if (goal == UPKEEP_UNUSED && archive->in_use)
             strings_add(arena, &kept, archive->entry.folder);
-    result->archives = archives.count - kept.count;
+        else
+            result->archives += !is_anothers(archive->entry.folder);
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         if (empty_folder(arena, folders[i], &kept, result, err) < 0)
             return -1;

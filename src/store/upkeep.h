@@ -1,6 +1,7 @@
 /* Looking after the cache. Only files with names that cudastrap gives are ever removed. */
 #pragma once
 
+#include "base/text.h"
 #include "store/entry.h"
 #include "store/store.h"
 
@@ -27,7 +28,8 @@ enum upkeep_goal {
 
 struct upkeep_result {
     size_t archives;
-    uint64_t bytes; /* freed, so not counting files that a prefix still links to */
+    uint64_t bytes;        /* freed, so not counting files that a prefix still links to */
+    struct strings others; /* folders that stay, since they belong to another user */
 };
 
 /* Waits for running installs. Fails on a file system with no locks, where it cannot know of them. */

@@ -108,7 +108,7 @@ static void blame_outsider(struct verifier *verifier, struct verdict *verdict, c
     const char *failure = verdict_failed(verdict) ? arena_printf(arena, ", and %s", verdict->detail) : "";
     verdict->detail = arena_printf(arena, "'%s' was loaded from outside the prefix%s", path, failure);
     verdict->fix = verifier->result->damages.count
-                       ? REPAIR_FIX
+                       ? verify_repair_fix(arena, verifier->request)
                        : arena_printf(arena, "take that copy out of the loader's reach: see %s",
                                       verifier->plan->platform->windows
                                           ? "PATH and the Windows folders"

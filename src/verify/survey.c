@@ -52,7 +52,11 @@ static bool add_files(struct verifier *verifier, const struct library *library, 
         struct verdict verdict = blank;
         verdict.name = path_name(file->path);
         if (damage)
-            condemn(&verdict, damage->missing ? "the file is missing" : "the file has changed", REPAIR_FIX);
+            condemn(&verdict,
+                    damage->kind == DAMAGE_CHANGED
+                        ? "the file has changed"
+                        : arena_printf(verifier->arena, "the file %s", damage_phrase(damage)),
+                    verify_repair_fix(verifier->arena, verifier->request));
         add_verdict(verifier, verdict);
         found = true;
     }

@@ -1,3 +1,4 @@
+#include "prefix/prefix.h"
 #include "verify/trial.h"
 #include "verify/verifier.h"
 
@@ -16,6 +17,11 @@ const char *outcome_name(enum outcome outcome)
 bool verify_needs_host(const struct verify_request *request)
 {
     return request->level >= VERIFY_KERNEL && request->receipt->plan.platform == os_platform();
+}
+
+const char *verify_repair_fix(struct arena *arena, const struct verify_request *request)
+{
+    return prefix_repair_advice(arena, request->root, request->receipt);
 }
 
 static void add_job(struct verifier *verifier, struct jobs *jobs, struct verdict *verdict, bool on_gpu)
@@ -120,6 +126,9 @@ void verify_prefix(struct arena *arena, const struct verify_request *request, st
     loader_prepend(&verifier.loader, verifier.folder);
     *result = (struct verification){.damages = inspect_prefix(arena, request->root, receipt, request->depth),
                                     .driver = {.name = TRIAL_DRIVER, .computes = true}};
+    result->launcher_stuck =
+        receipt->bundle && result->damages.count == 1 && result->damages.items[0].kind == DAMAGE_MODE;
+    result->damages.count -= result->launcher_stuck;
     survey_libraries(&verifier);
     bool have_gpu = prepare_gpu(&verifier);
     if (request->level != VERIFY_NONE) {

@@ -6,8 +6,6 @@
 #include "host/host.h"
 #include "prefix/inspect.h"
 
-#define REPAIR_FIX "'cudastrap install' repairs the prefix"
-
 enum verify_level {
     VERIFY_NONE,   /* only the files */
     VERIFY_LOAD,   /* and all that needs no GPU */
@@ -45,6 +43,7 @@ struct verdict {
 
 struct verification {
     struct damages damages;
+    bool launcher_stuck; /* a bundle's has lost its execute bits. `sh` still runs it, so that is no failure */
     struct verdict driver;   /* its detail says why, if no kernel was run */
     struct verdict compiler; /* it has no name if nvcc is not there; `load` tells whether a program built */
     VEC(struct verdict) libraries;
@@ -53,6 +52,9 @@ struct verification {
 
 bool verify_needs_host(const struct verify_request *request);
 void verify_prefix(struct arena *arena, const struct verify_request *request, struct verification *result);
+
+/* The advice for damaged files. */
+const char *verify_repair_fix(struct arena *arena, const struct verify_request *request);
 
 bool verdict_failed(const struct verdict *verdict);
 const char *outcome_name(enum outcome outcome);

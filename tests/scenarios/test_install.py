@@ -118,7 +118,7 @@ def test_installing_again_restores_missing_and_changed_files(cudastrap):
     (cudastrap.prefix / "include/cublas.h").unlink()
     (cudastrap.prefix / "include/cublas.h").write_text("cut")
     cudastrap.install("cublas")
-    assert snapshot(cudastrap.prefix) == before
+    assert snapshot(cudastrap.prefix) == before | {"include/cublas.h.orig": b"cut"}
 
 
 def test_an_edit_through_a_hard_link_does_not_spread(cudastrap):

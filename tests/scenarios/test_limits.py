@@ -1,9 +1,11 @@
 """Input past a limit of docs/safety.md is refused by that limit's name."""
 
 import json
+import struct
+import zlib
 
 import pytest
-from support import component, litter
+from support import component, litter, toolkit
 from support.server import JSON_TYPE, Reply
 
 MIB = 1 << 20
@@ -47,13 +49,47 @@ def test_the_components_of_a_plan(cudastrap, platform):
     [
         (lambda: [f"include/{number}/{'d/' * 400}x.h" for number in range(500)], "limit of 200000 members"),
         (lambda: ["include/" + "x" * 1024], "too long"),
+        (lambda: ["include/x.h", "include/X.h"], "include/X.h"),
         (lambda: ["include/x", "include/x/y.h"], "as a file and as a folder"),
         (lambda: ["include/x/y.h", "include/X"], "as a file and as a folder"),
     ],
-    ids=["count", "length", "file first", "folder first"],
+    ids=["count", "length", "case", "file first", "folder first"],
 )
 def test_the_members_of_an_archive(cudastrap, index, platform, names, words):
     index.add(component("cublas", "12.9.1", platform, files=dict.fromkeys(names(), b"")))
     assert words in cudastrap.refuses("cublas")
     assert not litter(cudastrap.cache)
     assert not cudastrap.json("cache", "list")["archives"]
+
+
+@pytest.mark.parametrize(("declared", "words"), [(65 << 30, "limit of 64 GiB"), (10, "expands past")])
+def test_the_size_of_a_member(cudastrap, index, platform, declared, words):
+    wheel = component("cublas", "12.9.1", platform)
+    name, body = b"nvidia/cublas/include/big.h", zlib.compress(bytes(MIB))[2:-4]
+    zip64 = struct.pack("<HHQQ", 1, 16, declared, len(body))
+    header = struct.pack(
+        "<4s5H3I2H", b"PK\3\4", 45, 0, 8, 0, 0, 0, 2**32 - 1, 2**32 - 1, len(name), len(zip64)
+    )
+    index.add(wheel.but(raw=header + name + zip64 + body + wheel.data))
+    assert words in cudastrap.refuses("cublas")
+    assert not litter(cudastrap.cache)
+
+
+@pytest.mark.parametrize(
+    ("requirement", "words"),
+    [
+        (lambda: "x" * 4 * MIB, "limit of 4 MiB"),
+        (lambda: "x; " + "(" * 33 + "extra == 'all'" + ")" * 33, "cannot read the requirement"),
+    ],
+    ids=["size", "brackets"],
+)
+def test_a_wheel_s_metadata(cudastrap, requirement, words):
+    toolkit("12.9.1").but(requires=(requirement(),)).save(cudastrap.home / "wheels")
+    assert words in cudastrap.refuses("cublas", "--cuda=12.9.1", "--from", cudastrap.home / "wheels")
+
+
+def test_pip_s_configuration(cudastrap):
+    path = cudastrap.home / "pip.conf"
+    path.write_text("#" * (MIB + 1))
+    env = {"CUDASTRAP_INDEX_URL": None, "PIP_CONFIG_FILE": path}
+    assert "limit of 1 MiB" in cudastrap.refuses("cublas", "--offline", env=env)

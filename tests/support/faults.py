@@ -14,7 +14,7 @@ def faulty(**faults):
     free=BYTES        what file systems say is free; with free_in=TEXT, only for paths that hold it
     no_locks, no_links
     lock_errors=N     the first N tries for an exclusive lock fail with ENOLCK
-    pause_unlink=GLOB before it first removes such a path, it makes the file gate=PATH and waits for that to go
+    pause_unlink=GLOB before first removing such a path, it makes the file gate=PATH and waits until it goes
     count             the last line on standard error says how many steps and allocations there were
     """
     source = Path(__file__).with_name("faults.c").read_text()

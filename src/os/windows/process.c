@@ -94,20 +94,16 @@ int os_exec(const struct os_command *command, struct error *err)
 static atomic_int deferrals;
 static atomic_bool interrupted;
 
-/* It runs on a thread of its own, and returning ends the process. */
+/* It runs on a thread of its own. When the window closes, returning at all would end the process. */
 static BOOL WINAPI on_interrupt(DWORD event)
 {
-    (void)event;
     interrupted = true;
-    if (deferrals)
-        Sleep(INFINITE);
-    return FALSE;
+    return deferrals ? leave_to_child(event) : FALSE;
 }
 
 static void end_deferral(void *unused)
 {
     (void)unused;
-    SetConsoleCtrlHandler(on_interrupt, FALSE);
     if (--deferrals == 0 && interrupted) {
         console_restore();
         ExitProcess(STATUS_CONTROL_C_EXIT);
@@ -116,8 +112,10 @@ static void end_deferral(void *unused)
 
 void os_defer_interrupts(struct arena *arena)
 {
+    static atomic_bool handling; /* the handler stays, as their list is locked while one runs */
     deferrals++;
-    SetConsoleCtrlHandler(on_interrupt, TRUE);
+    if (!atomic_exchange(&handling, true))
+        SetConsoleCtrlHandler(on_interrupt, TRUE);
     arena_defer(arena, end_deferral, NULL);
 }
 

@@ -12,9 +12,8 @@ struct job {
     struct cli *cli;
     struct setup setup;
     struct bundle bundle;
-    const char *output; /* absolute */
-    bool packed;        /* it is an archive */
-    struct bundle_archive archive;
+    const char *output;            /* absolute */
+    struct bundle_archive archive; /* zeroed if the output is a folder */
 };
 
 static int read_output(struct job *job, struct error *err)
@@ -29,9 +28,10 @@ static int read_output(struct job *job, struct error *err)
         return -1;
     if (os_stat(job->output, NULL) == OS_FOLDER)
         return 0;
-    job->archive = (struct bundle_archive){.arena = job->cli->arena, .path = job->output};
-    if ((job->packed = pack_can_write(output)))
+    if (pack_can_write(output)) {
+        job->archive = (struct bundle_archive){.arena = job->cli->arena, .path = job->output};
         return bundle_archive_check(&job->archive, err);
+    }
     for (size_t i = 0; i < COUNT_OF(other_archives); i++)
         if (text_match_nocase(other_archives[i], path_name(output))) {
             error_format(err, ERROR_USAGE, "cannot write an archive like '%s'", output);
@@ -114,45 +114,32 @@ static int make_plan(struct job *job, struct plan *plan, struct error *err)
     return bundle_choose(&job->bundle, plan, err);
 }
 
-static int write_folder(struct job *job, const char *root, const struct plan *plan, struct error *err)
+/* An archive needs only room in its folder, and leave to write there. */
+static int install_bundle(struct job *job, const struct plan *plan, struct error *err)
 {
-    struct prefix prefix;
+    struct prefix prefix = {.root = path_parent(job->cli->arena, job->output)};
     struct installation installation = {&job->setup.resolver, &prefix,        job->setup.store,
                                         INSPECT_QUICKLY,      .repair = true, .bundle = &job->bundle};
-    if (prefix_open_bundle(job->cli->arena, root, &prefix, err) < 0 ||
+    if ((!job->bundle.archive && prefix_open_bundle(job->cli->arena, job->output, &prefix, err) < 0) ||
         install_plan(&installation, plan, err) < 0)
         return -1;
     job->cli->receipt = installation.receipt;
     return 0;
 }
 
-static int write_archive(struct job *job, const char *root, const struct plan *plan, struct error *err)
-{
-    struct receipt *receipt = &job->cli->receipt;
-    if (write_folder(job, root, plan, err) < 0)
-        return -1;
-    vec_each (package, &receipt->plan.packages)
-        vec_each (file, &receipt_contents(receipt, package)->files)
-            file->origin = path_join(job->cli->arena, root, file->path);
-    return bundle_archive_write(&job->archive, receipt, err);
-}
-
 /* With --no-cache an installation would keep its downloads in the output, where a kill would leave them. */
 static int write_bundle(struct job *job, const struct plan *plan, struct error *err)
 {
-    struct cli *cli = job->cli;
     struct setup *setup = &job->setup;
+    if (setup->store)
+        return install_bundle(job, plan, err);
     struct arena held = {0};
-    const char *scratch = NULL;
-    int status = 0;
-    if ((job->packed || !setup->store) && !(scratch = bundle_scratch(&held, err)))
-        status = error_wrap(err, "cannot make a temporary folder");
-    else if (!setup->store)
-        status = store_locate(cli->arena, scratch, &cli->events, &setup->cache, err);
+    const char *scratch = bundle_scratch(&held, err);
+    int status = scratch ? store_locate(job->cli->arena, scratch, &job->cli->events, &setup->cache, err)
+                         : error_wrap(err, "cannot make a temporary folder");
     setup->store = &setup->cache;
     if (status == 0)
-        status = job->packed ? write_archive(job, path_join(cli->arena, scratch, "bundle"), plan, err)
-                             : write_folder(job, job->output, plan, err);
+        status = install_bundle(job, plan, err);
     arena_free(&held);
     return status;
 }
@@ -241,8 +228,12 @@ int cmd_bundle(struct cli *cli, struct error *err)
     if (job->setup.request.for_application && !job->setup.request.wants.count)
         return report_nothing(cli);
     job->setup.ignore_host = true;
-    job->bundle = (struct bundle){cli->arena, &cli->catalog, &cli->events, &job->setup.request,
-                                  .headers = cli->options.headers};
+    job->bundle = (struct bundle){cli->arena,
+                                  &cli->catalog,
+                                  &cli->events,
+                                  &job->setup.request,
+                                  .headers = cli->options.headers,
+                                  .archive = job->archive.path ? &job->archive : NULL};
     progress_doing(&cli->events, "choosing versions");
     if (read_donor(job, err) < 0 || make_plan(job, &plan, err) < 0)
         return -1;

@@ -12,6 +12,9 @@
 struct os_draft *os_draft_new(struct arena *arena, const char *beside, struct error *err);
 /* Appends all the bytes. */
 int os_draft_write(struct os_draft *draft, const void *bytes, size_t length, struct error *err);
+/* Sets its time and, where there are such, its permission bits. */
+int os_draft_stamp(struct os_draft *draft, uint32_t mode, int64_t mtime, struct error *err);
+int os_draft_sync(struct os_draft *draft, struct error *err);
 /* Gives it a name on the same file system, in place of any file that has it. Nobody sees a part of it under
  * that name, but for a moment there may be no file of that name at all. */
 int os_draft_publish(struct os_draft *draft, const char *path, struct error *err);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/events.h"
-#include "prefix/receipt.h"
+#include "prefix/bundle_pack.h"
 #include "resolve/request.h"
 
 #define BUNDLE_LAUNCHER "with-cuda"
@@ -19,6 +19,7 @@ struct bundle {
     /* A prefix whose files are copied in preference to the cache's, or NULL. */
     const struct receipt *donor;
     const char *donor_root;
+    struct bundle_archive *archive; /* NULL, unless the files go there and not into a folder */
 
     /* The components that give their libraries, and those that give their headers. */
     struct strings running, compiling;

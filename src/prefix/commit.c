@@ -228,7 +228,8 @@ int prefix_commit(struct tree *tree, const struct prefix *prefix, const struct d
     next->generator = next->bundle ? NULL : generate_mark(arena, next);
 
     plan_rounds(&change);
-    if (prefix->finished && tree_stage(tree, change.rounds[0].items, change.rounds[0].count, err) < 0)
+    if ((prefix->finished || tree->drafting) &&
+        tree_stage(tree, change.rounds[0].items, change.rounds[0].count, err) < 0)
         return -1;
 
     /* An earlier pending receipt is the only record of some files, so they go before it does. Syncing is

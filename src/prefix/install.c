@@ -238,15 +238,18 @@ static int change(struct work *work, const struct plan *plan, struct error *err)
     installation->receipt =
         (struct receipt){*plan, arena_array(work->arena, struct contents, plan->packages.count), .own = {0}};
     if (require_writable(work, err) < 0 || sort_packages(work, err) < 0 ||
-        (work->count && (choose_store(work, err) < 0 || fill_store(work, err) < 0)) ||
-        lay_out(work, err) < 0 || lock_prefix(work, err) < 0)
+        (work->count && (choose_store(work, err) < 0 || fill_store(work, err) < 0)) || lay_out(work, err) < 0)
+        return -1;
+    if (installation->bundle && installation->bundle->archive)
+        return bundle_archive_write(installation->bundle->archive, &installation->receipt, err);
+    if (lock_prefix(work, err) < 0)
         return -1;
     struct tree tree = {
-        .arena = work->arena, .root = installation->prefix->root, .copying = installation->bundle};
+        .arena = work->arena, .root = installation->prefix->root, .drafting = installation->bundle};
     if (prefix_commit(&tree, installation->prefix, &work->damages, &installation->receipt,
                       installation->resolver->events, err) < 0)
         return -1;
-    if (tree.copying && !installation->bundle)
+    if (tree.copying)
         events_say(installation->resolver->events, EVENT_DETAIL,
                    "files were copied, as they cannot be linked from the cache");
     return 0;

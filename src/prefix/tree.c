@@ -3,6 +3,7 @@
 #include "archive/member.h"
 #include "os/files.h"
 #include "os/parallel.h"
+#include "prefix/bundle_draft.h"
 #include "prefix/prefix.h"
 #include "store/stamp.h"
 
@@ -11,6 +12,8 @@
 
 /* Enough that two threads seldom work in one folder. */
 #define FILES_IN_A_SLICE 96
+/* Each draft is an open file, so a bundle's hundreds of headers are not staged. */
+#define LEAST_STAGED_DRAFT (512 * KIB)
 
 static const char *full_path(const struct tree *tree, const char *path)
 {
@@ -152,8 +155,38 @@ static int place_slice(void *context, struct arena *arena, size_t first, size_t 
     return status;
 }
 
+static int stage_drafts(struct tree *tree, const struct prefix_file *const *files, size_t count,
+                        struct error *err)
+{
+    tree->drafts = arena_array(tree->arena, struct os_draft *, count);
+    for (size_t i = 0; i < count; i++)
+        if (files[i]->size >= LEAST_STAGED_DRAFT &&
+            !(tree->drafts[i] = bundle_draft(tree->arena, tree->root, files[i], err)))
+            return -1;
+    return 0;
+}
+
+static int place_drafts(struct tree *tree, const struct prefix_file *const *files, size_t count,
+                        struct error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *path = full_path(tree, files[i]->path);
+        struct os_draft *draft =
+            tree->drafts[i] ? tree->drafts[i] : bundle_draft(tree->arena, tree->root, files[i], err);
+        if (!draft || reach(tree, files[i]->path, true, err) < 0)
+            return -1;
+        if (os_lstat(path, NULL) == OS_FOLDER)
+            os_remove_folder(path);
+        if (os_draft_publish(draft, path, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 int tree_stage(struct tree *tree, const struct prefix_file *const *files, size_t count, struct error *err)
 {
+    if (tree->drafting)
+        return stage_drafts(tree, files, count, err);
     if (os_make_folder(tree->staging = temporary_path(tree), err) < 0)
         return -1;
     return parallel_for(count, FILES_IN_A_SLICE, place_slice, &(struct placing){tree, files, true}, err);
@@ -161,6 +194,8 @@ int tree_stage(struct tree *tree, const struct prefix_file *const *files, size_t
 
 int tree_place(struct tree *tree, const struct prefix_file *const *files, size_t count, struct error *err)
 {
+    if (tree->drafting)
+        return place_drafts(tree, files, count, err);
     int status =
         parallel_for(count, FILES_IN_A_SLICE, place_slice, &(struct placing){tree, files, false}, err);
     tree->staging = NULL;
@@ -193,8 +228,22 @@ int tree_take_out(struct tree *tree, const struct prefix_file *file, struct erro
     return 0;
 }
 
+static int write_draft(struct tree *tree, const char *name, const char *text, bool durable, struct error *err)
+{
+    const struct prefix_file file = {.path = name, .bytes = text, .size = strlen(text)};
+    struct os_draft *draft = bundle_draft(tree->arena, tree->root, &file, err);
+    struct os_stat old;
+    if (!draft || (durable && os_draft_sync(draft, err) < 0) ||
+        (os_lstat(full_path(tree, RECEIPT_NAME), &old) == OS_FILE &&
+         os_draft_stamp(draft, old.mode | 0600, time(NULL), err) < 0))
+        return -1;
+    return os_draft_publish(draft, full_path(tree, name), err);
+}
+
 int tree_write(struct tree *tree, const char *name, const char *text, bool durable, struct error *err)
 {
+    if (tree->drafting)
+        return write_draft(tree, name, text, durable, err);
     const char *temporary = temporary_path(tree);
     int status = file_create(temporary, text, strlen(text), err);
     if (status == 0 && durable) {

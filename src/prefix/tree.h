@@ -11,6 +11,9 @@ struct tree {
     struct map folders;   /* those known to be real folders */
     _Atomic bool copying; /* hard links turned out not to work, or are not wanted */
     const char *staging;  /* where tree_stage made its files */
+    /* For a bundle, which has no symlinks: each file is a draft until it is whole. */
+    bool drafting;
+    struct os_draft **drafts; /* what tree_stage made, by the files' order; NULL for a small file */
 };
 
 /* Whether every folder above the path is there, and is no symlink. */

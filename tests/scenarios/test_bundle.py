@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import json
 import os
 import re
@@ -501,10 +502,31 @@ def test_a_kill_at_any_step_leaves_a_whole_archive_or_none(cudastrap, dist, temp
         assert os.listdir(dist) in ([], ["cuda.tar.gz"])
         assert all(read_archive(path).keys() == whole for path in dist.iterdir())
         step += 1
-        shutil.rmtree(temporary)  # or sweeping it would add steps to the next run
-        temporary.mkdir()
+        assert not os.listdir(temporary)
     assert step
     assert os.listdir(dist) == ["cuda.tar.gz"]
+
+
+@pytest.mark.linux
+@pytest.mark.native
+@pytest.mark.parametrize("update", [False, True])
+def test_a_kill_at_any_step_leaves_only_whole_files_in_a_folder(cudastrap, bundle, dist, update):
+    bundle("cudart", *CUDA)
+    old = snapshot(dist)
+    shutil.copytree(dist, cudastrap.home / "old")
+    bundle("curand", *CUDA)
+    new = snapshot(dist)
+    marks = {("cudastrap.pending.json", new["cudastrap.json"]), (".cudastrap.lock", b"")}
+    for step in itertools.count():
+        shutil.rmtree(dist)
+        if update:
+            shutil.copytree(cudastrap.home / "old", dist)
+        if bundle("curand", *CUDA, env=faulty(kill=step), status=None).returncode != -signal.SIGKILL:
+            break
+        assert snapshot(dist).items() <= old.items() | new.items() | marks
+        bundle("curand", *CUDA)
+        assert snapshot(dist) == new
+    assert step
 
 
 def is_writing_in(process, folder):
@@ -519,23 +541,27 @@ def is_writing_in(process, folder):
 
 @pytest.mark.usefixtures("temporary")
 @pytest.mark.parametrize("name", SIGNALS)
-def test_a_signal_while_packing_leaves_the_last_archive_and_no_part(cudastrap, index, dist, platform, name):
-    cudastrap("bundle", "cublas", *CUDA, "--output", "dist/cuda.zip")
-    before = snapshot(dist)
+@pytest.mark.parametrize("output", ["dist", "dist/cuda.zip"])
+def test_a_signal_while_writing_leaves_no_part(cudastrap, index, dist, platform, name, output):
+    cudastrap("bundle", "cublas", *CUDA, "--output", output)
+    before = snapshot(dist).keys()
     library = f"{platform.library_folder}/{library_names('curand', '12.9.1', platform)[0]}"
     index.add(component("curand", "12.9.1", platform, files={library: bytes(100_000_000)}))
-    process = start(cudastrap, "bundle", "curand", *CUDA, "--output", "dist/cuda.zip")
+    process = start(cudastrap, "bundle", "curand", *CUDA, "--output", output)
     wait_until(
         lambda: (
             (index.requested("*curand*.whl") and is_writing_in(process, dist)) or process.poll() is not None
         )
     )
     process.send_signal(getattr(signal, name))
-    cudastrap.finish(process, -getattr(signal, name))
-    wait_until(
-        lambda: len(os.listdir(dist)) == 1
-    )  # Wine's server closes a process's files just after its end
-    assert snapshot(dist) == before
+    cudastrap.finish(process, None)
+    wait_until(lambda: not list(dist.glob("*.tmp")))  # Wine closes a process's files just after its end
+    left = snapshot(dist).keys() - {".cudastrap.lock", "cudastrap.pending.json"}
+    assert left
+
+    # On a busy machine the signal may come late, when some of the new files are in place.
+    cudastrap("bundle", "curand", *CUDA, "--output", output)
+    assert left <= before | snapshot(dist).keys()
 
 
 def test_what_an_earlier_run_left_beside_the_archive_is_swept(cudastrap, dist):

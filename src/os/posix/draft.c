@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #ifndef O_TMPFILE /* newer than glibc 2.17 */
@@ -65,6 +66,19 @@ int os_draft_write(struct os_draft *draft, const void *bytes, size_t length, str
         done += count > 0 ? (size_t)count : 0;
     }
     return 0;
+}
+
+int os_draft_stamp(struct os_draft *draft, uint32_t mode, int64_t mtime, struct error *err)
+{
+    const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = mtime}};
+    if (futimens(draft->descriptor, times) < 0)
+        return posix_fail(err, "set the time of", draft->beside);
+    return os_set_mode(draft->path, mode, err);
+}
+
+int os_draft_sync(struct os_draft *draft, struct error *err)
+{
+    return fdatasync(draft->descriptor) < 0 && errno != EINVAL ? posix_fail(err, "write", draft->beside) : 0;
 }
 
 static bool link_in(const struct os_draft *draft, const char *path)

@@ -53,6 +53,17 @@ int os_draft_write(struct os_draft *draft, const void *bytes, size_t length, str
     return os_write(draft->file, bytes, length, err);
 }
 
+int os_draft_stamp(struct os_draft *draft, uint32_t mode, int64_t mtime, struct error *err)
+{
+    (void)mode;
+    return os_seal(draft->file, mtime, false, err);
+}
+
+int os_draft_sync(struct os_draft *draft, struct error *err)
+{
+    return os_sync(draft->file, err);
+}
+
 int os_draft_publish(struct os_draft *draft, const char *path, struct error *err)
 {
     if (!mark_for_deletion(draft, false))

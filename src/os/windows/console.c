@@ -31,13 +31,15 @@ static BOOL WINAPI restore_before_dying(DWORD event)
     return FALSE;
 }
 
-/* A stream that has no handle would fail each write. The C runtime makes its new one the process's standard
- * handle, which is undone for the sake of the program that `run` starts. */
+/* A stream that has no handle would fail each write, and freopen refuses it too. The C runtime may make the
+ * new handle the process's standard one, which is undone for the sake of the program that `run` starts. */
 static void discard_if_closed(FILE *stream, DWORD which)
 {
+    if ((intptr_t)handle_of(stream) >= 0)
+        return;
     HANDLE given = GetStdHandle(which);
-    if ((intptr_t)handle_of(stream) < 0 && freopen("NUL", "wb", stream))
-        SetStdHandle(which, given);
+    stream->_file = _open("NUL", _O_WRONLY | _O_NOINHERIT);
+    SetStdHandle(which, given);
 }
 
 void console_start(void)

@@ -102,10 +102,11 @@ static void look_for_kernels(struct container *container, struct span header, st
     if (compressed)
         size = header.length >= PLAIN_HEADER ? le64(header.bytes + UNPACKED_SIZE) : 0;
 
+    unsigned empty_cubin = le32(header.bytes + ARCHITECTURE) >= 100 ? SMALL_PAYLOAD : EMPTY_CUBIN;
     if (kind == KIND_MACHINE_CODE && !compressed) {
         container->has_empty = size <= LARGEST_EXAMINED && elf_lacks_code(payload);
         container->has_kernels = !container->has_empty;
-    } else if (size && size <= (kind == KIND_MACHINE_CODE ? EMPTY_CUBIN : EMPTY_PTX)) {
+    } else if (size && size <= (kind == KIND_MACHINE_CODE ? empty_cubin : EMPTY_PTX)) {
         container->has_empty = true;
     } else if (kind == KIND_MACHINE_CODE) {
         container->has_kernels = !size || size > SMALL_PAYLOAD;

@@ -38,8 +38,8 @@ static unsigned newest_ptx(const struct catalog *catalog, const struct version *
     const struct version *listed = find_pair(&catalog->ptx_versions, release->parts[0], release->parts[1]);
     if (listed)
         return 100 * listed->parts[0] + listed->parts[1];
-    return release->parts[0] > PTX_MAJOR_LAG ? 100 * (release->parts[0] - PTX_MAJOR_LAG) + release->parts[1]
-                                             : 0;
+    return release->parts[0] >= PTX_MAJOR_LAG ? 100 * (release->parts[0] - PTX_MAJOR_LAG) + release->parts[1]
+                                              : 0;
 }
 
 static struct version first_release_with(const struct catalog *catalog, unsigned ptx_version)
@@ -130,6 +130,8 @@ static struct gpu_fit fit_machine(const struct machine *machine, const struct fa
         const struct fatbin_entry *entry = best_entry(machine, shape, &way);
         fit.way = way == GPU_PTX || fit.way == GPU_PTX ? GPU_PTX : MIN_OF(fit.way, way);
         fit.containers += shape->containers;
+        if (way == GPU_MACHINE_CODE)
+            fit.with_machine_code += shape->containers;
         if (way == GPU_PTX_TOO_NEW || way == GPU_NO_CODE)
             fit.lacking += shape->containers;
         if (way == GPU_PTX_TOO_NEW || way == GPU_PTX)

@@ -19,9 +19,10 @@ struct gpu_fit {
     /* The best way of any container, except that it is GPU_PTX if any needs that. So GPU_PTX_TOO_NEW and
      * GPU_NO_CODE are firm: none of the file's kernels can run. */
     enum gpu_way way;
-    /* How many containers there are, how many of them cannot run, and how many we cannot judge. That some
-     * cannot is normal, as PyTorch has a few for 9.0 alone; but it is no all-clear when most cannot. */
-    size_t containers, lacking, unjudged;
+    /* How many containers there are, and how many of them have machine code for this GPU, cannot run on it,
+     * or cannot be judged; the rest run through PTX. That some cannot run is normal, as PyTorch has a few for
+     * 9.0 alone; but it is no all-clear when most cannot. */
+    size_t containers, with_machine_code, lacking, unjudged;
     /* The oldest driver, as a CUDA release, that compiles all the PTX which this GPU depends on; none if it
      * depends on none. With GPU_PTX and an unknown driver, this is a condition that was not checked. */
     struct version ptx_needs;

@@ -44,6 +44,10 @@ static void describe(struct arena *arena, const char *name, const uint8_t *bytes
     vec_each (gpu, &catalog.gpus)
         printf("%s\"%s\": \"%s\"", gpu == catalog.gpus.items ? "" : ", ", version_text(arena, gpu, 2),
                ways[gpu_code_fit(&catalog, &code, gpu, &(struct version){0}).way]);
+    printf("}, \"with_machine_code\": {");
+    vec_each (gpu, &catalog.gpus)
+        printf("%s\"%s\": %zu", gpu == catalog.gpus.items ? "" : ", ", version_text(arena, gpu, 2),
+               gpu_code_fit(&catalog, &code, gpu, &(struct version){0}).with_machine_code);
     printf("}}\n");
 }
 

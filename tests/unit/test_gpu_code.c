@@ -177,6 +177,7 @@ TEST(each_gpu_gets_its_way)
         {"ptx86/902", "9.0", NULL, GPU_PTX, 0, "13.2"},
         {"ptx86/902", "9.0", "13.1", GPU_PTX_TOO_NEW, 1, "13.2"},
         {"ptx70/900 ptx80/708", "9.0", "11.4", GPU_PTX_TOO_NEW, 1, "11.8"},
+        {"ptx86/5", "9.0", "12.0", GPU_PTX, 0, "4.5"},
         {"sm100a ptx100a", "10.0", NULL, GPU_MACHINE_CODE, 0, ""},
         {"sm100a ptx100a", "10.3", NULL, GPU_NO_CODE, 1, ""},
         {"sm100f", "10.7", NULL, GPU_MACHINE_CODE, 0, ""},

@@ -75,16 +75,27 @@ static int check_driver(struct arena *arena, const struct cuda_major *major, con
                      target_driver(arena, target), major->number, driver_text(arena, least));
 }
 
+/* A release that is given by its major alone, or not at all, is taken to be the best of that major. */
+static int check_since(struct arena *arena, const struct cuda_major *major, const struct version *release,
+                       const struct gpu *gpu, const struct version *since, struct error *err)
+{
+    bool whole_major = major->number < since->parts[0];
+    if (!whole_major && (release->count < 2 || version_compare(release, since) >= 0))
+        return 0;
+    const char *name =
+        whole_major ? arena_printf(arena, "%u", major->number) : version_text(arena, release, 2);
+    return error_set(err, ERROR_UNFIT, "%s is too new for CUDA %s, and needs %s or later",
+                     gpu_text(arena, gpu), name, version_text(arena, since, 2));
+}
+
 int suit_gpus(struct arena *arena, const struct cuda_major *major, const struct version *release,
               const struct target *target, struct error *err)
 {
     vec_each (gpu, &target->gpus)
         vec_each (since, &major->gpu_since)
-            if (version_compare(&gpu->capability, &since->key) == 0 && release->count > 1 &&
-                version_compare(release, &since->value) < 0)
-                return error_set(err, ERROR_UNFIT, "%s is too new for CUDA %s, and needs %s or later",
-                                 gpu_text(arena, gpu), version_text(arena, release, 2),
-                                 version_text(arena, &since->value, 2));
+            if (version_compare(&gpu->capability, &since->key) == 0 &&
+                check_since(arena, major, release, gpu, &since->value, err) < 0)
+                return -1;
     return check_gpus(arena, arena_printf(arena, "CUDA %u", major->number), &major->min_gpu, &major->max_gpu,
                       target, err);
 }

@@ -26,16 +26,15 @@ enum { FLAGS_COMPRESSED = 0xf000, FLAG_A = 0x100000, FLAG_F = 0x200000 };
 enum { MAX_TARGETS = 128, MAX_SHAPES = 1024, MAX_ARCHITECTURE = 999 };
 
 /* Sizes by which a payload that we do not decompress is judged. An empty source file gives 56 bytes of PTX,
- * and a cubin of 1,464 bytes for sm_75 and 2,248 for sm_120. One empty kernel makes those 90, 2,856 and
- * 4,888. */
-enum { EMPTY_PTX = 72, EMPTY_CUBIN = 1500, SMALL_PAYLOAD = 2800, LARGEST_EXAMINED = 64 * 1024 };
+ * and one empty kernel makes that 90. The largest cubin that was seen to have no kernel has 4,808 bytes. */
+enum { EMPTY_PTX = 72, SLIGHT_CUBIN = 6000, LARGEST_EXAMINED = 64 * 1024 };
 
 static const char *const damaged = "its GPU code is damaged";
 
 struct container {
     struct fatbin_entry entries[MAX_TARGETS];
     size_t count;
-    bool has_empty, has_kernels; /* what its payloads have shown so far */
+    bool has_empty, has_slight, has_kernels; /* what its payloads have shown so far */
 };
 
 static int compare_entries(const void *a, const void *b)
@@ -94,6 +93,15 @@ static bool add_group(struct container *container, struct span header)
     return true;
 }
 
+/* The size up to which a cubin has no room for a kernel. cuFFT's stub for sm_75 has 1,896 bytes, and one
+ * empty kernel takes 2,856; for sm_120 a stub has 2,248, and that kernel 4,888. */
+static unsigned empty_cubin_size(unsigned architecture)
+{
+    if (architecture >= 100)
+        return 2800;
+    return architecture >= 75 ? 2000 : 1500;
+}
+
 static void look_for_kernels(struct container *container, struct span header, struct span payload)
 {
     unsigned kind = le16(header.bytes + KIND);
@@ -102,14 +110,15 @@ static void look_for_kernels(struct container *container, struct span header, st
     if (compressed)
         size = header.length >= PLAIN_HEADER ? le64(header.bytes + UNPACKED_SIZE) : 0;
 
-    unsigned empty_cubin = le32(header.bytes + ARCHITECTURE) >= 100 ? SMALL_PAYLOAD : EMPTY_CUBIN;
+    unsigned empty_cubin = empty_cubin_size(le32(header.bytes + ARCHITECTURE));
     if (kind == KIND_MACHINE_CODE && !compressed) {
         container->has_empty = size <= LARGEST_EXAMINED && elf_lacks_code(payload);
         container->has_kernels = !container->has_empty;
     } else if (size && size <= (kind == KIND_MACHINE_CODE ? empty_cubin : EMPTY_PTX)) {
         container->has_empty = true;
     } else if (kind == KIND_MACHINE_CODE) {
-        container->has_kernels = !size || size > SMALL_PAYLOAD;
+        container->has_kernels = !size || size > SLIGHT_CUBIN;
+        container->has_slight = !container->has_kernels;
     }
 }
 
@@ -147,6 +156,7 @@ static bool add_container(struct arena *arena, struct container *container, stru
         fatbin->stubs++;
         return true;
     }
+    fatbin->slight += container->has_slight && !container->has_kernels;
     qsort(container->entries, container->count, sizeof(*container->entries), compare_entries);
     vec_each (shape, &fatbin->shapes)
         if (has_shape(container, shape)) {

@@ -29,6 +29,7 @@ struct fatbin_shape {
 struct fatbin {
     VEC(struct fatbin_shape) shapes;
     size_t stubs;       /* containers with no kernel, which nvcc writes for host code; they are in no shape */
+    size_t slight;      /* those in the shapes that are compressed, and small enough to be stubs too */
     const char *unread; /* why there may be more code than this, as "its GPU code is damaged"; or NULL */
 };
 

@@ -141,6 +141,12 @@ static struct gpu_fit fit_machine(const struct machine *machine, const struct fa
             fit.doubt = doubt_about(entry);
         }
     }
+    if (fit.lacking && fit.lacking == fit.containers && code->slight == fit.containers) {
+        fit.way = GPU_UNKNOWN;
+        fit.doubt = "its GPU code does not suit this GPU, but is so small that it may hold no kernel";
+        fit.unjudged = fit.lacking;
+        fit.lacking = 0;
+    }
     if (ptx_version)
         fit.ptx_needs = first_release_with(machine->catalog, ptx_version);
     return fit;

@@ -12,7 +12,7 @@ enum gpu_way {
     GPU_UNKNOWN,     /* we cannot tell */
     GPU_PTX_TOO_NEW, /* only PTX fits, and this driver cannot compile it: error 222 */
     GPU_NO_CODE,     /* "no kernel image is available": error 209 */
-    GPU_NO_KERNELS,  /* the file has no GPU code, so any GPU will do */
+    GPU_NO_KERNELS,  /* none were seen. cuFFT keeps its own elsewhere, so heed the manifests too */
 };
 
 struct gpu_fit {

@@ -142,6 +142,11 @@ def test_nvidia_s_libraries_are_read_as_cuobjdump_reads_them(
     assert_agrees(read(library)[library.name], dumped(cuobjdump, library))
 
 
+def test_cufft_s_one_stub_raises_no_alarm(read):
+    ways = read(real_wheels.wheel("nvidia-cufft==12.2.0.37"))["libcufft.so.12"]["ways"]
+    assert set(ways.values()) == {"no kernels"}
+
+
 @pytest.mark.parametrize(
     ("request_", "project", "library", "inside", "outside"),
     [

@@ -153,6 +153,21 @@ TEST(what_cannot_be_read_is_never_a_firm_answer)
     }
 }
 
+TEST(a_small_compressed_cubin_raises_no_alarm)
+{
+    static const struct {
+        unsigned size;
+        enum gpu_way way;
+    } rows[] = {{1896, GPU_NO_KERNELS}, {2856, GPU_UNKNOWN}, {LARGE, GPU_NO_CODE}};
+    each_row (row, rows) {
+        struct buf section = section_of("sm75", 64);
+        section.data[16 + 56] = (char)row->size;
+        section.data[16 + 57] = (char)(row->size >> 8);
+        struct fatbin code = parse(section);
+        assert_int_equal(fit_of(&code, "9.0", NULL).way, row->way);
+    }
+}
+
 TEST(each_gpu_gets_its_way)
 {
     static const struct {
@@ -237,4 +252,5 @@ TEST(a_range_is_what_all_the_files_share)
 RUN_TESTS(cmocka_unit_test(headers_of_every_age_are_read_and_like_containers_are_counted),
           cmocka_unit_test(a_group_gives_its_members), cmocka_unit_test(sections_are_found_in_both_formats),
           cmocka_unit_test(what_cannot_be_read_is_never_a_firm_answer),
-          cmocka_unit_test(each_gpu_gets_its_way), cmocka_unit_test(a_range_is_what_all_the_files_share))
+          cmocka_unit_test(a_small_compressed_cubin_raises_no_alarm), cmocka_unit_test(each_gpu_gets_its_way),
+          cmocka_unit_test(a_range_is_what_all_the_files_share))

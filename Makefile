@@ -1,4 +1,4 @@
-# `make` builds build/cudastrap. The other jobs are in scripts/*.mk; the README lists them.
+# `make` builds build/cudastrap. The other jobs are in scripts/mk; docs/development.md lists them.
 VERSION := 0.1.0
 
 PREFIX ?= /usr/local
@@ -59,5 +59,5 @@ clean:
 	rm -rf $(BUILD)
 
 # test.mk comes first, as the others' prerequisites use its variables.
-include scripts/test.mk $(filter-out scripts/test.mk,$(wildcard scripts/*.mk))
+include $(addprefix scripts/mk/,test.mk dist.mk lint.mk fuzz.mk bench.mk gpu.mk)
 -include $(OBJECTS:.o=.d)

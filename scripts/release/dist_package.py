@@ -10,7 +10,7 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 SUMMARY = "Puts a working CUDA in a folder, without admin rights, and proves that it works"
 WHEEL_TAGS = {
     "linux-x86_64": ["manylinux_2_17_x86_64", "manylinux2014_x86_64"],

@@ -1,4 +1,6 @@
 # The benchmarks, on the self-contained builds. docs/speed.md describes them; ARGS=--help lists their options.
+BENCH_PYTHON = env PYTHONPATH=scripts/fixtures $(VENV)/bin/python
+
 .PHONY: bench bench-installs bench-commands bench-tools
 
 bench:
@@ -11,8 +13,8 @@ bench-tools: release $(TOOLS)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --upgrade uv pip
 
 bench-installs: bench-tools
-	$(VENV)/bin/python scripts/bench.py --executable=$(call program_of,$(NATIVE)) $(ARGS)
+	$(BENCH_PYTHON) scripts/bench/bench.py --executable=$(call program_of,$(NATIVE)) $(ARGS)
 
 bench-commands: bench-tools windows
 	scripts/setup wine
-	scripts/with-wine $(VENV)/bin/python scripts/bench_commands.py --executable=$(call program_of,$(NATIVE)) $(ARGS)
+	scripts/with-wine $(BENCH_PYTHON) scripts/bench/bench_commands.py --executable=$(call program_of,$(NATIVE)) $(ARGS)

@@ -34,12 +34,12 @@ release: $(NATIVE)
 $(PLATFORMS): %: $(call stamp_of,%)
 	$(MAKE) -j$(JOBS) $(call for_platform,$@)
 
-$(foreach platform,$(PLATFORMS),$(call stamp_of,$(platform))): $(call stamp_of,%): scripts/dist-libraries
+$(foreach platform,$(PLATFORMS),$(call stamp_of,$(platform))): $(call stamp_of,%): scripts/release/dist-libraries
 	scripts/setup release $(if $(call is_windows,$*),windows)
-	scripts/dist-libraries $* $(call third_party_of,$*)
+	scripts/release/dist-libraries $* $(call third_party_of,$*)
 
 ifdef THIRD_PARTY
-$(OBJECTS): $(THIRD_PARTY) scripts/dist.mk
+$(OBJECTS): $(THIRD_PARTY) scripts/mk/dist.mk
 endif
 
 ifeq ($(OS_DIR),windows)
@@ -52,7 +52,7 @@ endif
 dist: $(PLATFORMS)
 	$(MAKE) $(call for_platform,$(NATIVE)) share
 	rm -rf $(DIST)
-	$(foreach platform,$(PLATFORMS),python3 scripts/dist_package.py $(VERSION) $(platform) \
+	$(foreach platform,$(PLATFORMS),python3 scripts/release/dist_package.py $(VERSION) $(platform) \
 		$(call program_of,$(platform)) $(call third_party_of,$(platform))/licences \
 		$(call build_of,$(NATIVE))/share $(DIST) &&) true
 	cd $(DIST) && sha256sum -- * >SHA256SUMS

@@ -17,7 +17,7 @@ fuzz-targets:
 	scripts/setup build test fuzz
 	$(MAKE) -j$(JOBS) $(PROGRAM) $(TOOLS)
 	$(MAKE) -j$(JOBS) $(FUZZ_BUILD) $(FUZZ:%=build/fuzz/fuzz_%)
-	PYTHONPATH=tests:scripts $(VENV)/bin/python tests/fuzz/seeds.py $(PROGRAM) build/fuzz/corpus
+	PYTHONPATH=tests:scripts/fixtures $(VENV)/bin/python tests/fuzz/seeds.py $(PROGRAM) build/fuzz/corpus
 
 $(BUILD)/fuzz_%: tests/fuzz/fuzz_%.c $(LIBRARY_OBJECTS)
 	$(COMPILE) -fsanitize=fuzzer -o $@ $< $(LIBRARY_OBJECTS) $(LIBS)

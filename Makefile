@@ -12,7 +12,7 @@ EXE ?=
 LIBS ?= -lcurl -larchive -lcjson -lmbedcrypto -lisal -ldl -lpthread -lm
 
 PROGRAM := $(BUILD)/cudastrap$(EXE)
-SOURCES := $(wildcard src/*/*.c src/os/$(OS_DIR)/*.c)
+SOURCES := $(wildcard src/*/*.c src/*/child/*.c src/os/$(OS_DIR)/*.c)
 EMBEDDED := $(sort $(wildcard manifests/*.json src/*/assets/*.* src/*/assets/*/*.py))
 OBJECTS := $(SOURCES:src/%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/embedded_files.o
 LIBRARY_OBJECTS := $(filter-out $(BUILD)/obj/cli/%,$(OBJECTS))

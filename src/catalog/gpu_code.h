@@ -1,5 +1,5 @@
 /* Where a file's GPU code runs. A GPU is given by its compute capability, and a driver by the newest CUDA
- * release that it knows, as suit_ptx_limit gives it. */
+ * release that it knows, as compat_ptx_limit gives it. */
 #pragma once
 
 #include "binary/fatbin.h"

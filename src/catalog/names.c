@@ -16,38 +16,38 @@ char *names_project(struct arena *arena, const char *name)
     return normal;
 }
 
-const struct meaning *meanings_in(const struct meanings *meanings, const struct cuda_major *major)
+const struct match *matches_in(const struct matches *matches, const struct cuda_major *major)
 {
-    vec_each (meaning, meanings)
-        if (meaning->major == major)
-            return meaning;
+    vec_each (match, matches)
+        if (match->major == major)
+            return match;
     return NULL;
 }
 
-struct meanings meanings_within(struct arena *arena, const struct meanings *meanings,
-                                const struct meanings *others)
+struct matches matches_within(struct arena *arena, const struct matches *matches,
+                              const struct matches *others)
 {
-    struct meanings within = {0};
-    vec_each (meaning, meanings)
-        if (meanings_in(others, meaning->major))
-            *vec_add(arena, &within) = *meaning;
+    struct matches within = {0};
+    vec_each (match, matches)
+        if (matches_in(others, match->major))
+            *vec_add(arena, &within) = *match;
     return within;
 }
 
-struct strings meanings_majors(struct arena *arena, const struct meanings *meanings)
+struct strings matches_majors(struct arena *arena, const struct matches *matches)
 {
     struct strings numbers = {0};
-    vec_each (meaning, meanings)
-        strings_add_once(arena, &numbers, arena_printf(arena, "%u", meaning->major->number));
+    vec_each (match, matches)
+        strings_add_once(arena, &numbers, arena_printf(arena, "%u", match->major->number));
     return numbers;
 }
 
-const struct cuda_major *sole_major(const struct meanings *meanings)
+const struct cuda_major *matches_sole_major(const struct matches *matches)
 {
-    vec_each (meaning, meanings)
-        if (meaning->major != meanings->items[0].major)
+    vec_each (match, matches)
+        if (match->major != matches->items[0].major)
             return NULL;
-    return meanings->count ? meanings->items[0].major : NULL;
+    return matches->count ? matches->items[0].major : NULL;
 }
 
 /* Whether the name is the pattern's, or is so once its version is cut short or dropped. */
@@ -83,36 +83,36 @@ static const struct library *part_named(struct arena *arena, const struct compon
 
 typedef const struct library *finder(struct arena *arena, const struct component *variant, const char *name);
 
-static struct meanings find_libraries(struct arena *arena, const struct catalog *catalog, const char *name,
-                                      finder *find)
+static struct matches find_libraries(struct arena *arena, const struct catalog *catalog, const char *name,
+                                     finder *find)
 {
-    struct meanings meanings = {0};
+    struct matches matches = {0};
     vec_each (major, &catalog->majors)
         vec_each (component, &major->components)
             vec_each (variant, &component->variants) {
                 const struct library *library = find(arena, variant, name);
                 if (library)
-                    *vec_add(arena, &meanings) = (struct meaning){major, component, variant, library};
+                    *vec_add(arena, &matches) = (struct match){major, component, variant, library};
             }
-    return meanings;
+    return matches;
 }
 
-struct meanings names_of_library(struct arena *arena, const struct catalog *catalog, const char *file_name)
+struct matches names_of_library(struct arena *arena, const struct catalog *catalog, const char *file_name)
 {
     return find_libraries(arena, catalog, file_name, names_library_in);
 }
 
-static struct meanings find_components(struct arena *arena, const struct catalog *catalog, const char *name)
+static struct matches find_components(struct arena *arena, const struct catalog *catalog, const char *name)
 {
-    struct meanings meanings = {0};
+    struct matches matches = {0};
     const char *project = names_project(arena, name);
     vec_each (major, &catalog->majors)
         vec_each (component, &major->components)
             if (text_equal_nocase(component->name, name) || text_equal(component->wheel, project)) {
-                *vec_add(arena, &meanings) = (struct meaning){.major = major, .component = component};
+                *vec_add(arena, &matches) = (struct match){.major = major, .component = component};
                 break;
             }
-    return meanings;
+    return matches;
 }
 
 static const char *nearest_name(struct arena *arena, const struct catalog *catalog, const char *name)
@@ -169,21 +169,21 @@ static int unknown_name(struct arena *arena, const struct catalog *catalog, cons
 }
 
 int names_look_up(struct arena *arena, const struct catalog *catalog, const char *name,
-                  struct meanings *meanings, struct error *err)
+                  struct matches *matches, struct error *err)
 {
-    *meanings = find_components(arena, catalog, name);
-    if (!meanings->count)
-        *meanings = find_libraries(arena, catalog, name, part_named);
-    if (!meanings->count)
-        *meanings = names_of_library(arena, catalog, name);
-    if (!meanings->count)
+    *matches = find_components(arena, catalog, name);
+    if (!matches->count)
+        *matches = find_libraries(arena, catalog, name, part_named);
+    if (!matches->count)
+        *matches = names_of_library(arena, catalog, name);
+    if (!matches->count)
         return unknown_name(arena, catalog, name, err);
 
     /* A library may have moved between components; the newest major's reading stands. */
     size_t kept = 0;
-    vec_each (meaning, meanings)
-        if (text_equal(meaning->component->name, meanings->items[0].component->name))
-            meanings->items[kept++] = *meaning;
-    meanings->count = kept;
+    vec_each (match, matches)
+        if (text_equal(match->component->name, matches->items[0].component->name))
+            matches->items[kept++] = *match;
+    matches->count = kept;
     return 0;
 }

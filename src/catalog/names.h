@@ -4,31 +4,31 @@
 #include "catalog/catalog.h"
 
 /* One reading of a name. A name may have one in each CUDA major, and in each variant there. */
-struct meaning {
+struct match {
     const struct cuda_major *major;
     const struct component *component;
     const struct component *variant; /* set for a library's name, which may hold for some versions only */
     const struct library *library;   /* likewise */
 };
 
-struct meanings {
-    struct meaning *items; /* newest major first */
+struct matches {
+    struct match *items; /* newest major first */
     size_t count, capacity;
 };
 
 /* The first reading in a major, or NULL. */
-const struct meaning *meanings_in(const struct meanings *meanings, const struct cuda_major *major);
+const struct match *matches_in(const struct matches *matches, const struct cuda_major *major);
 /* The readings in whose major `others` has one too. */
-struct meanings meanings_within(struct arena *arena, const struct meanings *meanings,
-                                const struct meanings *others);
+struct matches matches_within(struct arena *arena, const struct matches *matches,
+                              const struct matches *others);
 /* The numbers of the majors that have a reading, as text. */
-struct strings meanings_majors(struct arena *arena, const struct meanings *meanings);
+struct strings matches_majors(struct arena *arena, const struct matches *matches);
 /* NULL unless all the readings are in one major. */
-const struct cuda_major *sole_major(const struct meanings *meanings);
+const struct cuda_major *matches_sole_major(const struct matches *matches);
 
 /* The readings of a library's file name, in any letter case. A Linux name may lack its version, or have a
  * longer one. */
-struct meanings names_of_library(struct arena *arena, const struct catalog *catalog, const char *file_name);
+struct matches names_of_library(struct arena *arena, const struct catalog *catalog, const char *file_name);
 /* The same within one variant; NULL if it has no such library. */
 const struct library *names_library_in(struct arena *arena, const struct component *variant,
                                        const char *name);
@@ -36,7 +36,7 @@ const struct library *names_library_in(struct arena *arena, const struct compone
 /* The readings of a component's name, a wheel's project name, an on-request part or a library's file name.
  * They are all of one component. Fails, suggesting the nearest name, if there is none. */
 int names_look_up(struct arena *arena, const struct catalog *catalog, const char *name,
-                  struct meanings *meanings, struct error *err);
+                  struct matches *matches, struct error *err);
 
 /* A project name as indexes spell it: lower case, with one '-' for each run of "-_.". */
 char *names_project(struct arena *arena, const char *name);

@@ -61,7 +61,7 @@ struct strings change_lines(struct arena *arena, const struct plan *before, cons
     return lines;
 }
 
-static void report(const struct cli *cli, const struct prefix *prefix, const struct plan *plan,
+static void report(const struct cli *cli, const struct prefix_state *prefix, const struct plan *plan,
                    const struct installation *installation)
 {
     struct arena *arena = cli->arena;
@@ -98,7 +98,7 @@ static int try_change(struct setup *setup, plan_fn *make_plan, struct installati
                       struct error *err)
 {
     struct cli *cli = setup->cli;
-    struct prefix *prefix = arena_new(cli->arena, struct prefix);
+    struct prefix_state *prefix = arena_new(cli->arena, struct prefix_state);
     struct plan plan;
     installation->resolver = &setup->resolver;
     installation->store = setup->store;

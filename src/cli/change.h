@@ -2,10 +2,11 @@
 #pragma once
 
 #include "cli/setup.h"
-#include "prefix/install.h"
+#include "prefix/apply.h"
 
 /* Works out the plan for a prefix. It is called again if another process changes the prefix meanwhile. */
-typedef int plan_fn(struct setup *setup, const struct prefix *prefix, struct plan *plan, struct error *err);
+typedef int plan_fn(struct setup *setup, const struct prefix_state *prefix, struct plan *plan,
+                    struct error *err);
 
 /* Leaves the result in the command's receipt; under --dry-run, only its plan. Fill the installation's `depth`
  * and `repair` first. */

@@ -1,12 +1,12 @@
 #include "archive/pack.h"
+#include "bundle/archive.h"
+#include "bundle/scratch.h"
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/setup.h"
 #include "os/files.h"
-#include "prefix/bundle_pack.h"
-#include "prefix/bundle_scratch.h"
-#include "prefix/install.h"
-#include "resolve/suit.h"
+#include "plan/compat.h"
+#include "prefix/apply.h"
 
 struct job {
     struct cli *cli;
@@ -48,8 +48,8 @@ static int read_donor(struct job *job, struct error *err)
         return err->kind == ERROR_MISSING && !cli->options.prefix ? 0 : -1;
     if (cli->receipt.bundle)
         return error_fail(err, "'%s' is a bundle, and a bundle is made from a prefix", cli->prefix);
-    job->bundle.donor = cli->receipt.plan.packages.count ? &cli->receipt : NULL;
-    job->bundle.donor_root = cli->prefix;
+    job->bundle.prefix = cli->receipt.plan.packages.count ? &cli->receipt : NULL;
+    job->bundle.prefix_root = cli->prefix;
     return 0;
 }
 
@@ -103,7 +103,7 @@ static int plan_from_request(struct job *job, const struct plan *held, struct pl
 static int make_plan(struct job *job, struct plan *plan, struct error *err)
 {
     const struct options *options = &job->cli->options;
-    const struct plan *held = job->bundle.donor ? &job->bundle.donor->plan : NULL;
+    const struct plan *held = job->bundle.prefix ? &job->bundle.prefix->plan : NULL;
     struct resolver *resolver = &job->setup.resolver;
     resolver->platform = setup_platform(job->setup.cli, held ? held->platform : os_platform(), err);
     if (!resolver->platform)
@@ -117,7 +117,7 @@ static int make_plan(struct job *job, struct plan *plan, struct error *err)
 /* An archive needs only room in its folder, and leave to write there. */
 static int install_bundle(struct job *job, const struct plan *plan, struct error *err)
 {
-    struct prefix prefix = {.root = path_parent(job->cli->arena, job->output)};
+    struct prefix_state prefix = {.root = path_parent(job->cli->arena, job->output)};
     struct installation installation = {&job->setup.resolver, &prefix,        job->setup.store,
                                         INSPECT_QUICKLY,      .repair = true, .bundle = &job->bundle};
     if ((!job->bundle.archive && prefix_open_bundle(job->cli->arena, job->output, &prefix, err) < 0) ||

@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "store/upkeep.h"
+#include "store/gc.h"
 
 #include "cli/progress.h"
 #include <stdio.h>

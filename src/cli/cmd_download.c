@@ -1,9 +1,9 @@
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/setup.h"
+#include "mirror/mirror.h"
 #include "os/os.h"
-#include "prefix/mirror.h"
-#include "resolve/lock.h"
+#include "plan/lockfile.h"
 
 static int choose_plans(struct cli *cli, struct lock *lock, struct error *err)
 {

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
-#include "cli/environment.h"
-#include "prefix/activate.h"
+#include "cli/prefix_env.h"
+#include "env/scripts.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
+#include "base/quote.h"
 #include "cli/commands.h"
-#include "cli/environment.h"
-#include "prefix/flags.h"
-#include "prefix/quote.h"
+#include "cli/prefix_env.h"
+#include "devkit/flags.h"
 
 static void print_words(const struct cli *cli, const char *style, const struct flags *flags)
 {

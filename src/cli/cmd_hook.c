@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "prefix/hook.h"
+#include "hook/install.h"
 #include "prefix/prefix.h"
 
 static int add_hook(struct cli *cli, const struct python *python, struct error *err)

@@ -1,12 +1,12 @@
 #include "cli/change.h"
 #include "cli/commands.h"
-#include "cli/verification.h"
+#include "cli/verify_report.h"
+#include "env/runtime.h"
 #include "loader/system.h"
-#include "prefix/environment.h"
-#include "resolve/suit.h"
+#include "plan/compat.h"
 
 /* A prefix that was emptied is bound to nothing any more. */
-static const struct plan *installed_plan(const struct prefix *prefix)
+static const struct plan *installed_plan(const struct prefix_state *prefix)
 {
     const struct receipt *current = prefix_current(prefix);
     return current && current->plan.packages.count ? &current->plan : NULL;
@@ -75,7 +75,7 @@ static int take_locked_plan(struct setup *setup, struct plan *plan, struct error
     if (setup_locked_plan(setup, plan, err) < 0)
         return -1;
     if (holds_all(resolver->installed, plan) ||
-        suit_plan(resolver->arena, resolver->catalog, plan, resolver->target(setup), err) == 0)
+        compat_plan(resolver->arena, resolver->catalog, plan, resolver->target(setup), err) == 0)
         return 0;
     error_advise(err,
                  "lock again with --upgrade and this machine's --driver, --gpu and --glibc; or, to install "
@@ -89,13 +89,14 @@ static int check_stated_target(struct setup *setup, const struct plan *plan, str
     const struct options *options = &setup->cli->options;
     const struct resolver *resolver = &setup->resolver;
     if (!(options->driver || options->gpu || options->glibc) || !holds_all(resolver->installed, plan) ||
-        suit_plan(resolver->arena, resolver->catalog, plan, resolver->target(setup), err) == 0)
+        compat_plan(resolver->arena, resolver->catalog, plan, resolver->target(setup), err) == 0)
         return 0;
     error_advise(err, "choose anew in another --prefix");
     return error_wrap(err, "the prefix holds CUDA %s, which does not suit the stated machine", plan->cuda);
 }
 
-static int make_plan(struct setup *setup, const struct prefix *prefix, struct plan *plan, struct error *err)
+static int make_plan(struct setup *setup, const struct prefix_state *prefix, struct plan *plan,
+                     struct error *err)
 {
     setup->resolver.installed = installed_plan(prefix);
     if (choose_platform(setup, err) < 0 ||

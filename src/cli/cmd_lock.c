@@ -1,9 +1,9 @@
 #include "cli/change.h"
 #include "cli/commands.h"
+#include "mirror/mirror.h"
 #include "os/files.h"
-#include "prefix/mirror.h"
+#include "plan/lockfile.h"
 #include "prefix/prefix.h"
-#include "resolve/lock.h"
 
 #include "cli/progress.h"
 #include <string.h>

@@ -1,7 +1,8 @@
 #include "cli/change.h"
 #include "cli/commands.h"
 
-static int make_plan(struct setup *setup, const struct prefix *prefix, struct plan *plan, struct error *err)
+static int make_plan(struct setup *setup, const struct prefix_state *prefix, struct plan *plan,
+                     struct error *err)
 {
     struct cli *cli = setup->cli;
     if (!prefix->finished || prefix->pending) /* for the message that says why */

@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "cli/environment.h"
+#include "cli/prefix_env.h"
 #include "cli/progress.h"
 
 /* As shells and env(1) have them. */

@@ -1,10 +1,10 @@
 /* `verify`, and the hidden commands that are its children. */
-#include "cli/application.h"
+#include "cli/application_report.h"
 #include "cli/commands.h"
-#include "cli/verification.h"
-#include "host/probe.h"
+#include "cli/verify_report.h"
+#include "host/child/probe.h"
 #include "prefix/prefix.h"
-#include "verify/trial.h"
+#include "verify/child/trial.h"
 
 /* An application may carry all that it needs, and so have no prefix. */
 static int read_prefix(struct cli *cli, struct error *err)

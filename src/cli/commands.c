@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 
-#include "verify/trial.h"
+#include "verify/child/trial.h"
 
 #define TARGET_OPTIONS "cuda platform driver gpu glibc "
 #define SOURCE_OPTIONS "source static index-url archive-url from offline cacert cache-dir no-cache "

@@ -1,9 +1,9 @@
 #include "cli/setup.h"
 
+#include "app/to_request.h"
 #include "net/url.h"
 #include "os/os.h"
-#include "resolve/demand.h"
-#include "resolve/suit.h"
+#include "plan/compat.h"
 #include "store/entry.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 /* From the options to what the library works with: a request, a target, sources and a cache. */
 #pragma once
 
-#include "cli/application.h"
-#include "resolve/lock.h"
+#include "cli/application_report.h"
+#include "plan/lockfile.h"
 #include "store/store.h"
 
 /* Its parts point at one another, so it must not be moved. */

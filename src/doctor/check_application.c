@@ -1,9 +1,9 @@
 /* What an application asks for beyond its links: the names that it opens, and the files of a whole folder. */
 #include "doctor/checks.h"
 
-#include "prefix/hook.h"
+#include "app/load_check.h"
+#include "hook/install.h"
 #include "prefix/receipt.h"
-#include "resolve/reach.h"
 
 static bool read_application(struct doctor *doctor, const char *path, struct application *application)
 {

@@ -110,12 +110,12 @@ static const char *fix_afresh(const struct doctor *doctor, const char *name, con
 /* Users who have the component in another major are apt to rename its file. */
 static const char *other_major_note(const struct doctor *doctor, const char *name)
 {
-    struct meanings meanings = names_of_library(doctor->arena, doctor->loader.catalog, name);
-    const struct cuda_major *major = sole_major(&meanings);
+    struct matches matches = names_of_library(doctor->arena, doctor->loader.catalog, name);
+    const struct cuda_major *major = matches_sole_major(&matches);
     vec_each (installation, &doctor->inventory.installations) {
         const struct cuda_major *other = (*installation)->major;
         if (major && other && other != major &&
-            installation_file(*installation, meanings.items[0].component->name))
+            installation_file(*installation, matches.items[0].component->name))
             return arena_printf(doctor->arena,
                                 "; it is CUDA %u's, and CUDA %u's in '%s' cannot stand in for it",
                                 major->number, other->number, (*installation)->place->root);

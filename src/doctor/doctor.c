@@ -1,6 +1,6 @@
 #include "doctor/checks.h"
 
-#include "prefix/environment.h"
+#include "env/runtime.h"
 
 #include <stdarg.h>
 
@@ -135,9 +135,9 @@ static void examine_machine(struct doctor *doctor)
 const struct cuda_major *major_asked_for(const struct doctor *doctor, const struct closure *closure)
 {
     vec_each (module, &closure->modules) {
-        struct meanings meanings = names_of_library(doctor->arena, doctor->loader.catalog, (*module)->name);
-        if (sole_major(&meanings))
-            return sole_major(&meanings);
+        struct matches matches = names_of_library(doctor->arena, doctor->loader.catalog, (*module)->name);
+        if (matches_sole_major(&matches))
+            return matches_sole_major(&matches);
     }
     return NULL;
 }

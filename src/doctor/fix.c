@@ -1,6 +1,6 @@
 /* Commands that change which copy wins. None deletes anything. */
+#include "base/quote.h"
 #include "doctor/checks.h"
-#include "prefix/quote.h"
 
 static bool on_windows(void)
 {

@@ -1,8 +1,8 @@
 /* The places where a machine may keep a CUDA. */
-#include "doctor/survey.h"
-#include "loader/site.h"
+#include "doctor/identify.h"
 #include "os/files.h"
 #include "prefix/receipt.h"
+#include "python/site.h"
 
 #define DEFAULT_FOLDER "a default folder"
 

@@ -1,7 +1,7 @@
 #include "net/http.h"
 
+#include "net/ca.h"
 #include "net/transfer.h"
-#include "net/trust.h"
 #include "net/url.h"
 #include "os/os.h"
 

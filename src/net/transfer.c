@@ -1,6 +1,6 @@
 #include "net/transfer.h"
 
-#include "net/trust.h"
+#include "net/ca.h"
 #include "net/url.h"
 #include "os/os.h"
 

@@ -1,12 +1,12 @@
 #include "prefix/commit.h"
 
 #include "archive/member.h"
+#include "ops/generated.h"
 #include "os/files.h"
-#include "prefix/generate.h"
 #include "prefix/keep.h"
 #include "prefix/listing.h"
 #include "prefix/standin.h"
-#include "store/stamp.h"
+#include "store/file_check.h"
 
 #include <string.h>
 
@@ -38,8 +38,8 @@ static bool is_on_disk(const struct change *change, const struct listed *listed)
     struct os_stat stat;
     if (file->link)
         return text_equal(os_read_link(change->tree->arena, path), file->link);
-    return stamp_check(NULL, path, file->size, file->crc, doubted ? STAMP_DISTRUST : listed->mtime, &stat) ==
-           STAMP_INTACT;
+    return file_check(NULL, path, file->size, file->crc, doubted ? ANY_MTIME : listed->mtime, &stat) ==
+           FILE_IS_INTACT;
 }
 
 /* What stands for a symlink is always made anew, since its target may change. */
@@ -208,7 +208,7 @@ static struct strings still_found(const struct change *change)
     return paths;
 }
 
-int prefix_commit(struct tree *tree, const struct prefix *prefix, const struct damages *damages,
+int prefix_commit(struct tree *tree, const struct prefix_state *prefix, const struct damages *damages,
                   struct receipt *next, const struct events *events, struct error *err)
 {
     struct arena *arena = tree->arena;

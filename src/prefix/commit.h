@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/events.h"
-#include "prefix/inspect.h"
+#include "prefix/damage.h"
 #include "prefix/prefix.h"
 #include "prefix/tree.h"
 
@@ -11,5 +11,5 @@
  * is as it was or is marked unfinished. Whatever is replaced or removed and is not as we wrote it is named in
  * an event, and is kept as .orig if it can be someone's work. `next` gains its `found` and its `generator`.
  */
-int prefix_commit(struct tree *tree, const struct prefix *prefix, const struct damages *damages,
+int prefix_commit(struct tree *tree, const struct prefix_state *prefix, const struct damages *damages,
                   struct receipt *next, const struct events *events, struct error *err);

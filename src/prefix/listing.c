@@ -1,6 +1,6 @@
 #include "prefix/listing.h"
 
-#include "store/stamp.h"
+#include "store/file_check.h"
 
 #include <string.h>
 
@@ -48,7 +48,7 @@ struct listing listing_of(struct arena *arena, const struct receipt *receipt)
         return listing;
     add_packages(arena, receipt, &listing);
     vec_each (file, &receipt->own)
-        add(arena, &listing, (struct listed){.file = file, .mtime = STAMP_DISTRUST});
+        add(arena, &listing, (struct listed){.file = file, .mtime = ANY_MTIME});
     return listing;
 }
 
@@ -84,7 +84,7 @@ int listing_settle(struct arena *arena, struct receipt *receipt, struct listing 
     size_t kept = 0;
     vec_each (file, own) {
         own->items[kept] = *file;
-        kept += !add(arena, listing, (struct listed){.file = &own->items[kept], .mtime = STAMP_DISTRUST});
+        kept += !add(arena, listing, (struct listed){.file = &own->items[kept], .mtime = ANY_MTIME});
     }
     own->count = kept;
     return 0;

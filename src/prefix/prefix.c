@@ -1,8 +1,8 @@
 #include "prefix/prefix.h"
 
+#include "env/runtime.h"
 #include "os/files.h"
 #include "os/lease.h"
-#include "prefix/environment.h"
 #include "store/abilities.h"
 
 #define DEFAULT_NAME ".cuda"
@@ -177,11 +177,11 @@ static int require_empty(struct arena *arena, const char *root, struct error *er
 }
 
 /* The pending receipt is read first, since it may be renamed to the other at any moment. */
-static int read_state(struct arena *arena, const char *what, const char *root, struct prefix *prefix,
+static int read_state(struct arena *arena, const char *what, const char *root, struct prefix_state *prefix,
                       struct error *err)
 {
     enum os_kind kind = os_stat(root, NULL);
-    *prefix = (struct prefix){.root = root};
+    *prefix = (struct prefix_state){.root = root};
     if (kind == OS_MISSING)
         return 0;
     if (kind != OS_FOLDER)
@@ -194,7 +194,7 @@ static int read_state(struct arena *arena, const char *what, const char *root, s
     return 0;
 }
 
-int prefix_open(struct arena *arena, const char *root, struct prefix *prefix, struct error *err)
+int prefix_open(struct arena *arena, const char *root, struct prefix_state *prefix, struct error *err)
 {
     if (read_state(arena, "prefix", root, prefix, err) < 0)
         return -1;
@@ -206,7 +206,7 @@ int prefix_open(struct arena *arena, const char *root, struct prefix *prefix, st
     return error_hint(err, "'cudastrap bundle' changes or repairs it");
 }
 
-int prefix_open_bundle(struct arena *arena, const char *root, struct prefix *prefix, struct error *err)
+int prefix_open_bundle(struct arena *arena, const char *root, struct prefix_state *prefix, struct error *err)
 {
     if (read_state(arena, "output", root, prefix, err) < 0)
         return -1;
@@ -216,7 +216,7 @@ int prefix_open_bundle(struct arena *arena, const char *root, struct prefix *pre
     return error_hint(err, "name another folder with --output");
 }
 
-const struct receipt *prefix_current(const struct prefix *prefix)
+const struct receipt *prefix_current(const struct prefix_state *prefix)
 {
     return prefix->pending ? prefix->pending : prefix->finished;
 }
@@ -229,7 +229,7 @@ int prefix_lock(struct arena *arena, const char *root, const struct events *even
     return 0;
 }
 
-bool prefix_is_stale(const struct prefix *prefix)
+bool prefix_is_stale(const struct prefix_state *prefix)
 {
     static const char *const names[] = {PENDING_NAME, RECEIPT_NAME};
     struct arena arena = {0};
@@ -244,7 +244,7 @@ bool prefix_is_stale(const struct prefix *prefix)
     return stale;
 }
 
-bool prefix_has_litter(struct arena *arena, const char *root)
+bool prefix_has_temporaries(struct arena *arena, const char *root)
 {
     struct strings names = folder_names(arena, root);
     vec_each (name, &names)

@@ -23,7 +23,7 @@ int prefix_read_as_is(struct arena *arena, const char *root, struct receipt *rec
 const char *prefix_repair_advice(struct arena *arena, const char *root, const struct receipt *receipt);
 
 /* A prefix that is about to be changed. It may not exist yet. */
-struct prefix {
+struct prefix_state {
     const char *root;
     const struct receipt *finished; /* what the last complete change left, or NULL */
     const struct receipt *pending;  /* what an unfinished change was making, or NULL */
@@ -31,17 +31,17 @@ struct prefix {
 };
 
 /* Fails for a folder that holds something but is not a prefix. */
-int prefix_open(struct arena *arena, const char *root, struct prefix *prefix, struct error *err);
+int prefix_open(struct arena *arena, const char *root, struct prefix_state *prefix, struct error *err);
 /* The same for a bundle, which shares its folder with an application. Each refuses the other's folders. */
-int prefix_open_bundle(struct arena *arena, const char *root, struct prefix *prefix, struct error *err);
+int prefix_open_bundle(struct arena *arena, const char *root, struct prefix_state *prefix, struct error *err);
 /* The receipt that a change starts from, or NULL. */
-const struct receipt *prefix_current(const struct prefix *prefix);
+const struct receipt *prefix_current(const struct prefix_state *prefix);
 
 /* Makes the folder, and keeps other changes out of it until the arena is freed. */
 int prefix_lock(struct arena *arena, const char *root, const struct events *events, struct error *err);
 /* Whether another process has changed the prefix since it was opened. */
-bool prefix_is_stale(const struct prefix *prefix);
+bool prefix_is_stale(const struct prefix_state *prefix);
 /* Whether it holds temporary files: of a change that is under way, or of one that was killed. */
-bool prefix_has_litter(struct arena *arena, const char *root);
+bool prefix_has_temporaries(struct arena *arena, const char *root);
 /* Removes the lock's file. Only for the holder of the lock, as the last thing that it does there. */
 void prefix_drop_lock(struct arena *arena, const char *root);

@@ -1,8 +1,8 @@
 #include "prefix/receipt.h"
 
 #include "archive/member.h"
+#include "env/runtime.h"
 #include "os/files.h"
-#include "prefix/environment.h"
 
 #include <inttypes.h>
 #include <string.h>

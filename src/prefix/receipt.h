@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "resolve/plan.h"
+#include "plan/plan.h"
 
 #define RECEIPT_NAME "cudastrap.json"
 /* The next receipt, written before a change begins and renamed when it is complete. */

@@ -1,7 +1,7 @@
 /* A file or a folder that stands where a symlink belongs, as `cp -rL` and most archivers leave them. */
 #pragma once
 
-#include "prefix/inspect.h"
+#include "prefix/damage.h"
 
 /* Whether `path` holds just what `target` does: the same bytes or, in a folder, the same names and bytes. */
 bool standin_equals(const char *path, const char *target, enum inspection depth);

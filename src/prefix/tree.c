@@ -3,9 +3,9 @@
 #include "archive/member.h"
 #include "os/files.h"
 #include "os/parallel.h"
-#include "prefix/bundle_draft.h"
+#include "prefix/drafts.h"
 #include "prefix/prefix.h"
-#include "store/stamp.h"
+#include "store/file_check.h"
 
 #include <string.h>
 #include <time.h>

@@ -44,7 +44,7 @@ static int keep(struct removal *self, const struct package *package, const char 
 /* The on-request part that the word names, if it names one rather than the whole component. */
 static const char *part_of(const struct want *want)
 {
-    const struct library *library = want->meanings.items[0].library;
+    const struct library *library = want->matches.items[0].library;
     return library ? library->on_request : NULL;
 }
 

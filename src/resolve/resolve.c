@@ -1,9 +1,9 @@
 /* Tries the releases that the request and the prefix leave open, until one gives a plan. */
 #include "resolve/resolve.h"
 
-#include "resolve/assemble.h"
-#include "resolve/choice.h"
-#include "resolve/suit.h"
+#include "plan/compat.h"
+#include "resolve/candidates.h"
+#include "resolve/expand.h"
 
 static int second_major(const struct resolver *resolver, const char *wanted, struct error *err)
 {
@@ -21,8 +21,8 @@ static int check_majors(const struct choice *choice, struct error *err)
         if ((!fixed || major == fixed) && request_allows_major(resolver->request, major))
             return 0;
     vec_each (want, &resolver->request->wants) {
-        struct strings majors = meanings_majors(resolver->arena, &want->meanings);
-        if (fixed ? !want_meaning(want, fixed, NULL) : majors.count < resolver->catalog->majors.count)
+        struct strings majors = matches_majors(resolver->arena, &want->matches);
+        if (fixed ? !requirement_match(want, fixed, NULL) : majors.count < resolver->catalog->majors.count)
             strings_add(resolver->arena, &readings,
                         arena_printf(resolver->arena, "'%s' of CUDA %s", want->word,
                                      strings_join(resolver->arena, &majors, " or ")));
@@ -134,7 +134,7 @@ static int check_target(struct choice *choice, const struct release *release, st
 {
     const struct resolver *resolver = choice->resolver;
     choice->target = resolver->target(resolver->context);
-    if (suit_release(resolver->arena, release->major, &release->version, choice->target, err) == 0)
+    if (compat_release(resolver->arena, release->major, &release->version, choice->target, err) == 0)
         return 0;
     error_advise(err, "choose anew in another --prefix; or, to install for "
                       "another machine, state its --driver and --gpu");

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/host.h"
-#include "resolve/request.h"
+#include "plan/request.h"
 #include "source/index.h"
 #include "source/redist.h"
 

@@ -2,9 +2,9 @@
 
 #include "net/url.h"
 #include "os/files.h"
+#include "python/pip_config.h"
 #include "source/index_page.h"
 #include "source/metadata.h"
-#include "source/pip.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "net/pages.h"
+#include "net/page_cache.h"
 #include "source/wheel.h"
 
 #define MIRROR_PAGE "index.html"

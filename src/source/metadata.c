@@ -105,7 +105,7 @@ static bool take_expression(struct marker *marker, unsigned depth)
 
 /* "name[extras] (range) ; marker" */
 static int read_requirement(struct arena *arena, const char *line, const struct platform *platform,
-                            struct requirements *requirements, struct error *err)
+                            struct project_requirements *requirements, struct error *err)
 {
     const char *name = line + strspn(line, " \t"), *semicolon = strchr(name, ';');
     const char *range = name + strspn(name, NAME_CHARACTERS);
@@ -121,7 +121,7 @@ static int read_requirement(struct arena *arena, const char *line, const struct 
     if (!name_length || marker.faulty || marker.text[strspn(marker.text, " \t")])
         return error_fail(err, "cannot read the requirement '%.200s'", name);
     if (applies)
-        *vec_add(arena, requirements) = (struct requirement){
+        *vec_add(arena, requirements) = (struct project_requirement){
             names_project(arena, arena_slice(arena, name, name_length)),
             text_trim(arena, arena_slice(arena, range, strcspn(range, ");"))),
             marker.has_extra,
@@ -131,9 +131,9 @@ static int read_requirement(struct arena *arena, const char *line, const struct 
 }
 
 int metadata_requirements(struct arena *arena, const char *text, const struct platform *platform,
-                          struct requirements *requirements, struct error *err)
+                          struct project_requirements *requirements, struct error *err)
 {
-    *requirements = (struct requirements){0};
+    *requirements = (struct project_requirements){0};
     for (size_t length; (length = strcspn(text, "\r\n"));
          text += length) { /* an empty line ends the fields */
         if (strncasecmp(text, FIELD, strlen(FIELD)) == 0 &&

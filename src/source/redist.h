@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "base/map.h"
 #include "catalog/catalog.h"
-#include "net/pages.h"
+#include "net/page_cache.h"
 
 #define TOOLKIT_PRODUCT "cuda"
 

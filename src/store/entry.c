@@ -4,7 +4,7 @@
 #include "os/files.h"
 #include "os/parallel.h"
 #include "store/abilities.h"
-#include "store/stamp.h"
+#include "store/file_check.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -92,7 +92,7 @@ static int review_member(const struct review *review, struct os_nearby *nearby, 
                          struct entry_member *member)
 {
     struct os_stat stat;
-    if (stamp_check(nearby, path, member->size, member->crc, review->mtime, &stat) != STAMP_INTACT)
+    if (file_check(nearby, path, member->size, member->crc, review->mtime, &stat) != FILE_IS_INTACT)
         return -1;
     if (os_platform()->windows)
         return 0;
@@ -127,9 +127,9 @@ static bool holds(struct entry *entry, const struct selection *selection, bool t
     os_stat(entry->folder, &folder);
     struct review review = {.entry = entry,
                             .selection = selection,
-                            .mtime = thorough ? STAMP_DISTRUST : entry->mtime,
+                            .mtime = thorough ? ANY_MTIME : entry->mtime,
                             .owner = folder.owner};
-    return parallel_for(entry->members.count, thorough ? 1 : STAMPS_IN_A_SLICE, review_slice, &review,
+    return parallel_for(entry->members.count, thorough ? 1 : CHECKS_IN_A_SLICE, review_slice, &review,
                         &ignored) == 0;
 }
 

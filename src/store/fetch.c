@@ -3,7 +3,7 @@
 #include "base/sha256.h"
 #include "net/url.h"
 #include "os/lease.h"
-#include "store/spool.h"
+#include "store/resume.h"
 #include "store/unpack.h"
 
 #include <inttypes.h>
@@ -41,7 +41,7 @@ struct attempt {
 static void hash_all(void *context)
 {
     struct attempt *attempt = context;
-    struct input input = window_input(attempt->lane->window, READER_HASH);
+    struct input input = ring_input(attempt->lane->ring, READER_HASH);
     struct sha256 hash;
     struct error ignored;
     const uint8_t *bytes;
@@ -49,7 +49,7 @@ static void hash_all(void *context)
     int64_t count;
     for (; (count = input.next(input.context, &bytes, &ignored)) > 0; attempt->size += (uint64_t)count) {
         if (attempt->unpack_failed && attempt->size > attempt->fetch->size) /* it may never end */
-            window_abort(attempt->lane->window);
+            ring_abort(attempt->lane->ring);
         sha256_add(&hash, bytes, (size_t)count);
         spool_add(&attempt->spool, attempt->size, bytes, (size_t)count);
     }
@@ -62,22 +62,22 @@ static void hash_all(void *context)
 static void unpack_all(void *context)
 {
     struct attempt *attempt = context;
-    struct window *window = attempt->lane->window;
-    struct input input = window_input(window, READER_UNPACK);
+    struct ring *ring = attempt->lane->ring;
+    struct input input = ring_input(ring, READER_UNPACK);
     attempt->unpack_status = attempt->fetch->destination
                                  ? save_whole(&input, attempt->staging, &attempt->unpack_error)
                                  : unpack(attempt->unpack_arena, &input, &attempt->fetch->selection,
                                           &attempt->entry, &attempt->unpack_error);
     attempt->unpack_failed = attempt->unpack_status < 0;
     if (attempt->unpack_failed && (attempt->unpack_error.kind != ERROR_DAMAGED || !attempt->fetch->sha256))
-        window_abort(window);
-    window_leave(window, READER_UNPACK);
+        ring_abort(ring);
+    ring_leave(ring, READER_UNPACK);
 }
 
 static int64_t sink_room(void *context, uint64_t needed)
 {
     const struct attempt *attempt = context;
-    return *attempt->lane->stop || attempt->too_large ? -1 : window_room(attempt->lane->window, needed);
+    return *attempt->lane->stop || attempt->too_large ? -1 : ring_room(attempt->lane->ring, needed);
 }
 
 static void sink_put(void *context, uint64_t offset, const void *bytes, size_t length)
@@ -85,7 +85,7 @@ static void sink_put(void *context, uint64_t offset, const void *bytes, size_t l
     const struct attempt *attempt = context;
     for (size_t done = 0, piece; done < length; done += piece) {
         piece = length - done;
-        uint8_t *place = window_place(attempt->lane->window, offset + done, &piece);
+        uint8_t *place = ring_place(attempt->lane->ring, offset + done, &piece);
         memcpy(place, (const uint8_t *)bytes + done, piece);
     }
 }
@@ -96,12 +96,12 @@ static void sink_advance(void *context, uint64_t offset, uint64_t received, uint
     const struct fetch *fetch = attempt->fetch;
     attempt->too_large |= MAX_OF(received, size) > (fetch->size ? fetch->size : LARGEST_ARCHIVE);
     if (offset > attempt->advanced)
-        window_advance(attempt->lane->window, attempt->advanced = offset);
+        ring_advance(attempt->lane->ring, attempt->advanced = offset);
     events_send(attempt->lane->store->events,
                 &(struct event){EVENT_PROGRESS, fetch->label, received, size ? size : fetch->size});
 }
 
-/* Feeds the window from a file, up to its end or to `limit`. */
+/* Feeds the ring from a file, up to its end or to `limit`. */
 static int feed_file(struct attempt *attempt, const char *path, uint64_t limit, struct error *err)
 {
     struct os_file *file = os_open(path, OS_READ, err);
@@ -109,7 +109,7 @@ static int feed_file(struct attempt *attempt, const char *path, uint64_t limit, 
     while (count > 0 && attempt->advanced < limit) {
         uint64_t offset = attempt->advanced;
         size_t length = (size_t)MIN_OF(READ_SIZE, limit - offset);
-        uint8_t *place = window_place(attempt->lane->window, offset, &length);
+        uint8_t *place = ring_place(attempt->lane->ring, offset, &length);
         if (sink_room(attempt, offset + length) < 0)
             count = error_set(err, ERROR_CANCELLED, "the reading was stopped");
         else if ((count = os_read(file, offset, place, length, err)) > 0)
@@ -170,12 +170,12 @@ static int judge(const struct attempt *attempt, int feed_status, struct error *e
 
 static int run_threads(struct attempt *attempt, struct error *err)
 {
-    struct window *window = attempt->lane->window;
-    window_reset(window);
+    struct ring *ring = attempt->lane->ring;
+    ring_reset(ring);
     struct os_thread *hasher = os_thread_start(hash_all, attempt, err);
     struct os_thread *unpacker = hasher ? os_thread_start(unpack_all, attempt, err) : NULL;
     int status = unpacker ? feed(attempt, err) : -1;
-    (status == 0 ? window_finish : window_abort)(window);
+    (status == 0 ? ring_finish : ring_abort)(ring);
     os_thread_join(hasher);
     os_thread_join(unpacker);
     return judge(attempt, status, err);

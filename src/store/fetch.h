@@ -3,8 +3,8 @@
 
 #include "net/download.h"
 #include "store/entry.h"
+#include "store/ring.h"
 #include "store/store.h"
-#include "store/window.h"
 
 struct fetch {
     const char *label;  /* for events and errors: "cublas 12.9.1.4" */
@@ -27,8 +27,8 @@ struct lane {
     const struct store *store;
     const struct http *http;
     struct downloader *downloader;
-    struct window *window;
-    size_t capacity;    /* of the window */
+    struct ring *ring;
+    size_t capacity;    /* of the ring */
     _Atomic bool *stop; /* set by any thread, to end all lanes early */
 };
 

@@ -5,10 +5,10 @@
 
 #include <stdatomic.h>
 
-/* For the windows of all lanes together. It also bounds what a killed run has to fetch again. */
+/* For the rings of all lanes together. It also bounds what a killed run has to fetch again. */
 #define MEMORY_BUDGET (56 * MIB)
 #define SMALLEST_WINDOW (2 * MIB)
-/* A local file has no latency to hide, and a small window stays in the CPU's cache. */
+/* A local file has no latency to hide, and a small ring stays in the CPU's cache. */
 #define LOCAL_WINDOW (4 * MIB)
 /* xz is too slow to use more, and needs memory for its dictionary. */
 #define XZ_WINDOW (12 * MIB)
@@ -24,7 +24,7 @@ struct queue {
 struct worker {
     struct lane lane;
     struct queue *queue;
-    size_t first; /* its window is sized for this fetch, and later ones are smaller */
+    size_t first; /* its ring is sized for this fetch, and later ones are smaller */
     struct os_thread *thread;
     bool failed;
     struct error error;
@@ -40,7 +40,7 @@ static void work(void *context)
             queue->stop = worker->failed = true;
 }
 
-static size_t window_size(const struct queue *queue, size_t lane, size_t lanes)
+static size_t ring_size(const struct queue *queue, size_t lane, size_t lanes)
 {
     const struct fetch *first = queue->fetches.items[lane];
     double total = 0;
@@ -58,16 +58,16 @@ static int run_queue(struct arena *arena, const struct store *store, const struc
 {
     size_t lanes = MIN_OF(queue->fetches.count, MIN_OF(MAX_OF(os_cpu_count(), FEWEST_LANES), MOST_LANES));
     struct worker *workers = arena_array(arena, struct worker, lanes);
-    struct arena windows = {0};
+    struct arena rings = {0};
     queue->taken = lanes;
     for (size_t i = 0; i < lanes; i++) {
         struct worker *worker = &workers[i];
-        size_t capacity = window_size(queue, i, lanes);
+        size_t capacity = ring_size(queue, i, lanes);
         *worker = (struct worker){
             .lane = {.arena = arena_child(arena),
                      .store = store,
                      .http = http,
-                     .window = window_new(&windows, capacity),
+                     .ring = ring_new(&rings, capacity),
                      .capacity = capacity,
                      .stop = &queue->stop},
             .queue = queue,
@@ -75,7 +75,7 @@ static int run_queue(struct arena *arena, const struct store *store, const struc
         };
     }
     for (size_t i = 0; i < lanes;
-         i++) /* only now, as a worker changes the sizes that the windows came from */
+         i++) /* only now, as a worker changes the sizes that the rings came from */
         if (!(workers[i].thread = os_thread_start(work, &workers[i], err)))
             queue->stop = true;
     for (size_t i = 0; i < lanes; i++) {
@@ -83,7 +83,7 @@ static int run_queue(struct arena *arena, const struct store *store, const struc
         if (workers[i].failed && workers[i].error.kind != ERROR_CANCELLED)
             *err = workers[i].error;
     }
-    arena_free(&windows);
+    arena_free(&rings);
     return queue->stop ? -1 : 0;
 }
 

@@ -1,7 +1,7 @@
 #include "verify/application.h"
 
+#include "app/load_check.h"
 #include "os/os.h"
-#include "resolve/reach.h"
 
 #include <string.h>
 
@@ -18,7 +18,7 @@ struct judge {
 
 static bool is_cuda(const struct judge *self, const char *name)
 {
-    return parts_meanings(self->arena, self->application->catalog, name).count > 0;
+    return scan_matches(self->arena, self->application->catalog, name).count > 0;
 }
 
 static void add_problem(struct judge *self, const char *about, struct application_problem problem)
@@ -100,7 +100,7 @@ static void judge_file(struct judge *self, const struct reach *reach)
 /* Python code finds these by names that it makes up, so the component's main library stands for them. */
 static void judge_declared(struct judge *self, const struct ask *ask)
 {
-    const struct library *library = ask->meanings.items[0].component->libraries.items;
+    const struct library *library = ask->matches.items[0].component->libraries.items;
     const char *name = library && !library->optional ? library_pattern(library, self->loader.platform) : NULL;
     if (!name || strchr(name, '*'))
         return;
@@ -127,7 +127,7 @@ struct application_verdict verify_application(const struct application *applicat
         judge_file(&self, reach);
     vec_each (ask, &application->asks)
         if (ask->kind == ASK_DECLARED && ask->state == ASK_WANTED &&
-            ask->meanings.items[0].component->variants.count == 1)
+            ask->matches.items[0].component->variants.count == 1)
             judge_declared(&self, ask);
     return self.verdict;
 }

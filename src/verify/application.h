@@ -1,7 +1,7 @@
 /* Whether an application's own libraries resolve in a prefix's environment. It reads files, and runs none. */
 #pragma once
 
-#include "resolve/application.h"
+#include "app/application.h"
 
 /* Where one of CUDA's libraries would come from. */
 struct resolution {

@@ -1,8 +1,8 @@
 /* nvcc is proved by using it. Only a real compile shows a clash with the C library's headers. */
 #include "base/embedded.h"
+#include "devkit/build_env.h"
 #include "os/files.h"
-#include "prefix/build.h"
-#include "verify/verifier.h"
+#include "verify/internal.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
-#include "prefix/environment.h"
-#include "verify/verifier.h"
+#include "env/runtime.h"
+#include "verify/internal.h"
 
 #include <stdatomic.h>
 

@@ -1,6 +1,6 @@
 #include "prefix/prefix.h"
-#include "verify/trial.h"
-#include "verify/verifier.h"
+#include "verify/child/trial.h"
+#include "verify/internal.h"
 
 bool verdict_failed(const struct verdict *verdict)
 {

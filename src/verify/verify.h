@@ -4,7 +4,7 @@
 
 #include "catalog/catalog.h"
 #include "host/host.h"
-#include "prefix/inspect.h"
+#include "prefix/damage.h"
 
 enum verify_level {
     VERIFY_NONE,   /* only the files */

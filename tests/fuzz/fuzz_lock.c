@@ -1,7 +1,7 @@
 /* A lock file that is accepted can be written, and read again to the same text. */
 #include "fuzz.h"
 
-#include "resolve/lock.h"
+#include "plan/lockfile.h"
 
 static void fuzz(struct arena *arena, const uint8_t *bytes, size_t length, struct error *err)
 {

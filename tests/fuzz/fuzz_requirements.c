@@ -21,7 +21,7 @@ static void fuzz(struct arena *arena, const uint8_t *bytes, size_t length, struc
     if (lines.count >= 3)
         compare(lines.items[0], lines.items[1], lines.items[2]);
 
-    struct requirements requirements;
+    struct project_requirements requirements;
     if (metadata_requirements(arena, text, platform_find("linux-x86_64", err), &requirements, err) == 0)
         vec_each (requirement, &requirements)
             compare("12.9.1", "13.0rc1", requirement->range);

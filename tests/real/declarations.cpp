@@ -63,7 +63,7 @@ constexpr bool called_alike(R (*)(Ours...), S (*)(Theirs...))
 #define NV_CONSTANT(name, value) static_assert((long)(name) == (value), #name)
 #define cudaMalloc (*plain_cudaMalloc)
 
-#include "verify/declarations.h"
+#include "verify/child/declarations.h"
 
 #define SAME_MEMBER(ours, our_member, Theirs, their_member)                                                  \
     static_assert(offsetof(ours, our_member) == offsetof(Theirs, their_member) &&                            \

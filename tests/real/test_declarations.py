@@ -51,7 +51,7 @@ def test_the_comparison_finds_mistakes(headers, tmp_path):
     }
     for folder in ("host", "verify"):
         shutil.copytree(ROOT / "src" / folder, tmp_path / folder)
-    path = tmp_path / "verify/declarations.h"
+    path = tmp_path / "verify/child/declarations.h"
     for right, wrong in mistakes.values():
         path.write_text(path.read_text().replace(right, wrong))
     complaints = compare(headers, tmp_path).stderr

@@ -168,17 +168,17 @@ TEST(a_later_major_version_of_the_api_is_refused)
                      0);
 }
 
-static int require(const char *line, const char *platform, struct requirements *found)
+static int require(const char *line, const char *platform, struct project_requirements *found)
 {
     const char *text =
         arena_printf(arena, "Name: a\r\nRequires-Dist: %s\r\n\r\nRequires-Dist: prose\r\n", line);
-    *found = (struct requirements){0};
+    *found = (struct project_requirements){0};
     return metadata_requirements(arena, text, platform_find(platform, &err), found, &err);
 }
 
 static void check_marker(const char **fields)
 {
-    struct requirements found;
+    struct project_requirements found;
     expect(require(arena_printf(arena, "b; %s", fields[0]), fields[1], &found) == 0, "%s", err.message);
     expect(found.count == text_equal(fields[2], "True"), "%s on %s is %s", fields[0], fields[1], fields[2]);
 }
@@ -197,7 +197,7 @@ TEST(requirements_are_read_in_each_spelling)
         "nvidia-cublas<12.9,>=12.8.4; python_version >= '3' and sys_platform == 'linux'",
     };
     struct version inside = version_of("12.8.4.1"), outside = version_of("12.9");
-    struct requirements found;
+    struct project_requirements found;
     each_row (line, cases) {
         expect(require(*line, "linux-x86_64", &found) == 0 && found.count == 1, "%s", *line);
         assert_string_equal(found.items->project, "nvidia-cublas");
@@ -210,7 +210,7 @@ TEST(a_faulty_marker_is_refused)
 {
     static const char *const cases[] = {"b; (os_name == 'nt'", "b; os_name == 'nt",
                                         "b; os_name ==", "b; os_name == 'nt' and", "b; os_name == 'nt')"};
-    struct requirements found;
+    struct project_requirements found;
     each_row (line, cases)
         expect(require(*line, "linux-x86_64", &found) < 0, "%s", *line);
     const char *deep = memset(arena_alloc(arena, MIB + 1), '(', MIB);

@@ -1,0 +1,115 @@
+#include "app/release_limit.h"
+
+#include <string.h>
+
+struct search {
+    const struct application *application;
+    struct arena *arena;
+    const struct cuda_major *major;
+    struct bounds bounds;
+};
+
+static bool fix(struct search *self, struct version release, unsigned parts, const char *reason)
+{
+    if (release.count < 2 || release.parts[0] != self->major->number)
+        return false;
+    self->bounds.range = arena_printf(self->arena, "==%s.*", version_text(self->arena, &release, parts));
+    self->bounds.reason = reason;
+    return true;
+}
+
+static const char *has_package(const struct search *self, const struct distribution *package)
+{
+    return arena_printf(self->arena, "the application has %s %s", package->project, package->version);
+}
+
+/* The versions of these begin with their release's, and the other libraries must not be newer than they. */
+static bool fix_by_wheels(struct search *self)
+{
+    static const char *const telling[] = {"cudart", "nvjitlink", "nvrtc"};
+    for (size_t i = 0; i < COUNT_OF(telling); i++) {
+        const struct distribution *wheel = application_wheel(self->application, self->major, telling[i]);
+        if (wheel && fix(self, version_of(wheel->version), 2, has_package(self, wheel))) {
+            self->bounds.pin = arena_printf(self->arena, "%s==%s", telling[i], wheel->version);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A name that ends in a wildcard after the major, as that of NVRTC's builtins does, has the minor there. */
+static struct version release_in_name(const struct search *self, const struct part *part)
+{
+    const struct match *is = matches_in(&part->is, self->major);
+    const char *pattern = is && is->library->late && is->component->toolkit && !part->renamed
+                              ? library_pattern(is->library, part->platform)
+                              : NULL;
+    const char *wildcard = pattern ? strchr(pattern, '*') : NULL, *name = path_name(part->path);
+    if (!wildcard || strlen(name) <= (size_t)(wildcard - pattern))
+        return (struct version){0};
+    uint32_t minor = (uint32_t)strtoul(name + (wildcard - pattern), NULL, 10);
+    return (struct version){.parts = {self->major->number, minor}, .count = 2};
+}
+
+static bool fix_release(struct search *self)
+{
+    const struct distributions *packages = &self->application->packages;
+    vec_each (package, &packages->all)
+        if (package->is_release && fix(self, version_of(package->version), 3, has_package(self, package)))
+            return true;
+    if (fix_by_wheels(self))
+        return true;
+    vec_each (package, &packages->all)
+        if (fix(self, package->built_for, 2, has_package(self, package)))
+            return true;
+    vec_each (part, &self->application->parts)
+        if (fix(self, release_in_name(self, part), 2,
+                arena_printf(self->arena, "the application has %s", path_name(part->path))))
+            return true;
+    return false;
+}
+
+/* Every range has to hold. The reason given is that of the highest floor. */
+static void require(struct search *self, const char *range, const char *reason)
+{
+    struct bounds *bounds = &self->bounds;
+    struct version floor = range_floor(self->arena, range);
+    struct version highest = range_floor(self->arena, bounds->range ? bounds->range : "");
+    if (!bounds->range || version_compare(&floor, &highest) > 0)
+        bounds->reason = reason;
+    if (!bounds->range || !strstr(bounds->range, range))
+        bounds->range = bounds->range ? arena_printf(self->arena, "%s,%s", bounds->range, range) : range;
+}
+
+static void require_since(struct search *self, const struct version *since, const char *reason)
+{
+    const char *text = version_text(self->arena, since, 2);
+    if (since->parts[0] == self->major->number && since->parts[1])
+        require(self, arena_printf(self->arena, ">=%s", text),
+                arena_printf(self->arena, "%s CUDA %s", reason, text));
+}
+
+static void require_for(struct search *self, const struct ask *ask)
+{
+    struct arena *arena = self->arena;
+    const char *asker = ask_asker(self->application, ask);
+    if (ask->releases && *ask->releases)
+        require(self, ask->releases, arena_printf(arena, "%s requires CUDA %s", asker, ask->releases));
+    if (ask->package)
+        require_since(self, &ask->package->built_for,
+                      arena_printf(arena, "%s was built with", ask->package->project));
+    if (ask->part && ask->part->since_symbol)
+        require_since(self, &ask->part->since,
+                      arena_printf(arena, "%s calls %s, which came with", asker, ask->part->since_symbol));
+}
+
+struct bounds bounds_of(const struct application *application, const struct cuda_major *major, bool carries)
+{
+    struct search self = {application, application->arena, major, {0}};
+    if (carries && fix_release(&self))
+        return self.bounds;
+    vec_each (ask, &application->asks)
+        if (ask->state == ASK_WANTED && matches_in(&ask->matches, major))
+            require_for(&self, ask);
+    return self.bounds;
+}

@@ -1,0 +1,177 @@
+/* Which components and libraries a bundle holds. All of it is decided before anything is fetched. */
+#include "bundle/bundle.h"
+
+struct chooser {
+    struct bundle *bundle;
+    const struct plan *plan;
+};
+
+/* Whether a licence lets an application ship the file at this path of a prefix. */
+static bool may_ship(const struct catalog *catalog, const char *path)
+{
+    return text_match_any(&catalog->distributable, path_name(path)) ||
+           text_match_any(&catalog->distributable, path);
+}
+
+static const struct component *variant_of(const struct chooser *self, const struct package *package)
+{
+    return plan_variant(self->bundle->catalog, self->plan, package);
+}
+
+/* Whether the request names the library or, given NULL, the component as a whole. */
+static bool is_named(const struct bundle *bundle, const struct component *variant,
+                     const struct library *library)
+{
+    vec_each (want, &bundle->request->wants)
+        vec_each (match, &want->matches)
+            if (text_equal(want->name, variant->name) && match->library == library)
+                return true;
+    return false;
+}
+
+bool bundle_takes(const struct bundle *bundle, const struct package *package, const struct component *variant,
+                  const struct library *library)
+{
+    if (!strings_has(&bundle->running, package->name))
+        return false;
+    if (library->on_request)
+        return strings_has(&package->extras, library->on_request);
+    if (library->late || library == variant->libraries.items || is_named(bundle, variant, library))
+        return true;
+    if (library->separate)
+        return bundle->request->wants.count ? is_named(bundle, variant, NULL) : package->requested;
+    return !library->optional;
+}
+
+static int refuse(const struct chooser *self, const struct package *package, const char *file,
+                  struct error *err)
+{
+    error_format(err, ERROR_FAILED,
+                 "'%s' is not among the files that NVIDIA's licences, as of %s, let an application ship",
+                 file, self->bundle->catalog->licence_date);
+    error_advise(err,
+                 "name only the other components, or have the application run 'cudastrap install %s' on "
+                 "its user's machine",
+                 package->name);
+    return error_wrap(err, "cannot bundle '%s'", package->name);
+}
+
+static int check_libraries(const struct chooser *self, const struct package *package, struct error *err)
+{
+    const struct component *variant = variant_of(self, package);
+    vec_each (library, &variant->libraries) {
+        const char *pattern = library_pattern(library, self->plan->platform);
+        if (pattern && bundle_takes(self->bundle, package, variant, library) &&
+            !may_ship(self->bundle->catalog, pattern))
+            return refuse(self, package, pattern, err);
+    }
+    return 0;
+}
+
+/* What the application has a copy of is left out, unless it is asked for. */
+static void add_running(const struct chooser *self, const struct package *package)
+{
+    if (!package ||
+        (plan_carries(self->plan, package->name) && !request_names(self->bundle->request, package->name)) ||
+        !strings_add_once(self->bundle->arena, &self->bundle->running, package->name))
+        return;
+    vec_each (name, &variant_of(self, package)->needs)
+        add_running(self, plan_find(self->plan, *name));
+}
+
+/* A prefix or a lock file also holds what the application is built with. Only a request can
+ * insist on that. */
+static int add_root(const struct chooser *self, const struct package *package, struct error *err)
+{
+    struct bundle *bundle = self->bundle;
+    const struct component *variant = variant_of(self, package);
+    if (!variant->libraries.count && !bundle->request->wants.count) {
+        events_say(bundle->events, EVENT_NOTE, "leaving out %s, which has no library", package->name);
+        return 0;
+    }
+    if (variant->programs.count)
+        return refuse(self, package, variant->programs.items[0], err);
+    if (!variant->libraries.count)
+        strings_add_once(bundle->arena, &bundle->compiling, package->name);
+    add_running(self, package);
+    return 0;
+}
+
+/* No file tells whether an application's kernels include anything, so one that compiles gets the headers. */
+static bool application_asks_for(const struct bundle *bundle, const char *name)
+{
+    vec_each (want, &bundle->request->wants)
+        if (want->prebuilt && text_equal(want->name, name))
+            return true;
+    return false;
+}
+
+/* A run-time compiler's companions are the headers that its kernels include. */
+static int add_headers(const struct chooser *self, struct error *err)
+{
+    struct bundle *bundle = self->bundle;
+    bool compiler = false;
+    vec_each (name, &bundle->running) {
+        const struct component *variant = variant_of(self, plan_find(self->plan, *name));
+        compiler |= variant->emits_ptx;
+        vec_each (companion, &variant->with)
+            if (variant->emits_ptx && (bundle->headers || application_asks_for(bundle, *name)) &&
+                plan_find(self->plan, *companion))
+                strings_add_once(bundle->arena, &bundle->compiling, *companion);
+    }
+    if (bundle->headers && !(compiler && bundle->compiling.count)) {
+        error_format(err, ERROR_FAILED,
+                     "headers are bundled only for run-time compilation, and nvrtc was not "
+                     "asked for with its headers");
+        return error_hint(err, "name nvrtc too, or leave out --headers");
+    }
+    return 0;
+}
+
+static int choose_components(const struct chooser *self, struct error *err)
+{
+    const struct bundle *bundle = self->bundle;
+    vec_each (package, &self->plan->packages)
+        if (!variant_of(self, package))
+            return error_fail(err, "no manifest describes %s %s for CUDA %s", package->name, package->version,
+                              self->plan->cuda);
+    vec_each (package, &self->plan->packages)
+        if ((bundle->request->wants.count ? request_names(bundle->request, package->name)
+                                          : package->requested) &&
+            add_root(self, package, err) < 0)
+            return -1;
+    return bundle->running.count ? add_headers(self, err) : error_fail(err, "there is no library to bundle");
+}
+
+/* Of a package's extras, the on-request parts that the bundle is to hold. */
+static struct strings parts_of(const struct chooser *self, const struct package *package)
+{
+    const struct component *variant = variant_of(self, package);
+    struct strings parts = {0};
+    vec_each (library, &variant->libraries)
+        if (library->on_request && strings_has(&package->extras, library->on_request) &&
+            (!self->bundle->request->wants.count || is_named(self->bundle, variant, library)))
+            strings_add_once(self->bundle->arena, &parts, library->on_request);
+    return parts;
+}
+
+int bundle_choose(struct bundle *bundle, struct plan *plan, struct error *err)
+{
+    const struct plan whole = *plan;
+    const struct chooser self = {bundle, &whole};
+    bundle->running = bundle->compiling = (struct strings){0};
+    if (choose_components(&self, err) < 0)
+        return -1;
+    *plan = (struct plan){.cuda = whole.cuda, .unchecked = whole.unchecked, .platform = whole.platform};
+    vec_each (package, &whole.packages) {
+        if (!strings_has(&bundle->running, package->name) && !strings_has(&bundle->compiling, package->name))
+            continue;
+        struct package *chosen = vec_add(bundle->arena, &plan->packages);
+        *chosen = *package;
+        chosen->extras = parts_of(&self, package);
+        chosen->requested &= !bundle->request->wants.count || request_names(bundle->request, package->name);
+        if (check_libraries(&self, chosen, err) < 0)
+            return -1;
+    }
+    return 0;
+}

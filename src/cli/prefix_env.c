@@ -1,0 +1,79 @@
+#include "cli/prefix_env.h"
+
+#include "cli/setup.h"
+#include "devkit/build_env.h"
+#include "python/shadowing.h"
+
+#include <string.h>
+
+static bool is_native(const struct cli *cli)
+{
+    return cli->receipt.plan.platform == os_platform();
+}
+
+int cli_build_target(struct cli *cli, struct target *target, struct error *err)
+{
+    *target = !cli->options.gpu && is_native(cli) ? cli_host(cli)->target : (struct target){0};
+    return setup_read_gpus(cli, target, err);
+}
+
+/* With no GPU to ask, PyTorch and tvm-ffi fail, so they are given the oldest that the release supports. */
+static int name_gpus(struct cli *cli, struct environment *environment, struct error *err)
+{
+    struct target target;
+    if (cli_build_target(cli, &target, err) < 0)
+        return -1;
+    if (cli->options.gpu)
+        build_name_gpus(cli->arena, environment, &target, true);
+    if (target.gpus.count)
+        return 0;
+    if (catalog_load(cli->arena, cli->options.manifests, &cli->catalog, err) < 0)
+        return -1;
+    const struct cuda_major *major = plan_major(&cli->catalog, &cli->receipt.plan);
+    if (major) {
+        vec_add(cli->arena, &target.gpus)->capability = major->min_gpu;
+        build_name_gpus(cli->arena, environment, &target, false);
+    }
+    return 0;
+}
+
+static void warn_builder(const struct cli *cli, const struct host_compiler *compiler)
+{
+    if (compiler->fix)
+        events_say(&cli->events, EVENT_WARNING, "%s; %s", compiler->problem, compiler->fix);
+    else if (compiler->problem)
+        events_say(&cli->events, EVENT_DETAIL, "%s: using '%s'", compiler->problem, compiler->path);
+    const char *breaker = strpbrk(cli->prefix, FLAG_BREAKERS);
+    if (breaker && !cli->receipt.plan.platform->windows)
+        events_say(&cli->events, EVENT_WARNING,
+                   "the prefix's path holds '%c', so LDFLAGS cannot name it, and some builds will fail",
+                   *breaker);
+}
+
+static int for_building(struct cli *cli, bool for_this_machine, struct environment *environment,
+                        struct error *err)
+{
+    bool has_nvcc = build_nvcc(cli->arena, &cli->receipt, cli->prefix);
+    struct host_compiler compiler = {0};
+    if (has_nvcc && is_native(cli))
+        compiler = host_compiler_choose(cli->arena, cli->prefix);
+    warn_builder(cli, &compiler);
+    *environment = build_environment(cli->arena, &cli->receipt, cli->prefix, &compiler);
+    return cli->options.gpu || (has_nvcc && for_this_machine) ? name_gpus(cli, environment, err) : 0;
+}
+
+int cli_environment(struct cli *cli, bool for_this_machine, struct environment *environment,
+                    struct error *err)
+{
+    const struct strings *command = &cli->options.arguments;
+    if (environment_check_root(cli->receipt.plan.platform, cli->prefix, err) < 0)
+        return -1;
+    if (cli->options.build)
+        return for_building(cli, for_this_machine, environment, err);
+    if (cli->options.gpu)
+        return error_set(err, ERROR_USAGE, "--gpu has an effect only with --build");
+    if (!cli->receipt.plan.platform->windows)
+        shadow_warn(cli->arena, cli->prefix, command->count ? command->items[0] : NULL, &cli->events);
+    *environment = environment_of(cli->arena, &cli->receipt, cli->prefix);
+    return 0;
+}

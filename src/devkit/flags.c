@@ -1,0 +1,263 @@
+#include "devkit/flags.h"
+
+#include "catalog/names.h"
+#include "devkit/linkable.h"
+#include "env/runtime.h"
+#include "os/files.h"
+
+#include <string.h>
+
+enum linkage { LINK_NONE, LINK_SHARED, LINK_STATIC, LINK_STUB, LINK_SYSTEM };
+
+struct link {
+    const char *name;
+    enum linkage linkage;
+};
+
+struct linker {
+    struct arena *arena;
+    const struct flags_request *request;
+    const struct plan *plan;
+    bool windows;
+    VEC(struct link) links; /* each before those that it needs */
+};
+
+/* Forms for arena_printf, each with one %s. */
+struct style {
+    const char *name;
+    const char *include, *folder, *library, *archive, *to_linker;
+};
+
+static const struct style styles[] = {
+    {"gcc", "-I%s", "-L%s", "-l%s", "-l%s", "-Wl,%s"},
+    {"nvcc", "-I%s", "-L%s", "-l%s", "-l%s", "-Xlinker=%s"},
+    {"msvc", "/I%s", "/LIBPATH:%s", "%s.lib", "%s.lib", NULL},
+    {"cargo", "cargo:include=%s", "cargo:rustc-link-search=native=%s", "cargo:rustc-link-lib=dylib=%s",
+     "cargo:rustc-link-lib=static=%s", "cargo:rustc-link-arg=-Wl,%s"},
+};
+
+static bool exists(const struct linker *linker, const char *relative)
+{
+    return folder_has(linker->arena, linker->request->root, relative);
+}
+
+static enum linkage linkage_of(const struct linker *linker, const char *name)
+{
+    struct arena *arena = linker->arena;
+    if (linker->windows && !exists(linker, arena_printf(arena, IMPORT_FOLDER "/%s.lib", name)))
+        return LINK_NONE;
+    if (linker->windows)
+        return text_ends(name, "_static") ? LINK_STATIC : LINK_SHARED;
+    if (exists(linker, arena_printf(arena, "lib/lib%s.so", name)))
+        return LINK_SHARED;
+    if (exists(linker, arena_printf(arena, "lib/lib%s.a", name)))
+        return LINK_STATIC;
+    return exists(linker, arena_printf(arena, STUB_FOLDER "/lib%s.so", name)) ? LINK_STUB : LINK_NONE;
+}
+
+/* A name that is there already moves to the end, as what came since may need it too. */
+static void append(struct linker *linker, struct link link)
+{
+    size_t kept = 0;
+    vec_each (other, &linker->links)
+        if (!text_equal(other->name, link.name))
+            linker->links.items[kept++] = *other;
+    linker->links.count = kept;
+    *vec_add(linker->arena, &linker->links) = link;
+}
+
+static bool add_if_there(struct linker *linker, const char *name)
+{
+    struct link link = {name, linkage_of(linker, name)};
+    if (link.linkage != LINK_NONE)
+        append(linker, link);
+    return link.linkage != LINK_NONE;
+}
+
+static const char *static_name(const struct linker *linker, const char *name)
+{
+    return arena_printf(linker->arena, "%s_static", name);
+}
+
+static int not_installed(const char *name, struct error *err)
+{
+    error_format(err, ERROR_FAILED, "'%s' is not in the prefix", name);
+    return error_hint(err, "add it with: cudastrap install %s", name);
+}
+
+static const struct component *installed(const struct linker *linker, const char *name)
+{
+    const struct package *package = plan_find(linker->plan, name);
+    return package ? plan_variant(linker->request->catalog, linker->plan, package) : NULL;
+}
+
+/* Some releases lack a support library. In others it is a component of its own, and has to be there. */
+static int add_support(struct linker *linker, const char *name, struct error *err)
+{
+    const struct cuda_major *major = plan_major(linker->request->catalog, linker->plan);
+    const char *component = text_replace(linker->arena, name, "_static", "");
+    if (add_if_there(linker, name) || !catalog_component(major, component))
+        return 0;
+    return not_installed(component, err);
+}
+
+static int add_statically(struct linker *linker, const struct component *component, bool required,
+                          struct error *err)
+{
+    struct strings names = link_names(linker->arena, component);
+    vec_each (name, &names) {
+        if (add_if_there(linker, static_name(linker, *name)))
+            continue;
+        if (!required)
+            return 0;
+        if (linkage_of(linker, *name) == LINK_SHARED) {
+            error_format(err, ERROR_FAILED, "the prefix has no lib%s_static.a", *name);
+            return error_hint(err, "add it with: cudastrap install --static %s", component->name);
+        }
+        add_if_there(linker, *name);
+    }
+    vec_each (name, &component->static_with)
+        if (add_support(linker, *name, err) < 0)
+            return -1;
+    vec_each (name, &component->needs) {
+        const struct component *needed = installed(linker, *name);
+        if (needed && add_statically(linker, needed, false, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int add_component(struct linker *linker, const char *word, struct error *err)
+{
+    struct matches matches;
+    if (text_equal_nocase(word, DRIVER_NAME))
+        return add_if_there(linker, DRIVER_NAME) ? 0 : not_installed("cudart", err);
+    if (names_look_up(linker->arena, linker->request->catalog, word, &matches, err) < 0)
+        return -1;
+    const struct component *component = installed(linker, matches.items->component->name);
+    const struct library *library = matches.items->library;
+    if (!component)
+        return not_installed(matches.items->component->name, err);
+    if (library) {
+        const char *name = library_link_name(linker->arena, library);
+        bool as_archive = linker->request->link_static && add_if_there(linker, static_name(linker, name));
+        if (!as_archive && !add_if_there(linker, name))
+            return not_installed(word, err);
+    }
+    if (text_equal(component->name, "cudart"))
+        return 0;
+    if (linker->request->link_static && !linker->windows)
+        return add_statically(linker, component, true, err);
+    struct strings names = link_names(linker->arena, component);
+    vec_each (name, &names)
+        add_if_there(linker, *name);
+    return 0;
+}
+
+/* Every component's API takes the runtime's streams and memory, so it always comes last. */
+static void add_runtime(struct linker *linker)
+{
+    static const char *const system[] = {"stdc++", "m", "rt", "pthread", "dl"};
+    bool link_static = linker->request->link_static;
+    if (!link_static || !add_if_there(linker, "cudart_static"))
+        add_if_there(linker, "cudart");
+    for (size_t i = 0; link_static && !linker->windows && i < COUNT_OF(system); i++)
+        append(linker, (struct link){system[i], LINK_SYSTEM});
+}
+
+/* In the spelling of the machine that builds, which need not be the prefix's. */
+static void add_folder(const struct linker *linker, struct strings *flags, const char *form,
+                       const char *relative)
+{
+    const char *path = path_join(linker->arena, linker->request->root, relative);
+    if (os_platform()->windows)
+        path = text_replace(linker->arena, path, "/", "\\");
+    if (exists(linker, relative))
+        strings_add_once(linker->arena, flags, arena_printf(linker->arena, form, path));
+}
+
+static void add_links(const struct linker *linker, const struct style *style, struct strings *flags)
+{
+    add_folder(linker, flags, style->folder, linker->windows ? IMPORT_FOLDER : "lib");
+    vec_each (link, &linker->links)
+        if (link->linkage == LINK_STUB)
+            add_folder(linker, flags, style->folder, STUB_FOLDER);
+    vec_each (link, &linker->links) {
+        const char *form = link->linkage == LINK_STATIC ? style->archive : style->library;
+        strings_add(linker->arena, flags, arena_printf(linker->arena, form, link->name));
+    }
+}
+
+/* An RPATH, not a RUNPATH: only that reaches the helpers that NVRTC and cuDNN open later. */
+static void add_rpath(const struct linker *linker, const struct style *style, struct strings *flags)
+{
+    struct arena *arena = linker->arena;
+    const char *folder = path_join(arena, linker->request->root, "lib");
+    if (text_equal(style->name, "nvcc")) /* it hands the value to a shell */
+        folder = folder_flag_text(arena, &(struct folder_flag){.option = "", .folder = folder});
+    strings_add(arena, flags, arena_printf(arena, style->to_linker, "--disable-new-dtags"));
+    strings_add(arena, flags,
+                arena_printf(arena, style->to_linker, arena_printf(arena, "-rpath=%s", folder)));
+}
+
+/* Native code for each GPU, and PTX so that later ones work too. */
+static void add_for_nvcc(const struct linker *linker, struct flags *flags)
+{
+    struct arena *arena = linker->arena;
+    unsigned newest = 0;
+    vec_each (gpu, &linker->request->target->gpus) {
+        unsigned number = gpu->capability.parts[0] * 10 + gpu->capability.parts[1];
+        strings_add_once(arena, &flags->compile,
+                         arena_printf(arena, "-gencode=arch=compute_%u,code=sm_%u", number, number));
+        newest = MAX_OF(newest, number);
+    }
+    if (newest)
+        strings_add(arena, &flags->compile,
+                    arena_printf(arena, "-gencode=arch=compute_%u,code=compute_%u", newest, newest));
+    if (linker->windows) {
+        strings_add(arena, &flags->compile, "-Xcompiler");
+        strings_add(arena, &flags->compile, "/MD");
+    }
+    /* The runtime is among the libraries, and nvcc would add a second one. */
+    strings_add(arena, &flags->link, "-cudart=none");
+}
+
+static int check_request(const struct flags_request *request, struct error *err)
+{
+    const struct platform *platform = request->receipt->plan.platform;
+    if (!platform->windows && text_equal(request->style, "msvc"))
+        return error_set(err, ERROR_USAGE, "--style msvc is for Windows, and this prefix is for %s",
+                         platform->name);
+    if (platform->windows && request->rpath)
+        return error_set(err, ERROR_USAGE, "--rpath is for Linux, and this prefix is for Windows");
+    if (request->rpath && strchr(request->root, ','))
+        return error_fail(err, "--rpath cannot name '%s': compilers split a linker flag at each comma",
+                          request->root);
+    return 0;
+}
+
+int flags_make(struct arena *arena, const struct flags_request *request, struct flags *flags,
+               struct error *err)
+{
+    const struct plan *plan = &request->receipt->plan;
+    struct linker linker = {arena, request, plan, plan->platform->windows, {0}};
+    const struct style *style = styles;
+    while (!text_equal(style->name, request->style))
+        style++;
+    if (check_request(request, err) < 0)
+        return -1;
+    vec_each (word, &request->components)
+        if (add_component(&linker, *word, err) < 0)
+            return error_wrap(err, "cannot link '%s'", *word);
+    add_runtime(&linker);
+
+    *flags = (struct flags){0};
+    add_folder(&linker, &flags->compile, style->include, "include");
+    add_folder(&linker, &flags->compile, style->include, "include/cccl");
+    if (text_equal(style->name, "nvcc"))
+        add_for_nvcc(&linker, flags);
+    if (request->rpath)
+        add_rpath(&linker, style, &flags->link);
+    add_links(&linker, style, &flags->link);
+    return 0;
+}

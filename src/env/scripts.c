@@ -1,0 +1,164 @@
+/* Each shell has a template in assets/. It defines the operations, and its line with CHANGES gives way to the
+ * calls that make one environment. */
+#include "env/scripts.h"
+
+#include "base/embedded.h"
+#include "base/quote.h"
+
+#include <string.h>
+
+#define ASSETS "src/env/assets/"
+
+/* In the forms, {name} is a variable's name, and {word} and {option} are quoted. */
+struct dialect {
+    const char *shell, *extension;
+    const char *changes; /* the template's line */
+    quote_fn *quote;
+    const char *relative; /* the word for a {path} that follows the script's own folder */
+    const char *set, *forget, *prepend, *flag;
+    const char *if_file; /* runs {statement} if {word} exists */
+};
+
+#define FUNCTION_CALLS                                                                                       \
+    .changes = "# CHANGES\n", .relative = "\"$_cudastrap_root{path}\"",                                      \
+    .set = "_cudastrap_set {name} {word}", .forget = "_cudastrap_forget {name}",                             \
+    .prepend = "_cudastrap_prepend {name} {word}", .flag = "_cudastrap_flag {name} {option} {word}"
+
+static const struct dialect dialects[] = {
+    {"sh", "sh", FUNCTION_CALLS, .quote = quote_sh, .if_file = "if [ -e {word} ]; then {statement}; fi"},
+    {"fish", "fish", FUNCTION_CALLS, .quote = quote_fish, .if_file = "if test -e {word}; {statement}; end"},
+    {"powershell", "ps1", FUNCTION_CALLS, .quote = quote_powershell,
+     .if_file = "if (Test-Path {word}) { {statement} }"},
+    {"cmd", "bat", .changes = "@rem CHANGES\n", .quote = quote_batch, .relative = "%_CUDASTRAP_ROOT%{path}",
+     .set = "@set \"_CUDASTRAP_OLD_{name}=%{name}%\"\n"
+            "@set \"_CUDASTRAP_NAMES=%_CUDASTRAP_NAMES% {name}\"\n"
+            "@set \"{name}={word}\"",
+     .prepend = "@if defined {name} set \"{name}={word};%{name}%\"\n"
+                "@if not defined {name} set \"{name}={word}\""},
+};
+
+struct script {
+    struct arena *arena;
+    const struct dialect *dialect;
+    const struct environment *environment;
+    struct buf changes;
+};
+
+static const char *word_for(const struct script *script, const char *value)
+{
+    if (script->environment->root)
+        return script->dialect->quote(script->arena, value);
+    const char *path = text_equal(value, ".") ? "" : arena_printf(script->arena, "/%s", value);
+    if (script->environment->platform->windows)
+        path = text_replace(script->arena, path, "/", "\\");
+    return text_replace(script->arena, script->dialect->relative, "{path}", path);
+}
+
+/* The word goes in last, so that nothing in a user's path is taken for a placeholder. */
+static const char *fill(const struct script *script, const char *form, const char *name, const char *word)
+{
+    return text_replace(script->arena, text_replace(script->arena, form, "{name}", name), "{word}", word);
+}
+
+static void add_change(struct script *script, const char *form, const char *name, const char *value)
+{
+    if (form)
+        buf_printf(&script->changes, "%s\n", fill(script, form, name, word_for(script, value)));
+}
+
+/* What environment_of finds out when it knows the machine, a script in the prefix has to ask as it runs. */
+static void add_wsl_driver(struct script *script)
+{
+    const struct dialect *dialect = script->dialect;
+    const char *folder = dialect->quote(script->arena, path_parent(script->arena, WSL_DRIVER));
+    const char *test = fill(script, dialect->if_file, "", dialect->quote(script->arena, WSL_DRIVER));
+    const char *statement = fill(script, dialect->prepend, "LD_LIBRARY_PATH", folder);
+    buf_printf(&script->changes, "%s\n", text_replace(script->arena, test, "{statement}", statement));
+}
+
+static void add_flag(struct script *script, const struct folder_flag *flag)
+{
+    const struct dialect *dialect = script->dialect;
+    const char *option = dialect->quote(script->arena, flag->option);
+    if (dialect->flag)
+        add_change(script, text_replace(script->arena, dialect->flag, "{option}", option), flag->name,
+                   flag->folder);
+}
+
+static void add_changes(struct script *script)
+{
+    const struct environment *environment = script->environment;
+    vec_each (variable, &environment->set)
+        add_change(script, script->dialect->set, variable->name, variable->value);
+    vec_each (name, &environment->forget)
+        add_change(script, script->dialect->forget, *name, ".");
+    if (!environment->root && !environment->platform->windows)
+        add_wsl_driver(script);
+    vec_each (path, &environment->prepend)
+        for (size_t i = path->folders.count; i-- > 0;)
+            add_change(script, script->dialect->prepend, path->name, path->folders.items[i]);
+    vec_each (flag, &environment->flags)
+        add_flag(script, flag);
+}
+
+static const char *asset(struct arena *arena, const char *stem, const struct dialect *dialect)
+{
+    return embedded_text(arena_printf(arena, ASSETS "%s.%s", stem, dialect->extension));
+}
+
+/* cmd misreads labels in a file whose lines end in LF alone. */
+static const char *with_crlf(struct arena *arena, const char *text)
+{
+    return text_replace(arena, text, "\n", "\r\n");
+}
+
+const char *activate_script(struct arena *arena, const char *shell, const struct environment *environment)
+{
+    struct script script = {arena, dialects, environment, {0}};
+    while (!text_equal(script.dialect->shell, shell))
+        script.dialect++;
+    add_changes(&script);
+
+    const char *text = text_replace(arena, asset(arena, "activate", script.dialect), script.dialect->changes,
+                                    buf_finish(&script.changes, arena));
+    if (!environment->root)
+        text = arena_printf(arena, "%s\n%s", asset(arena, "locate", script.dialect), text);
+    if (!text_equal(shell, "cmd"))
+        return text;
+    return with_crlf(arena, arena_printf(arena, "%s\n%s", embedded_text(ASSETS "deactivate.bat"), text));
+}
+
+void activate_add_scripts(struct arena *arena, struct receipt *receipt)
+{
+    struct environment environment = environment_of(arena, receipt, NULL);
+    receipt_add_text(arena, receipt, "Activate.ps1", activate_script(arena, "powershell", &environment));
+    if (environment.platform->windows) {
+        receipt_add_text(arena, receipt, "activate.bat", activate_script(arena, "cmd", &environment));
+        receipt_add_text(arena, receipt, "deactivate.bat",
+                         with_crlf(arena, embedded_text(ASSETS "deactivate.bat")));
+    } else {
+        receipt_add_text(arena, receipt, "activate", activate_script(arena, "sh", &environment));
+        receipt_add_text(arena, receipt, "activate.fish", activate_script(arena, "fish", &environment));
+    }
+}
+
+const char *activate_modulefile(struct arena *arena, const struct environment *environment, const char *cuda)
+{
+    struct buf text = {0};
+    buf_printf(&text, "#%%Module1.0\nmodule-whatis %s\n",
+               quote_tcl(arena, arena_printf(arena, "CUDA %s, installed by cudastrap", cuda)));
+    vec_each (variable, &environment->set)
+        buf_printf(&text, "setenv %s %s\n", variable->name, quote_tcl(arena, variable->value));
+    vec_each (path, &environment->prepend)
+        buf_printf(&text, "prepend-path %s %s\n", path->name,
+                   quote_tcl(arena, strings_join(arena, &path->folders, ":")));
+    vec_each (flag, &environment->flags) {
+        /* Environment Modules would split a quoted flag at its spaces, and Lmod cannot read the quotes. */
+        if (quote_is_plain(flag->folder))
+            buf_printf(&text, "prepend-path --delim \" \" %s %s\n", flag->name,
+                       folder_flag_text(arena, flag));
+        else
+            buf_printf(&text, "# %s is left alone: its flag would need quotes.\n", flag->name);
+    }
+    return buf_finish(&text, arena);
+}

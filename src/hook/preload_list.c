@@ -1,0 +1,93 @@
+#include "hook/preload_list.h"
+
+#include "binary/write.h"
+#include "catalog/names.h"
+#include "env/runtime.h"
+
+#include <string.h>
+
+#define GUIDE_NAME ".python-hook"
+#define GUIDE_FORMAT 1
+
+struct guide {
+    struct arena *arena;
+    const struct catalog *catalog;
+    struct receipt *receipt;
+    struct buf text;
+};
+
+/* A hooked Python's children are not told that the prefix is active: they may have hooks of their own. */
+static void add_variables(struct guide *self)
+{
+    struct environment environment = environment_base(self->arena, self->receipt, NULL);
+    vec_each (variable, &environment.set)
+        if (!text_equal(variable->name, ACTIVE_VARIABLE))
+            buf_printf(&self->text, "set %s %s\n", variable->name, variable->value);
+    vec_each (path, &environment.prepend)
+        for (size_t i = path->folders.count; i-- > 0;)
+            buf_printf(&self->text, "prepend %s %s\n", path->name, path->folders.items[i]);
+}
+
+/* Adds every name that a library has in `lib`. That of the manifests comes first, since the loader reports a
+ * file under the first name that it was asked for by. */
+static void add_names(const struct guide *self, const struct package *package,
+                      const struct component *variant, const struct library *library, struct strings *names)
+{
+    for (int pass = 0; pass < 2; pass++)
+        vec_each (file, &receipt_contents(self->receipt, package)->files) {
+            const char *name = text_after(file->path, "lib/");
+            if (name && !strpbrk(name, "/, ") && names_library_in(self->arena, variant, name) == library &&
+                (pass || text_match(library->linux_name, name)))
+                strings_add_once(self->arena, names, name);
+        }
+}
+
+/* By name, and not by component, as the Python environment may hold them rather than the prefix. */
+static struct strings needed_libraries(const struct guide *self, const struct component *variant)
+{
+    const struct cuda_major *major = plan_major(self->catalog, &self->receipt->plan);
+    struct strings names = {0};
+    vec_each (need, &variant->needs)
+        vec_each (library, &catalog_component(major, *need)->libraries)
+            if (library->linux_name && !library->optional && !library->late)
+                strings_add(self->arena, &names, library->linux_name);
+    return names;
+}
+
+static const char *listed(struct arena *arena, const struct strings *names)
+{
+    return names->count ? strings_join(arena, names, ",") : "-";
+}
+
+/* An optional library may need what the machine lacks, and one failure would fail the whole preloader. */
+static void add_preloader(struct guide *self, const struct package *package)
+{
+    const struct plan *plan = &self->receipt->plan;
+    const struct component *variant = plan_variant(self->catalog, plan, package);
+    struct strings names = {0}, extras = {0};
+    if (!variant || plan_carries(plan, package->name))
+        return;
+    vec_each (library, &variant->libraries)
+        if (library->linux_name && !(library->optional && library->late))
+            add_names(self, package, variant, library, library->optional ? &extras : &names);
+    if (!names.count && !extras.count)
+        return;
+    const char *name = arena_printf(self->arena, ".preload-%s", package->name);
+    struct strings needs = needed_libraries(self, variant);
+    struct buf file = {0};
+    write_elf_preloader(&file, plan->platform, name, &names);
+    receipt_add_buf(self->arena, self->receipt, path_join(self->arena, "lib", name), &file);
+    buf_printf(&self->text, "preload %s %s %s %s\n", name, listed(self->arena, &names),
+               listed(self->arena, &extras), listed(self->arena, &needs));
+}
+
+void hook_add_guide(struct arena *arena, const struct catalog *catalog, struct receipt *receipt)
+{
+    struct guide self = {arena, catalog, receipt, {0}};
+    buf_printf(&self.text, "format %d\n", GUIDE_FORMAT);
+    add_variables(&self);
+    if (!receipt->plan.platform->windows)
+        vec_each (package, &receipt->plan.packages)
+            add_preloader(&self, package);
+    receipt_add_buf(arena, receipt, GUIDE_NAME, &self.text);
+}

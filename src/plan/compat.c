@@ -1,0 +1,187 @@
+#include "plan/compat.h"
+
+#include "base/buf.h"
+#include "net/url.h"
+#include "source/wheel.h"
+
+#define CAPABILITY(version) (version).parts[0], (version).parts[1]
+
+const char *driver_text(struct arena *arena, const struct version *driver)
+{
+    struct buf text = {0};
+    for (unsigned i = 0; i < driver->count; i++)
+        buf_printf(&text, i ? ".%02u" : "%u", driver->parts[i]);
+    return buf_finish(&text, arena);
+}
+
+static const char *gpu_text(struct arena *arena, const struct gpu *gpu)
+{
+    if (gpu->name)
+        return arena_printf(arena, "%s (%u.%u)", gpu->name, CAPABILITY(gpu->capability));
+    return arena_printf(arena, "a GPU of compute capability %u.%u", CAPABILITY(gpu->capability));
+}
+
+bool target_is_known(const struct target *target)
+{
+    return target->driver.count || target->driver_cuda.count || target->gpus.count;
+}
+
+const char *target_driver(struct arena *arena, const struct target *target)
+{
+    if (target->driver.count)
+        return arena_printf(arena, "driver %s", driver_text(arena, &target->driver));
+    return target->driver_cuda.count
+               ? arena_printf(arena, "a driver for CUDA %s", version_text(arena, &target->driver_cuda, 2))
+               : NULL;
+}
+
+const char *target_describe(struct arena *arena, const struct target *target)
+{
+    struct strings parts = {0};
+    const char *driver = target_driver(arena, target);
+    if (driver)
+        strings_add(arena, &parts, driver);
+    vec_each (gpu, &target->gpus)
+        strings_add_once(arena, &parts, gpu_text(arena, gpu));
+    return strings_join(arena, &parts, " and ");
+}
+
+static int check_gpus(struct arena *arena, const char *subject, const struct version *least,
+                      const struct version *most, const struct target *target, struct error *err)
+{
+    vec_each (gpu, &target->gpus) {
+        const char *unit = gpu->name ? "compute capability " : "";
+        if (version_compare(&gpu->capability, least) < 0)
+            return error_set(err, ERROR_UNFIT, "%s is too old for %s, which needs %s%u.%u or higher",
+                             gpu_text(arena, gpu), subject, unit, CAPABILITY(*least));
+        if (most->count && version_compare(&gpu->capability, most) > 0)
+            return error_set(err, ERROR_UNFIT, "%s is too new for %s, which stops at %s%u.%u",
+                             gpu_text(arena, gpu), subject, unit, CAPABILITY(*most));
+    }
+    return 0;
+}
+
+/* A driver that was stated by its branch alone is taken to be the best of that branch. */
+static int check_driver(struct arena *arena, const struct cuda_major *major, const struct target *target,
+                        struct error *err)
+{
+    const struct version *least = major_min_driver(major, target->platform);
+    bool too_old = target->driver.count
+                       ? version_compare_parts(&target->driver, least, target->driver.count) < 0
+                       : target->driver_cuda.count && target->driver_cuda.parts[0] < major->number;
+    if (!too_old)
+        return 0;
+    return error_set(err, ERROR_UNFIT, "%s is too old for CUDA %u, which needs driver %s or later",
+                     target_driver(arena, target), major->number, driver_text(arena, least));
+}
+
+/* A release that is given by its major alone, or not at all, is taken to be the best of that major. */
+static int check_since(struct arena *arena, const struct cuda_major *major, const struct version *release,
+                       const struct gpu *gpu, const struct version *since, struct error *err)
+{
+    bool whole_major = major->number < since->parts[0];
+    if (!whole_major && (release->count < 2 || version_compare(release, since) >= 0))
+        return 0;
+    const char *name =
+        whole_major ? arena_printf(arena, "%u", major->number) : version_text(arena, release, 2);
+    return error_set(err, ERROR_UNFIT, "%s is too new for CUDA %s, and needs %s or later",
+                     gpu_text(arena, gpu), name, version_text(arena, since, 2));
+}
+
+int compat_gpus(struct arena *arena, const struct cuda_major *major, const struct version *release,
+                const struct target *target, struct error *err)
+{
+    vec_each (gpu, &target->gpus)
+        vec_each (since, &major->gpu_since)
+            if (version_compare(&gpu->capability, &since->key) == 0 &&
+                check_since(arena, major, release, gpu, &since->value, err) < 0)
+                return -1;
+    return check_gpus(arena, arena_printf(arena, "CUDA %u", major->number), &major->min_gpu, &major->max_gpu,
+                      target, err);
+}
+
+/* The GPUs come first, since a newer driver would not help with them. */
+int compat_release(struct arena *arena, const struct cuda_major *major, const struct version *release,
+                   const struct target *target, struct error *err)
+{
+    return compat_gpus(arena, major, release, target, err) < 0 ? -1 : check_driver(arena, major, target, err);
+}
+
+int compat_variant(struct arena *arena, const struct component *variant, const char *version,
+                   const struct target *target, struct error *err)
+{
+    return check_gpus(arena, arena_printf(arena, "%s %s", variant->name, version), &variant->min_gpu,
+                      &variant->max_gpu, target, err);
+}
+
+int compat_glibc(struct arena *arena, const char *name, const char *version, const struct version *floor,
+                 const struct target *target, struct error *err)
+{
+    if (!target->glibc.count || version_compare(floor, &target->glibc) <= 0)
+        return 0;
+    return error_set(err, ERROR_UNFIT, "glibc %s is too old for %s %s, which needs %s or later",
+                     version_text(arena, &target->glibc, 2), name, version, version_text(arena, floor, 2));
+}
+
+static int check_glibc(struct arena *arena, const struct package *package, const struct target *target,
+                       struct error *err)
+{
+    struct wheel wheel = {.file_name = url_file_name(arena, package->url)};
+    struct version floor;
+    if (!wheel_parse_name(arena, &wheel) || !wheel_is_for(&wheel, target->platform, &floor))
+        return 0;
+    return compat_glibc(arena, package->name, package->version, &floor, target, err);
+}
+
+int compat_plan(struct arena *arena, const struct catalog *catalog, const struct plan *plan,
+                const struct target *target, struct error *err)
+{
+    struct version release = version_of(plan->cuda);
+    const struct cuda_major *major = catalog_major(catalog, release.parts[0]);
+    if (major && compat_release(arena, major, &release, target, err) < 0)
+        return -1;
+    vec_each (package, &plan->packages) {
+        const struct component *variant = plan_variant(catalog, plan, package);
+        if ((variant && compat_variant(arena, variant, package->version, target, err) < 0) ||
+            check_glibc(arena, package, target, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static const struct cuda_major *best_major(struct arena *arena, const struct catalog *catalog,
+                                           const struct target *target)
+{
+    struct error ignored;
+    vec_each (major, &catalog->majors)
+        if (compat_release(arena, major, &(struct version){0}, target, &ignored) == 0)
+            return major;
+    return NULL;
+}
+
+int compat_suggest(struct arena *arena, const struct catalog *catalog, const struct target *target,
+                   struct error *err)
+{
+    const struct cuda_major *best = best_major(arena, catalog, target);
+    if (best)
+        return error_hint(err, "the best that this machine can run is CUDA %u (--cuda %u)", best->number,
+                          best->number);
+
+    struct target any_driver = {.platform = target->platform, .gpus = target->gpus};
+    if ((best = best_major(arena, catalog, &any_driver)))
+        return error_hint(err, "with driver %s or later, this machine could run CUDA %u",
+                          driver_text(arena, major_min_driver(best, target->platform)), best->number);
+    return error_hint(err, "no CUDA that cudastrap knows supports %s; --gpu states which GPUs matter",
+                      target->gpus.count > 1 ? "all of these GPUs" : "this GPU");
+}
+
+struct version compat_ptx_limit(const struct catalog *catalog, const struct target *target)
+{
+    struct version limit = target->driver_cuda;
+    vec_each (major, &catalog->majors)
+        vec_each (branch, &major->driver_branches)
+            if (!target->driver_cuda.count && target->driver.parts[0] >= branch->value.parts[0] &&
+                version_compare(&branch->key, &limit) > 0)
+                limit = branch->key;
+    return limit;
+}

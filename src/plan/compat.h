@@ -1,0 +1,36 @@
+/* Which releases suit a target: the manifests' rules about drivers and GPUs. A misfit is ERROR_UNFIT, and its
+ * message says what was found and what is needed. */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "host/host.h"
+#include "plan/plan.h"
+
+int compat_release(struct arena *arena, const struct cuda_major *major, const struct version *release,
+                   const struct target *target, struct error *err);
+/* The same, whatever the driver. */
+int compat_gpus(struct arena *arena, const struct cuda_major *major, const struct version *release,
+                const struct target *target, struct error *err);
+/* For a wheel whose tag names `floor`. */
+int compat_glibc(struct arena *arena, const char *name, const char *version, const struct version *floor,
+                 const struct target *target, struct error *err);
+/* For a library with GPU limits of its own. */
+int compat_variant(struct arena *arena, const struct component *variant, const char *version,
+                   const struct target *target, struct error *err);
+/* For a whole plan that was made for another target. */
+int compat_plan(struct arena *arena, const struct catalog *catalog, const struct plan *plan,
+                const struct target *target, struct error *err);
+/* Adds a hint with the best CUDA that the target can run, or says that there is none. Returns -1. */
+int compat_suggest(struct arena *arena, const struct catalog *catalog, const struct target *target,
+                   struct error *err);
+
+/* The newest release whose PTX the driver can compile; no version if the driver is unknown. */
+struct version compat_ptx_limit(const struct catalog *catalog, const struct target *target);
+
+bool target_is_known(const struct target *target);
+/* "driver 580.95"; NULL if it is unknown. */
+const char *target_driver(struct arena *arena, const struct target *target);
+/* "driver 580.95 and NVIDIA H100 (9.0)" */
+const char *target_describe(struct arena *arena, const struct target *target);
+/* "525.60.13", with the leading zero that NVIDIA writes in "450.80.02". */
+const char *driver_text(struct arena *arena, const struct version *driver);

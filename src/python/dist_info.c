@@ -1,0 +1,168 @@
+#include "python/dist_info.h"
+
+#include "os/files.h"
+#include "source/metadata.h"
+
+#include <string.h>
+
+#define RECORD_LIMIT (64 * MIB)
+
+struct reader {
+    struct arena *arena;
+    const struct catalog *catalog;
+    const struct platform *platform;
+};
+
+/* Where two components share a wheel, it stands for the one that it wholly holds. */
+static struct matches matches_of_project(const struct reader *reader, const char *project)
+{
+    struct matches matches = {0};
+    vec_each (major, &reader->catalog->majors) {
+        const struct component *best = NULL;
+        vec_each (component, &major->components)
+            if (text_equal(component->wheel, project) && (!best || best->wheel_lacks))
+                best = component;
+        if (best)
+            *vec_add(reader->arena, &matches) = (struct match){.major = major, .component = best};
+    }
+    return matches;
+}
+
+static bool range_reaches(struct arena *arena, const char *range, const struct cuda_major *major)
+{
+    return range_floor(arena, range).parts[0] == major->number ||
+           range_holds(range, &(struct version){.parts = {major->number}, .count = 1});
+}
+
+/* The extras of the release's wheel are named after components. */
+static struct matches matches_of_extra(const struct reader *reader, const char *extra, const char *releases)
+{
+    struct matches matches = {0};
+    vec_each (major, &reader->catalog->majors) {
+        const struct component *component = catalog_component(major, extra);
+        if (component && range_reaches(reader->arena, releases, major))
+            *vec_add(reader->arena, &matches) = (struct match){.major = major, .component = component};
+    }
+    return matches;
+}
+
+static void declare(const struct reader *reader, struct distribution *package, struct declaration declaration)
+{
+    if (declaration.matches.count &&
+        component_runs_on(declaration.matches.items[0].component, reader->platform))
+        *vec_add(reader->arena, &package->declarations) = declaration;
+}
+
+static void read_requirement(const struct reader *reader, const struct project_requirement *requirement,
+                             struct distribution *package)
+{
+    const char *range = range_is_valid(requirement->range) ? requirement->range : ""; /* or else an address */
+    bool optional = requirement->optional;
+    if (!optional)
+        strings_add(reader->arena, &package->required, requirement->project);
+    declare(reader, package,
+            (struct declaration){matches_of_project(reader, requirement->project), range, NULL, optional});
+    if (text_equal(requirement->project, reader->catalog->release_wheel))
+        vec_each (extra, &requirement->extras)
+            declare(reader, package,
+                    (struct declaration){matches_of_extra(reader, *extra, range), "", range, optional});
+}
+
+static int read_metadata(const struct reader *reader, struct distribution *package, struct error *err)
+{
+    struct project_requirements requirements;
+    const char *path = path_join(reader->arena, package->folder, "METADATA");
+    const char *text = file_read(reader->arena, path, METADATA_LIMIT, NULL, err);
+    if (!text || metadata_requirements(reader->arena, text, reader->platform, &requirements, err) < 0)
+        return -1;
+    vec_each (requirement, &requirements)
+        read_requirement(reader, requirement, package);
+    return 0;
+}
+
+/* The last digit is the minor. */
+static struct version release_in_label(const char *version)
+{
+    const char *label = strstr(version, "+cu");
+    size_t digits = label ? strspn(label + 3, "0123456789") : 0;
+    uint32_t number = digits == 3 ? (uint32_t)strtoul(label + 3, NULL, 10) : 0;
+    return (struct version){.parts = {number / 10, number % 10}, .count = number ? 2 : 0};
+}
+
+/* The folder is called PROJECT-VERSION.dist-info, with no '-' in either. */
+static struct distribution name_package(const struct reader *reader, const char *folder)
+{
+    const char *name = path_name(folder);
+    struct strings words =
+        text_split(reader->arena, arena_slice(reader->arena, name, (size_t)(strrchr(name, '.') - name)), "-");
+    struct distribution package = {.folder = folder,
+                                   .project = names_project(reader->arena, words.count ? words.items[0] : ""),
+                                   .version = words.count > 1 ? words.items[1] : ""};
+    package.is = matches_of_project(reader, package.project);
+    package.is_release = text_equal(package.project, reader->catalog->release_wheel);
+    package.built_for = release_in_label(package.version);
+    return package;
+}
+
+/* Without a record its files have no owner, and speak for themselves. */
+static void read_record(struct arena *arena, struct distribution *package, struct map *owners)
+{
+    struct error ignored;
+    const char *site = path_parent(arena, package->folder);
+    struct strings lines = text_split(
+        arena, file_read(arena, path_join(arena, package->folder, "RECORD"), RECORD_LIMIT, NULL, &ignored),
+        "\r\n");
+    vec_each (line, &lines) {
+        const char *path = path_join(arena, site, arena_slice(arena, *line, strcspn(*line, ",")));
+        map_add(arena, owners, path, package);
+        package->compiled |= text_ends(path, ".so") || text_match("*.so.*", path_name(path)) ||
+                             text_ends(path, ".pyd") || text_ends(path, ".dll");
+        const char *include = strstr(path + strlen(site), "/include/");
+        if (package->is.count && !package->headers && include && text_ends(path, ".h"))
+            package->headers = arena_slice(arena, path, (size_t)(include - path) + strlen("/include"));
+    }
+}
+
+static bool insists_on_cuda(const struct distribution *package)
+{
+    vec_each (declaration, &package->declarations)
+        if (!declaration->optional)
+            return true;
+    return false;
+}
+
+static void relate(const struct distributions *distributions, struct distribution *package)
+{
+    package->served = insists_on_cuda(package);
+    vec_each (other, &distributions->all) {
+        if (other == package || !other->declarations.count)
+            continue;
+        bool below = strings_has(&other->required, package->project);
+        package->spoken_for |= below;
+        package->served |=
+            (below || strings_has(&package->required, other->project)) && insists_on_cuda(other);
+    }
+}
+
+struct distributions distributions_read(struct arena *arena, const struct catalog *catalog,
+                                        const struct strings *folders, const struct platform *platform,
+                                        const struct events *events)
+{
+    struct reader reader = {arena, catalog, platform};
+    struct distributions distributions = {0};
+    struct error err;
+    vec_each (folder, folders) {
+        struct distribution package = name_package(&reader, *folder);
+        if (!package.is.count && !package.is_release && read_metadata(&reader, &package, &err) < 0)
+            events_say(events, EVENT_WARNING, "passing over the metadata of %s: %s", package.project,
+                       error_cause(&err));
+        *vec_add(arena, &distributions.all) = package;
+    }
+    vec_each (package, &distributions.all) {
+        relate(&distributions, package);
+        if (package->is.count || package->declarations.count || package->spoken_for || package->served ||
+            package->built_for.count)
+            read_record(arena, package, &distributions.owners);
+    }
+    return distributions;
+}

@@ -1,0 +1,38 @@
+/* The installed Python packages of an application, and what their metadata says about CUDA. */
+#pragma once
+
+#include "base/events.h"
+#include "base/map.h"
+#include "catalog/names.h"
+
+/* A requirement on one of CUDA's components. */
+struct declaration {
+    struct matches matches;
+    const char *range;    /* of the component's versions; empty for any */
+    const char *releases; /* of CUDA's, if it came through the release's own wheel; otherwise NULL */
+    bool optional;        /* it belongs to an extra */
+};
+
+struct distribution {
+    const char *folder; /* its .dist-info */
+    const char *project, *version;
+    struct matches is;        /* if it is one of NVIDIA's wheels */
+    bool is_release;          /* it is the wheel that describes a release */
+    struct version built_for; /* 12.8, from a version such as "2.7.0+cu128" */
+    VEC(struct declaration) declarations;
+    bool compiled;   /* it has a library or an extension module */
+    bool spoken_for; /* a package with declarations requires it, and so speaks for it */
+    bool served;     /* it, or a neighbour in the requirements, insists on CUDA wheels and so loads them */
+    const char *headers;     /* the include folder of one of NVIDIA's wheels, or NULL */
+    struct strings required; /* private: the projects that it cannot do without */
+};
+
+struct distributions {
+    VEC(struct distribution) all;
+    struct map owners; /* by each file's path; only for the packages that have to do with CUDA */
+};
+
+/* A package whose metadata cannot be read is passed over, with a warning. */
+struct distributions distributions_read(struct arena *arena, const struct catalog *catalog,
+                                        const struct strings *folders, const struct platform *platform,
+                                        const struct events *events);

@@ -1,9 +1,0 @@
-/* Which releases of a major an application can use. For demand.c alone. */
-#pragma once
-
-#include "resolve/application.h"
-#include "resolve/request.h"
-
-/* One that carries some of the toolkit is bound to that release. Any other has at most a floor, or the range
- * that its metadata states. */
-struct bounds bounds_of(const struct application *application, const struct cuda_major *major, bool carries);

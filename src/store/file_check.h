@@ -1,0 +1,24 @@
+/* Whether a file on disk is still the one that was unpacked. */
+#pragma once
+
+#include "os/os.h"
+
+/* No file has this time, so every byte is read. */
+#define ANY_MTIME INT64_MIN
+
+/* How many files that are not read make a worthwhile piece of work for a thread. */
+#define CHECKS_IN_A_SLICE 64
+
+enum file_state { FILE_IS_INTACT, FILE_IS_MISSING, FILE_IS_CHANGED };
+
+/* A file with this size and time is taken as intact; one with another time is read, and its CRC compared.
+ * `nearby` may be NULL. `stat` is filled unless the file is missing. */
+enum file_state file_check(struct os_nearby *nearby, const char *path, uint64_t size, uint32_t crc,
+                           int64_t mtime, struct os_stat *stat);
+
+/* The mode that the file got when it was unpacked, or 0 if it cannot be read. Its first bytes decide. `name`
+ * is its path in an archive or a prefix, which with its present `mode` spares reading thousands of headers.
+ */
+uint32_t stamp_mode(const char *path, const char *name, uint32_t mode);
+/* Copies an unpacked file, and gives the copy that mode whatever has become of the original's. */
+int stamp_copy(const char *from, const char *to, struct error *err);

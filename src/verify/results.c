@@ -1,0 +1,196 @@
+#include "catalog/names.h"
+#include "loader/closure.h"
+#include "verify/internal.h"
+
+/* ---- A load that failed ---- */
+
+static const struct gap *first_gap(const struct closure *closure)
+{
+    vec_each (gap, &closure->gaps)
+        if (!gap->late)
+            return gap;
+    return NULL;
+}
+
+static const struct module *absent_driver(const struct closure *closure)
+{
+    vec_each (module, &closure->modules)
+        if ((*module)->state == MODULE_DRIVER && !(*module)->link.late)
+            return *module;
+    return NULL;
+}
+
+/* An optional library may need MPI or InfiniBand, which only those who use it have, in the right version. */
+static bool is_excused(struct verifier *verifier, const struct verdict *verdict, const struct gap *gap)
+{
+    if (!gap->provider)
+        return verdict->optional && gap->kind == GAP_SYMBOL;
+    return verdict->optional &&
+           !names_of_library(verifier->arena, verifier->request->catalog, gap->provider->name).count;
+}
+
+static void blame_gap(struct verifier *verifier, struct verdict *verdict, const struct gap *gap)
+{
+    bool excused = is_excused(verifier, verdict, gap);
+    verdict->load = excused ? OUTCOME_SKIPPED : OUTCOME_FAILED;
+    verdict->detail = gap->sentence;
+    verdict->fix = excused ? NULL : gap->fix;
+    verdict->lacks = excused && gap->kind == GAP_FILE && gap->provider ? gap->provider->name : NULL;
+}
+
+static int follow_imports(struct verifier *verifier, const struct verdict *verdict, struct closure *closure,
+                          struct error *err)
+{
+    return closure_of(&verifier->loader, path_join(verifier->arena, verifier->folder, verdict->name), closure,
+                      err);
+}
+
+/* Replaces the loader's complaint with the chain that leads to what is absent, if there is one. */
+static void explain_unloadable(struct verifier *verifier, struct verdict *verdict)
+{
+    struct closure closure = {0};
+    struct error err;
+    if (follow_imports(verifier, verdict, &closure, &err) < 0)
+        return;
+    const struct gap *gap = first_gap(&closure);
+    const struct module *driver = absent_driver(&closure);
+    if (gap) {
+        blame_gap(verifier, verdict, gap);
+    } else if (driver) {
+        verdict->load = OUTCOME_SKIPPED;
+        verdict->detail =
+            arena_printf(verifier->arena, "it needs the driver's %s, which is not here", driver->name);
+    }
+}
+
+void judge_imports(struct verifier *verifier, struct verdict *verdict)
+{
+    struct closure closure = {0};
+    struct error err;
+    verdict->detail = "its imports are complete";
+    if (follow_imports(verifier, verdict, &closure, &err) < 0) {
+        verdict->load = OUTCOME_FAILED;
+        verdict->detail = arena_copy(verifier->arena, error_cause(&err));
+    } else if (first_gap(&closure)) {
+        blame_gap(verifier, verdict, first_gap(&closure));
+    }
+}
+
+/* ---- The audit ---- */
+
+/* Compares folders, not files: those of two prefixes are links to the same ones in the store. */
+static bool is_inside(const struct verifier *verifier, const char *path)
+{
+    struct error err;
+    const char *at = os_absolute(verifier->arena, path_parent(verifier->arena, path), &err);
+    while (at && !os_same_file(at, verifier->request->root)) {
+        const char *parent = path_parent(verifier->arena, at);
+        at = text_equal(parent, at) ? NULL : parent;
+    }
+    return at != NULL;
+}
+
+static bool is_held_or_needed(const struct verifier *verifier, const struct matches *matches)
+{
+    vec_each (match, matches)
+        vec_each (verdict, &verifier->result->libraries)
+            if (match->major == verifier->major && verdict->component &&
+                (text_equal(verdict->component->name, match->component->name) ||
+                 strings_has(&verdict->component->needs, match->component->name)))
+                return true;
+    return false;
+}
+
+/* Whatever the work showed, it did not show it of the prefix. */
+static void blame_outsider(struct verifier *verifier, struct verdict *verdict, const char *path)
+{
+    struct arena *arena = verifier->arena;
+    const char *failure = verdict_failed(verdict) ? arena_printf(arena, ", and %s", verdict->detail) : "";
+    verdict->detail = arena_printf(arena, "'%s' was loaded from outside the prefix%s", path, failure);
+    verdict->fix = verifier->result->damages.count
+                       ? verify_repair_fix(arena, verifier->request)
+                       : arena_printf(arena, "take that copy out of the loader's reach: see %s",
+                                      verifier->plan->platform->windows
+                                          ? "PATH and the Windows folders"
+                                          : "LD_PRELOAD, LD_LIBRARY_PATH and /etc/ld.so.conf.d");
+    verdict->load = OUTCOME_FAILED;
+    if (verdict->kernel == OUTCOME_PASSED)
+        verdict->kernel = OUTCOME_FAILED;
+}
+
+static void audit(struct verifier *verifier, struct verdict *verdict, const struct answer *answer)
+{
+    const char *culprit = verdict->path && !is_inside(verifier, verdict->path) ? verdict->path : NULL;
+    vec_each (fact, &answer->facts) {
+        if (!text_equal(fact->key, "mapped"))
+            continue;
+        const char *path = fact->value;
+        struct matches matches =
+            names_of_library(verifier->arena, verifier->request->catalog, path_name(path));
+        if (!matches.count || is_inside(verifier, path))
+            continue;
+        strings_add_once(verifier->arena, &verdict->outsiders, path);
+        if (!culprit && is_held_or_needed(verifier, &matches))
+            culprit = path;
+    }
+    if (culprit)
+        blame_outsider(verifier, verdict, culprit);
+}
+
+/* ---- The answer ---- */
+
+/* Libraries report a GPU that they lack code for with statuses that say little. The manifests know better. */
+static void blame_gpu(struct verifier *verifier, struct verdict *verdict)
+{
+    struct arena *arena = verifier->arena;
+    const struct component *component = verdict->component;
+    const struct version *gpu = &verifier->request->host->target.gpus.items[0].capability;
+    const struct version *limits[] = {&verifier->major->min_gpu, &component->min_gpu, &component->max_gpu,
+                                      &verifier->major->max_gpu};
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        bool lower = i < 2;
+        int order = version_compare(gpu, limits[i]);
+        if (limits[i]->count && (lower ? order < 0 : order > 0))
+            verdict->fix =
+                arena_printf(arena,
+                             "%s %s is for compute capability %s and %s, and GPU 0 has %s: "
+                             "install into a new prefix, which gets a release that suits it",
+                             component->name, verdict->package->version, version_text(arena, limits[i], 2),
+                             lower ? "later" : "earlier", version_text(arena, gpu, 2));
+    }
+}
+
+static void read_kernel(struct verifier *verifier, struct verdict *verdict, const struct answer *answer)
+{
+    const char *work = answer_get(answer, "kernel"), *skipped = answer_get(answer, "skipped");
+    const char *ptx = answer_get(answer, "ptx");
+    if (ptx)
+        verdict->ptx = text_equal(ptx, "passed") ? OUTCOME_PASSED : OUTCOME_FAILED;
+    if (answer->problem) {
+        verdict->kernel = OUTCOME_FAILED;
+    } else if (work) {
+        verdict->kernel = OUTCOME_PASSED;
+        verdict->detail = arena_printf(verifier->arena, "%s correct on GPU 0", work);
+    } else if (skipped) {
+        verdict->detail = arena_printf(verifier->arena, "kernel skipped: %s", skipped);
+    }
+}
+
+void judge_answer(struct verifier *verifier, struct verdict *verdict, const struct answer *answer)
+{
+    bool on_gpu = answer_get(answer, "gpu") != NULL;
+    verdict->path = answer_get(answer, "path");
+    verdict->detail = answer->problem ? answer->problem : answer_get(answer, "note");
+    verdict->fix = answer->fix;
+    verdict->warning = answer_get(answer, "warning");
+    verdict->load = on_gpu || !answer->problem ? OUTCOME_PASSED : OUTCOME_FAILED;
+    if (on_gpu)
+        read_kernel(verifier, verdict, answer);
+    if (!verdict->package)
+        return;
+    if (verdict->kernel == OUTCOME_FAILED)
+        blame_gpu(verifier, verdict);
+    if (answer_get(answer, "unloadable"))
+        explain_unloadable(verifier, verdict);
+    audit(verifier, verdict, answer);
+}

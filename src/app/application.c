@@ -175,7 +175,10 @@ int application_read(struct part_search *search, const char *path, const struct 
 {
     if (parts_find(search, path, err) < 0)
         return -1;
-    *self = (struct application){search->arena, search->catalog, search->root,
+    *self = (struct application){.arena = search->arena,
+                                 .catalog = search->catalog,
+                                 .path = path,
+                                 .root = search->root,
                                  .platform = choose_platform(search, platform ? platform : os_platform())};
     self->file_names = search->file_names;
     vec_each (part, &search->parts)

@@ -35,6 +35,7 @@ struct asks {
 struct application {
     struct arena *arena;
     const struct catalog *catalog;
+    const char *path; /* as it was named */
     const char *root;
     const struct platform *platform;
     struct parts parts;    /* those for the platform */

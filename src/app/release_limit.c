@@ -6,15 +6,15 @@ struct search {
     const struct application *application;
     struct arena *arena;
     const struct cuda_major *major;
-    struct bounds bounds;
+    struct release_limit limit;
 };
 
 static bool fix(struct search *self, struct version release, unsigned parts, const char *reason)
 {
     if (release.count < 2 || release.parts[0] != self->major->number)
         return false;
-    self->bounds.range = arena_printf(self->arena, "==%s.*", version_text(self->arena, &release, parts));
-    self->bounds.reason = reason;
+    self->limit.range = arena_printf(self->arena, "==%s.*", version_text(self->arena, &release, parts));
+    self->limit.reason = reason;
     return true;
 }
 
@@ -30,7 +30,8 @@ static bool fix_by_wheels(struct search *self)
     for (size_t i = 0; i < COUNT_OF(telling); i++) {
         const struct distribution *wheel = application_wheel(self->application, self->major, telling[i]);
         if (wheel && fix(self, version_of(wheel->version), 2, has_package(self, wheel))) {
-            self->bounds.pin = arena_printf(self->arena, "%s==%s", telling[i], wheel->version);
+            struct version version = version_of(wheel->version);
+            self->limit.pin = requirement_pin(self->arena, self->application->catalog, telling[i], &version);
             return true;
         }
     }
@@ -72,13 +73,13 @@ static bool fix_release(struct search *self)
 /* Every range has to hold. The reason given is that of the highest floor. */
 static void require(struct search *self, const char *range, const char *reason)
 {
-    struct bounds *bounds = &self->bounds;
+    struct release_limit *limit = &self->limit;
     struct version floor = range_floor(self->arena, range);
-    struct version highest = range_floor(self->arena, bounds->range ? bounds->range : "");
-    if (!bounds->range || version_compare(&floor, &highest) > 0)
-        bounds->reason = reason;
-    if (!bounds->range || !strstr(bounds->range, range))
-        bounds->range = bounds->range ? arena_printf(self->arena, "%s,%s", bounds->range, range) : range;
+    struct version highest = range_floor(self->arena, limit->range ? limit->range : "");
+    if (!limit->range || version_compare(&floor, &highest) > 0)
+        limit->reason = reason;
+    if (!limit->range || !strstr(limit->range, range))
+        limit->range = limit->range ? arena_printf(self->arena, "%s,%s", limit->range, range) : range;
 }
 
 static void require_since(struct search *self, const struct version *since, const char *reason)
@@ -103,13 +104,14 @@ static void require_for(struct search *self, const struct ask *ask)
                       arena_printf(arena, "%s calls %s, which came with", asker, ask->part->since_symbol));
 }
 
-struct bounds bounds_of(const struct application *application, const struct cuda_major *major, bool carries)
+struct release_limit release_limit_of(const struct application *application, const struct cuda_major *major,
+                                      bool carries)
 {
     struct search self = {application, application->arena, major, {0}};
     if (carries && fix_release(&self))
-        return self.bounds;
+        return self.limit;
     vec_each (ask, &application->asks)
         if (ask->state == ASK_WANTED && matches_in(&ask->matches, major))
             require_for(&self, ask);
-    return self.bounds;
+    return self.limit;
 }

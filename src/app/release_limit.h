@@ -1,4 +1,4 @@
-/* Which releases of a major an application can use. For demand.c alone. */
+/* Which releases of a major an application can use.  */
 #pragma once
 
 #include "app/application.h"
@@ -6,4 +6,5 @@
 
 /* One that carries some of the toolkit is bound to that release. Any other has at most a floor, or the range
  * that its metadata states. */
-struct bounds bounds_of(const struct application *application, const struct cuda_major *major, bool carries);
+struct release_limit release_limit_of(const struct application *application, const struct cuda_major *major,
+                                      bool carries);

@@ -6,7 +6,8 @@ struct demand {
     const struct application *application;
     struct arena *arena;
     const struct events *events;
-    struct request *request;
+    const struct request *request;
+    struct app_needs *needs;
     struct asks wanted;
     const struct cuda_major *major; /* NULL if several will do */
 };
@@ -90,26 +91,20 @@ static int choose_major(struct demand *self, struct error *err)
 static bool keeps_range(const struct demand *self, const struct ask *ask)
 {
     return ask->range && (!ask->matches.items[0].component->toolkit ||
-                          (!self->request->releases.range && self->request->cuda.count < 2));
+                          (!self->needs->releases.range && self->request->cuda.count < 2));
 }
 
-/* A lock file saves the word, so it has to be one that a user could type. */
-static const char *word_for(const struct demand *self, const struct ask *ask)
+/* Receipts and locks store its text, so that has to be something that a user could type. */
+static int add_requirement(struct demand *self, const struct ask *ask, struct error *err)
 {
-    const char *name = ask->names.items[0];
-    if (ask->names.count == 1 && names_of_library(self->arena, self->application->catalog, name).count)
-        return name;
-    return arena_printf(self->arena, "%s%s", ask->component, keeps_range(self, ask) ? ask->range : "");
-}
-
-static int add_want(struct demand *self, const struct ask *ask, struct error *err)
-{
-    struct request *request = self->request;
-    if (request_add(self->arena, self->application->catalog, request, word_for(self, ask), err) < 0)
+    const struct catalog *catalog = self->application->catalog;
+    const char *text = ask->names.items[0];
+    if (ask->names.count > 1 || !names_of_library(self->arena, catalog, text).count)
+        text = arena_printf(self->arena, "%s%s", ask->component, keeps_range(self, ask) ? ask->range : "");
+    struct requirement *requirement = vec_add(self->arena, &self->needs->requirements);
+    if (requirement_parse(self->arena, catalog, text, requirement, err) < 0)
         return -1;
-    struct want *want = &request->wants.items[request->wants.count - 1];
-    want->matches = ask->matches;
-    want->prebuilt = true;
+    requirement->matches = ask->matches;
     return 0;
 }
 
@@ -124,7 +119,7 @@ static void list_carried(struct demand *self)
         vec_each (ask, &self->wanted)
             lacking |= text_equal(ask->component, component->name);
         if (copy && !lacking)
-            *vec_add(self->arena, &self->request->carried) =
+            *vec_add(self->arena, &self->needs->carried) =
                 (struct carried){component->name, wheel && component->toolkit ? wheel->headers : NULL};
     }
 }
@@ -174,7 +169,8 @@ static void tell_the_rest(const struct demand *self)
         else if (ask->state == ASK_UNKNOWN && strings_add_once(self->arena, &said, ask->names.items[0]))
             events_say(self->events, EVENT_WARNING, "%s, which is of no CUDA that cudastrap knows",
                        sentence(self, ask));
-        else if (ask->state == ASK_LEFT_OUT && !request_names(self->request, ask->component) &&
+        else if (ask->state == ASK_LEFT_OUT &&
+                 !requirements_find(&self->request->components, ask->component) &&
                  strings_add_once(self->arena, &said, ask->component))
             events_say(self->events, EVENT_NOTE, "%s can also use %s: name %s to have it",
                        ask_asker(self->application, ask), ask->names.items[0], ask->component);
@@ -189,10 +185,10 @@ static void tell_the_rest(const struct demand *self)
 static void tell_of_headers(const struct demand *self)
 {
     struct strings lacking = {0};
-    vec_each (carried, &self->request->carried) {
+    vec_each (carried, &self->needs->carried) {
         const struct component *component = catalog_component(self->major, carried->name);
         if (component->toolkit && !component->add_on && !carried->headers &&
-            !request_names(self->request, carried->name) &&
+            !requirements_find(&self->request->components, carried->name) &&
             !strings_has(&catalog_component(self->major, "nvcc")->needs, carried->name))
             strings_add(self->arena, &lacking, carried->name);
     }
@@ -204,7 +200,7 @@ static void tell_of_headers(const struct demand *self)
 static int check_use(const struct demand *self, struct error *err)
 {
     const struct application *application = self->application;
-    bool known = self->request->wants.count > 0;
+    bool known = self->request->components.count > 0;
     vec_each (ask, &application->asks)
         known |= ask->state != ASK_UNKNOWN;
     if (!known && application->asks.count) {
@@ -223,10 +219,15 @@ static int check_use(const struct demand *self, struct error *err)
                            "components yourself");
 }
 
-int demand_add(const struct application *application, const struct events *events, struct request *request,
-               struct error *err)
+int app_needs_of(const struct application *application, const struct request *context,
+                 const struct events *events, struct app_needs *needs, struct error *err)
 {
-    struct demand self = {application, application->arena, events, request, .major = NULL};
+    struct demand self = {.application = application,
+                          .arena = application->arena,
+                          .events = events,
+                          .request = context,
+                          .needs = needs};
+    *needs = (struct app_needs){0};
     vec_each (ask, &application->asks)
         if (ask->state == ASK_WANTED)
             *vec_add(self.arena, &self.wanted) = *ask;
@@ -234,18 +235,17 @@ int demand_add(const struct application *application, const struct events *event
         return -1;
     tell_wanted(&self);
     tell_the_rest(&self);
-    request->for_application = true;
+
     if (self.major) {
-        if (!request->cuda.count)
-            request->cuda = (struct version){.parts = {self.major->number}, .count = 1};
+        needs->major = self.major->number;
         list_carried(&self);
         warn_of_namesakes(&self);
-        if (request_names(request, "nvcc") && catalog_component(self.major, "nvcc"))
+        if (requirements_find(&context->components, "nvcc") && catalog_component(self.major, "nvcc"))
             tell_of_headers(&self);
-        request->releases = bounds_of(application, self.major, request->carried.count > 0);
+        needs->releases = release_limit_of(application, self.major, needs->carried.count > 0);
     }
     vec_each (ask, &self.wanted)
-        if (add_want(&self, ask, err) < 0)
+        if (add_requirement(&self, ask, err) < 0)
             return -1;
     return 0;
 }

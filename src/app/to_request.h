@@ -1,12 +1,12 @@
-/* From an application's needs to a request. */
+/* From what an application asks for to the needs that a request holds. */
 #pragma once
 
 #include "app/application.h"
 #include "plan/request.h"
 
-/* Adds to the request what the application needs and lacks: a want for each library that a file names, and
- * for each component that a package declares. Sets the major, the range of releases and what is carried, and
- * says who asked for what. A minor in the request's `cuda` overrules the application's.
- * Fails if nothing uses CUDA and the request is empty, or if no one major will do. */
-int demand_add(const struct application *application, const struct events *events, struct request *request,
-               struct error *err);
+/* What the application needs and lacks: a requirement for each library that a file names, and for each
+ * component that a package declares; with the major, the range of releases and what it carries. Says who
+ * asked for what. `context` is what the user asked for beside it, whose `cuda` chooses between builds for two
+ * majors. Fails if nothing uses CUDA and no component was named, or if no one major will do. */
+int app_needs_of(const struct application *application, const struct request *context,
+                 const struct events *events, struct app_needs *needs, struct error *err);

@@ -17,3 +17,8 @@ void events_say(const struct events *events, enum event_kind kind, const char *f
     va_end(args);
     events_send(events, &(struct event){.kind = kind, .text = text});
 }
+
+void events_phase(const struct events *events, const char *text)
+{
+    events_send(events, &(struct event){.kind = EVENT_PHASE, .text = text});
+}

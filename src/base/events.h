@@ -11,6 +11,7 @@ enum event_kind {
     EVENT_STARTING, /* text counts the archives that were queued, of `total` bytes in all */
     EVENT_PROGRESS, /* as EVENT_QUEUED, with `done` bytes received */
     EVENT_FETCHED,  /* the same, now in the store */
+    EVENT_PHASE, /* text says what is going on until the next phase, and lasts that long; NULL for nothing */
 };
 
 struct event {
@@ -27,3 +28,5 @@ struct events {
 
 void events_send(const struct events *events, const struct event *event);
 void events_say(const struct events *events, enum event_kind kind, const char *format, ...) PRINTF_LIKE(3);
+
+void events_phase(const struct events *events, const char *text);

@@ -101,8 +101,9 @@ static bool is_named(const cJSON *value, const char *key)
 
 static bool has_type(const cJSON *value, enum json_type type)
 {
-    static const int bits[] = {cJSON_String, cJSON_Number, cJSON_True | cJSON_False, cJSON_Object};
-    if (type <= JSON_OBJECT)
+    static const int bits[] = {cJSON_String, cJSON_Number, cJSON_True | cJSON_False, cJSON_Object,
+                               cJSON_Array};
+    if (type <= JSON_ARRAY)
         return value->type & bits[type];
     const cJSON *item;
     cJSON_ArrayForEach (item, value)
@@ -125,8 +126,8 @@ static int unknown_field(const char *key, const struct json_field *fields, struc
 
 int json_check_fields(const cJSON *object, const struct json_field *fields, struct error *err)
 {
-    static const char *const types[] = {"a string",  "a number",          "true or false",
-                                        "an object", "a list of strings", "a list of objects"};
+    static const char *const types[] = {"a string", "a number",          "true or false",    "an object",
+                                        "a list",   "a list of strings", "a list of objects"};
     const cJSON *value;
     if (!cJSON_IsObject(object))
         return error_fail(err, "it is not an object");
@@ -263,4 +264,14 @@ char *json_print_line(struct arena *arena, const cJSON *document)
     char *text = cJSON_PrintUnformatted(document);
     arena_defer(arena, free, text);
     return escape_stray_bytes(arena, text);
+}
+
+bool json_equal(const cJSON *a, const cJSON *b)
+{
+    return cJSON_Compare(a, b, true);
+}
+
+void json_add_borrowed(cJSON *object, const char *key, const cJSON *value)
+{
+    cJSON_AddItemReferenceToObject(object, key, (cJSON *)value);
 }

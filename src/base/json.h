@@ -15,7 +15,7 @@ cJSON *json_parse(struct arena *arena, const char *text, size_t length, struct e
 /* Fails unless the document's "format" is between 1 and `newest`. */
 int json_check_format(const cJSON *document, unsigned newest, struct error *err);
 
-enum json_type { JSON_STRING, JSON_NUMBER, JSON_FLAG, JSON_OBJECT, JSON_STRINGS, JSON_OBJECTS };
+enum json_type { JSON_STRING, JSON_NUMBER, JSON_FLAG, JSON_OBJECT, JSON_ARRAY, JSON_STRINGS, JSON_OBJECTS };
 
 struct json_field {
     const char *name;
@@ -36,11 +36,15 @@ struct strings json_strings(struct arena *arena, const cJSON *object, const char
 /* Like json_string, but fails when the string is not there. */
 int json_require(const cJSON *object, const char *key, const char **value, struct error *err);
 
+bool json_equal(const cJSON *a, const cJSON *b);
+
 cJSON *json_new(struct arena *arena);
 cJSON *json_append_object(cJSON *array);
 /* A NULL value is written as null. */
 void json_add_string(cJSON *object, const char *key, const char *value);
 void json_add_strings(cJSON *object, const char *key, const struct strings *values);
+/* Adds a tree that outlives the object, and does nothing if it is NULL. */
+void json_add_borrowed(cJSON *object, const char *key, const cJSON *value);
 /* Indented, with a final newline. */
 char *json_print(struct arena *arena, const cJSON *document);
 /* The same for other programs to read. A path may hold any bytes, which json_print keeps. Here and in

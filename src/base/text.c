@@ -239,3 +239,27 @@ char *path_parent(struct arena *arena, const char *path)
     bool root = slash == path || (slash == path + 2 && path[1] == ':');
     return arena_slice(arena, path, (size_t)(slash - path) + root);
 }
+
+const char *path_relative(struct arena *arena, const char *folder, const char *path)
+{
+    const char *way = "";
+    for (;; way = arena_printf(arena, "../%s", way)) {
+        const char *rest = text_after(path, folder), *parent = path_parent(arena, folder);
+        if (rest && (!*rest || *rest == '/' || text_ends(folder, "/")))
+            return arena_printf(arena, "%s%s", way, *rest ? rest + (*rest == '/') : ".");
+        if (text_equal(parent, folder))
+            return path;
+        folder = parent;
+    }
+}
+
+const char *path_resolve(struct arena *arena, const char *folder, const char *path)
+{
+    if (*path == '/' || (*path && text_starts(path + 1, ":/")))
+        return path;
+    struct strings names = text_split(arena, path, "/");
+    vec_each (name, &names)
+        if (!text_equal(*name, "."))
+            folder = text_equal(*name, "..") ? path_parent(arena, folder) : path_join(arena, folder, *name);
+    return folder;
+}

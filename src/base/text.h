@@ -43,3 +43,9 @@ char *path_join(struct arena *arena, const char *folder, const char *name);
 const char *path_name(const char *path);
 /* "." for a bare name. A root is its own parent. */
 char *path_parent(struct arena *arena, const char *path);
+
+/* The way from a folder to a path, both absolute: "../.venv" from "/p/.cuda" to "/p/.venv". A path on another
+ * drive stays as it is. */
+const char *path_relative(struct arena *arena, const char *folder, const char *path);
+/* The reverse, which looks at no file: each leading ".." takes a name off the folder. */
+const char *path_resolve(struct arena *arena, const char *folder, const char *path);

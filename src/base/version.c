@@ -247,3 +247,9 @@ struct version range_floor(struct arena *arena, const char *range)
     }
     return floor;
 }
+
+int version_text_compare(const char *a, const char *b)
+{
+    struct version first = version_of(a), second = version_of(b);
+    return version_compare(&first, &second);
+}

@@ -20,6 +20,8 @@ bool version_parse(const char *text, struct version *version);
 /* The zeroed version if the text is not one. */
 struct version version_of(const char *text);
 int version_compare(const struct version *a, const struct version *b);
+/* The same for versions as text. What is no version is older than any. */
+int version_text_compare(const char *a, const char *b);
 /* Compares only the first `parts` numbers. */
 int version_compare_parts(const struct version *a, const struct version *b, unsigned parts);
 /* Whether the version begins with all the numbers of `start`, as 12.8.1 begins with 12.8. */

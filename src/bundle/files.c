@@ -5,6 +5,7 @@
 #include "base/embedded.h"
 #include "binary/binary.h"
 #include "binary/write.h"
+#include "env/runtime.h"
 #include "net/url.h"
 #include "plan/compat.h"
 #include "prefix/damage.h"
@@ -26,21 +27,28 @@ struct shaper {
     struct map paths;
 };
 
-bool bundle_borrow(const struct bundle *bundle, const struct package *package, struct contents *contents)
+/* The prefix's files serve if it holds the same package, or more of it, undamaged. */
+static bool take_from_prefix(const void *context, const struct package *package, struct contents *contents)
 {
-    struct package *held = bundle->prefix ? plan_find(&bundle->prefix->plan, package->name) : NULL;
-    if (!held || !text_equal(held->sha256, package->sha256) ||
-        plan_carries(&bundle->prefix->plan, held->name) || !package_has_extras_of(held, package))
+    const struct bundle *bundle = context;
+    if (!bundle->prefix)
         return false;
-    struct receipt alone = {.plan.packages = {held, 1, 1},
-                            .contents = receipt_contents(bundle->prefix, held)};
-    if (inspect_prefix(bundle->arena, bundle->prefix_root, &alone, INSPECT_QUICKLY).count)
+    struct package copy = *package;
+    struct plan wanted = {.packages = {.items = &copy, .count = 1}};
+    struct plan_diff diff = plan_diff(bundle->arena, &bundle->prefix->plan, &wanted);
+    enum package_fate fate = plan_diff_fate(&diff, package->name);
+    if (fate != PACKAGE_KEPT && fate != PACKAGE_TRIMMED)
+        return false;
+    struct receipt alone = {
+        .plan = wanted,
+        .contents = receipt_contents(bundle->prefix, plan_find(&bundle->prefix->plan, package->name))};
+    if (inspect_prefix(bundle->arena, bundle->prefix->root, &alone, INSPECT_QUICKLY).count)
         return false;
     contents->mtime = alone.contents->mtime;
     vec_each (file, &alone.contents->files) {
         struct prefix_file *borrowed = vec_add(bundle->arena, &contents->files);
         *borrowed = *file;
-        borrowed->origin = path_join(bundle->arena, bundle->prefix_root, file->path);
+        borrowed->origin = path_join(bundle->arena, bundle->prefix->root, file->path);
     }
     return true;
 }
@@ -261,8 +269,13 @@ static void add_launcher(struct arena *arena, struct receipt *receipt)
     receipt->own.items[receipt->own.count - 1].executable = true;
 }
 
-int bundle_shape(const struct bundle *bundle, struct receipt *receipt, struct error *err)
+/* The receipt lists no symlink: most tools that zip a folder would store a library again for each of its
+ * names. */
+static int finish(const void *context, const struct receipt *current, struct receipt *receipt,
+                  struct error *err)
 {
+    const struct bundle *bundle = context;
+    (void)current;
     const struct plan *plan = &receipt->plan;
     vec_each (package, &plan->packages) {
         struct contents *contents = receipt_contents(receipt, package);
@@ -283,5 +296,21 @@ int bundle_shape(const struct bundle *bundle, struct receipt *receipt, struct er
     if (!plan->platform->windows)
         add_launcher(bundle->arena, receipt);
     receipt->bundle = make_record(bundle, plan);
+    environment_record(bundle->arena, receipt);
     return 0;
+}
+
+static int pack(const void *context, const struct receipt *receipt, struct error *err)
+{
+    const struct bundle *bundle = context;
+    return bundle_archive_write(bundle->archive, receipt, err);
+}
+
+struct folder_kind bundle_kind(const struct bundle *bundle)
+{
+    return (struct folder_kind){.finish = finish,
+                                .take_nearby = take_from_prefix,
+                                .pack = bundle->archive ? pack : NULL,
+                                .context = bundle,
+                                .shipped = true};
 }

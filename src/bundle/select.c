@@ -1,5 +1,6 @@
 /* Which components and libraries a bundle holds. All of it is decided before anything is fetched. */
 #include "bundle/bundle.h"
+#include "plan/deps.h"
 
 struct chooser {
     struct bundle *bundle;
@@ -22,9 +23,9 @@ static const struct component *variant_of(const struct chooser *self, const stru
 static bool is_named(const struct bundle *bundle, const struct component *variant,
                      const struct library *library)
 {
-    vec_each (want, &bundle->request->wants)
-        vec_each (match, &want->matches)
-            if (text_equal(want->name, variant->name) && match->library == library)
+    vec_each (requirement, &bundle->named)
+        vec_each (match, &requirement->matches)
+            if (text_equal(requirement->name, variant->name) && match->library == library)
                 return true;
     return false;
 }
@@ -39,7 +40,7 @@ bool bundle_takes(const struct bundle *bundle, const struct package *package, co
     if (library->late || library == variant->libraries.items || is_named(bundle, variant, library))
         return true;
     if (library->separate)
-        return bundle->request->wants.count ? is_named(bundle, variant, NULL) : package->requested;
+        return bundle->named.count ? is_named(bundle, variant, NULL) : package->requested;
     return !library->optional;
 }
 
@@ -68,15 +69,18 @@ static int check_libraries(const struct chooser *self, const struct package *pac
     return 0;
 }
 
-/* What the application has a copy of is left out, unless it is asked for. */
-static void add_running(const struct chooser *self, const struct package *package)
+/* The root and what it needs, less what the application has a copy of and does not ask for. */
+static void add_running(const struct chooser *self, const struct package *root)
 {
-    if (!package ||
-        (plan_carries(self->plan, package->name) && !request_names(self->bundle->request, package->name)) ||
-        !strings_add_once(self->bundle->arena, &self->bundle->running, package->name))
-        return;
-    vec_each (name, &variant_of(self, package)->needs)
-        add_running(self, plan_find(self->plan, *name));
+    struct bundle *bundle = self->bundle;
+    struct deps_walk walk = {
+        .major = plan_major(bundle->catalog, self->plan), .plan = self->plan, .kinds = DEPENDS};
+    vec_each (carried, &self->plan->carried)
+        if (!requirements_find(&bundle->named, carried->name))
+            strings_add(bundle->arena, &walk.skip, carried->name);
+    struct strings needed = deps_closure_of(bundle->arena, &walk, root->name);
+    vec_each (name, &needed)
+        strings_add_once(bundle->arena, &bundle->running, *name);
 }
 
 /* A prefix or a lock file also holds what the application is built with. Only a request can
@@ -85,7 +89,7 @@ static int add_root(const struct chooser *self, const struct package *package, s
 {
     struct bundle *bundle = self->bundle;
     const struct component *variant = variant_of(self, package);
-    if (!variant->libraries.count && !bundle->request->wants.count) {
+    if (!variant->libraries.count && !bundle->named.count) {
         events_say(bundle->events, EVENT_NOTE, "leaving out %s, which has no library", package->name);
         return 0;
     }
@@ -100,13 +104,13 @@ static int add_root(const struct chooser *self, const struct package *package, s
 /* No file tells whether an application's kernels include anything, so one that compiles gets the headers. */
 static bool application_asks_for(const struct bundle *bundle, const char *name)
 {
-    vec_each (want, &bundle->request->wants)
-        if (want->prebuilt && text_equal(want->name, name))
+    vec_each (requirement, &bundle->named)
+        if (requirement->application && text_equal(requirement->name, name))
             return true;
     return false;
 }
 
-/* A run-time compiler's companions are the headers that its kernels include. */
+/* What a run-time compiler recommends are the headers that its kernels include. */
 static int add_headers(const struct chooser *self, struct error *err)
 {
     struct bundle *bundle = self->bundle;
@@ -114,10 +118,10 @@ static int add_headers(const struct chooser *self, struct error *err)
     vec_each (name, &bundle->running) {
         const struct component *variant = variant_of(self, plan_find(self->plan, *name));
         compiler |= variant->emits_ptx;
-        vec_each (companion, &variant->with)
+        vec_each (header, &variant->with)
             if (variant->emits_ptx && (bundle->headers || application_asks_for(bundle, *name)) &&
-                plan_find(self->plan, *companion))
-                strings_add_once(bundle->arena, &bundle->compiling, *companion);
+                plan_find(self->plan, *header))
+                strings_add_once(bundle->arena, &bundle->compiling, *header);
     }
     if (bundle->headers && !(compiler && bundle->compiling.count)) {
         error_format(err, ERROR_FAILED,
@@ -136,8 +140,8 @@ static int choose_components(const struct chooser *self, struct error *err)
             return error_fail(err, "no manifest describes %s %s for CUDA %s", package->name, package->version,
                               self->plan->cuda);
     vec_each (package, &self->plan->packages)
-        if ((bundle->request->wants.count ? request_names(bundle->request, package->name)
-                                          : package->requested) &&
+        if ((bundle->named.count ? requirements_find(&bundle->named, package->name) != NULL
+                                 : package->requested) &&
             add_root(self, package, err) < 0)
             return -1;
     return bundle->running.count ? add_headers(self, err) : error_fail(err, "there is no library to bundle");
@@ -150,7 +154,7 @@ static struct strings parts_of(const struct chooser *self, const struct package 
     struct strings parts = {0};
     vec_each (library, &variant->libraries)
         if (library->on_request && strings_has(&package->extras, library->on_request) &&
-            (!self->bundle->request->wants.count || is_named(self->bundle, variant, library)))
+            (!self->bundle->named.count || is_named(self->bundle, variant, library)))
             strings_add_once(self->bundle->arena, &parts, library->on_request);
     return parts;
 }
@@ -169,7 +173,7 @@ int bundle_choose(struct bundle *bundle, struct plan *plan, struct error *err)
         struct package *chosen = vec_add(bundle->arena, &plan->packages);
         *chosen = *package;
         chosen->extras = parts_of(&self, package);
-        chosen->requested &= !bundle->request->wants.count || request_names(bundle->request, package->name);
+        chosen->requested &= !bundle->named.count || requirements_find(&bundle->named, package->name);
         if (check_libraries(&self, chosen, err) < 0)
             return -1;
     }

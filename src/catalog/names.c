@@ -102,7 +102,7 @@ struct matches names_of_library(struct arena *arena, const struct catalog *catal
     return find_libraries(arena, catalog, file_name, names_library_in);
 }
 
-static struct matches find_components(struct arena *arena, const struct catalog *catalog, const char *name)
+struct matches names_of_component(struct arena *arena, const struct catalog *catalog, const char *name)
 {
     struct matches matches = {0};
     const char *project = names_project(arena, name);
@@ -171,7 +171,7 @@ static int unknown_name(struct arena *arena, const struct catalog *catalog, cons
 int names_look_up(struct arena *arena, const struct catalog *catalog, const char *name,
                   struct matches *matches, struct error *err)
 {
-    *matches = find_components(arena, catalog, name);
+    *matches = names_of_component(arena, catalog, name);
     if (!matches->count)
         *matches = find_libraries(arena, catalog, name, part_named);
     if (!matches->count)

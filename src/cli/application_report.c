@@ -7,23 +7,12 @@
 #include "os/files.h"
 #include <string.h>
 
-int cli_read_application(const struct cli *cli, const struct platform *platform,
-                         struct application *application, struct error *err)
+static struct application_verdict judge(const struct cli *cli, const struct receipt *receipt,
+                                        const struct application *application)
 {
-    struct part_search search = {cli->arena, &cli->catalog, &cli->events, .receipt_name = RECEIPT_NAME};
-    const char *path = path_with_slashes(cli->arena, cli->options.application);
-    progress_doing(&cli->events, "reading the application");
-    int status = application_read(&search, path, platform, application, err);
-    progress_doing(&cli->events, NULL);
-    return status;
-}
-
-static struct application_verdict judge(const struct cli *cli, const struct application *application)
-{
-    bool serves = cli->receipt.plan.platform == application->platform;
+    bool serves = receipt && receipt->plan.platform == application->platform;
     return verify_application(
-        application,
-        serves ? path_join(cli->arena, cli->prefix, receipt_library_folder(&cli->receipt)) : NULL);
+        application, serves ? path_join(cli->arena, cli->prefix, receipt_library_folder(receipt)) : NULL);
 }
 
 static void warn(const struct cli *cli, const struct application_problem *problem)
@@ -32,9 +21,10 @@ static void warn(const struct cli *cli, const struct application_problem *proble
                problem->fix ? problem->fix : "");
 }
 
-void cli_warn_of_application(const struct cli *cli, const struct application *application)
+void cli_warn_of_application(const struct cli *cli, const struct receipt *receipt,
+                             const struct application *application)
 {
-    struct application_verdict verdict = judge(cli, application);
+    struct application_verdict verdict = judge(cli, receipt, application);
     vec_each (problem, &verdict.problems)
         warn(cli, problem);
 }
@@ -58,23 +48,27 @@ static void to_json(const struct application_verdict *verdict, cJSON *object)
     }
 }
 
-static void report(const struct cli *cli, const struct application_verdict *verdict)
+static void report(const struct cli *cli, const struct application *application,
+                   const struct application_verdict *verdict)
 {
     size_t width = 0;
     vec_each (library, &verdict->libraries)
         width = MAX_OF(width, strlen(library->name));
-    cli_report(cli, "%s would load%s", cli->options.application, width ? "" : " none of CUDA's libraries");
+    cli_report(cli, "%s would load%s", application->path, width ? "" : " none of CUDA's libraries");
     vec_each (library, &verdict->libraries)
         cli_report(cli, "  %-*s   %s", (int)width, library->name,
-                   library->path ? cli_show_path(cli, path_parent(cli->arena, library->path)) : "NOT FOUND");
+                   library->path ? path_shown(cli->arena, path_parent(cli->arena, library->path))
+                                 : "NOT FOUND");
 }
 
-int cli_verify_application(const struct cli *cli, const struct application *application, cJSON *object,
+int cli_verify_application(const struct cli *cli, const struct receipt *receipt,
+                           const struct application *application, cJSON *object, size_t *warnings,
                            struct error *err)
 {
-    struct application_verdict verdict = judge(cli, application);
+    struct application_verdict verdict = judge(cli, receipt, application);
     to_json(&verdict, cJSON_AddObjectToObject(object, "application"));
-    report(cli, &verdict);
+    report(cli, application, &verdict);
+    *warnings = verdict.problems.count;
     vec_each (problem, &verdict.problems)
         if (!problem->fatal)
             warn(cli, problem);
@@ -83,7 +77,7 @@ int cli_verify_application(const struct cli *cli, const struct application *appl
             error_format(err, ERROR_UNVERIFIED, "%s", problem->text);
             if (problem->fix)
                 error_advise(err, "%s", problem->fix);
-            return error_wrap(err, "'%s' would not load", cli->options.application);
+            return error_wrap(err, "'%s' would not load", application->path);
         }
     return 0;
 }

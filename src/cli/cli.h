@@ -5,29 +5,25 @@
 #include "catalog/catalog.h"
 #include "cli/options.h"
 #include "host/host.h"
+#include "os/files.h"
 #include "prefix/receipt.h"
 
 enum exit_status { EXIT_DONE, EXIT_FAILED, EXIT_USAGE, EXIT_UNVERIFIED };
 
 struct cli {
     struct arena *arena; /* lives until the process ends */
-    struct options options;
+    const struct options *options;
     struct events events;
     /* Filled as the command's row asks. */
     struct catalog catalog;
-    const char *prefix; /* absolute */
-    struct receipt receipt;
-    struct host *host; /* private to cli_host */
+    const char *prefix;     /* absolute */
+    struct receipt receipt; /* only for NEED_RECEIPT and NEED_PLAN */
+    struct host_probe host;
 };
 
 /* A command returns its exit status, or -1 with an error, whose kind then decides the status. */
 typedef int command_fn(struct cli *cli, struct error *err);
 
-/* This machine. Its driver is asked once, at the first call. */
-const struct host *cli_host(struct cli *cli);
-
 /* Prints a line of the report for people on standard output, unless --quiet or --json was given. */
 void cli_report(const struct cli *cli, const char *format, ...) PRINTF_LIKE(2);
 void cli_print_json(const struct cli *cli, const cJSON *document);
-/* A path as the user would type it: relative, if it lies under the current folder. */
-const char *cli_show_path(const struct cli *cli, const char *path);

@@ -9,7 +9,7 @@ typedef int action_fn(struct cli *cli, const struct store *store, cJSON *documen
 static int show_folder(struct cli *cli, const struct store *store, cJSON *document, struct error *err)
 {
     (void)document, (void)err;
-    if (!cli->options.json)
+    if (!cli->options->json)
         puts(store->root);
     return EXIT_DONE;
 }
@@ -56,10 +56,10 @@ static int verify(struct cli *cli, const struct store *store, cJSON *document, s
     cJSON *items = cJSON_AddArrayToObject(document, "archives");
     size_t damaged = 0, lost = 0;
     vec_each (archive, &archives) {
-        progress_doing(&cli->events, "reading the cache");
+        events_phase(&cli->events, "reading the cache");
         bool serves = archive->readable && entry_serves(&archive->entry, NULL, true);
         bool intact = serves && !has_strays(&archive->entry);
-        progress_doing(&cli->events, NULL);
+        events_phase(&cli->events, NULL);
         cJSON_AddBoolToObject(add_archive(items, archive), "intact", intact);
         if (intact)
             continue;
@@ -115,17 +115,17 @@ int cmd_cache(struct cli *cli, struct error *err)
     } actions[] = {
         {"dir", show_folder}, {"list", list}, {"verify", verify}, {"prune", prune}, {"clean", clean}};
 
-    const struct strings *words = &cli->options.arguments;
+    const struct strings *words = &cli->options->arguments;
     struct store store;
     for (size_t i = 0; i < COUNT_OF(actions) && words->count == 1; i++) {
         if (!text_equal_nocase(actions[i].name, words->items[0]))
             continue;
-        if (store_locate(cli->arena, cli->options.cache_dir, &cli->events, &store, err) < 0)
+        if (store_locate(cli->arena, cli->options->cache_dir, &cli->events, &store, err) < 0)
             return -1;
         cJSON *document = json_new(cli->arena);
         json_add_string(document, "cache", store.root);
         int status = actions[i].run(cli, &store, document, err);
-        if (status >= 0 && cli->options.json)
+        if (status >= 0 && cli->options->json)
             cli_print_json(cli, document);
         return status;
     }

@@ -9,7 +9,7 @@ int cmd_completions(struct cli *cli, struct error *err)
 {
     static const char *const scripts[][2] = {
         {"bash", "sh"}, {"zsh", "zsh"}, {"fish", "fish"}, {"powershell", "ps1"}};
-    const struct strings *words = &cli->options.arguments;
+    const struct strings *words = &cli->options->arguments;
     for (size_t i = 0; i < COUNT_OF(scripts) && words->count == 1; i++)
         if (text_equal_nocase(words->items[0], scripts[i][0])) {
             fputs(embedded_text(arena_printf(cli->arena, "src/cli/assets/complete.%s", scripts[i][1])),
@@ -72,7 +72,7 @@ static void offer_after(const struct cli *cli, const char *typed, const struct c
 /* The last word is the one being typed, after a ':' that keeps an empty one from getting lost. */
 int cmd_complete(struct cli *cli, struct error *err)
 {
-    struct strings words = cli->options.arguments;
+    struct strings words = cli->options->arguments;
     const char *typed = words.count ? text_after(words.items[--words.count], ":") : NULL;
     if (!typed)
         return error_set(err, ERROR_USAGE, "this command is for the scripts of 'cudastrap completions'");

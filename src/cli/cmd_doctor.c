@@ -29,7 +29,7 @@ static const char *with_version(const struct cli *cli, const char *name, const c
 
 static const char *folder_of(const struct cli *cli, const char *path)
 {
-    return cli_show_path(cli, path_parent(cli->arena, path));
+    return path_shown(cli->arena, path_parent(cli->arena, path));
 }
 
 /* ---- The driver and the GPUs ---- */
@@ -87,8 +87,8 @@ static void report_libraries(const struct cli *cli, const struct cuda_installati
     struct strings required = {0}, optional = {0}, lacks = installation_lacks(cli->arena, installation);
     vec_each (each, &installation->files) {
         const struct cuda_file *file = *each;
-        const char *name = cli->options.verbose ? file->name : file->variant->name;
-        if (cli->options.verbose || cuda_file_is_main(file))
+        const char *name = cli->options->verbose ? file->name : file->variant->name;
+        if (cli->options->verbose || cuda_file_is_main(file))
             strings_add_once(cli->arena, cuda_file_is_required(file) ? &required : &optional,
                              with_version(cli, name, file->version));
     }
@@ -103,7 +103,7 @@ static void report_installation(const struct cli *cli, const struct cuda_install
     const struct place *place = installation->place;
     const char *release = installation_release(cli->arena, installation);
     cli_report(cli, "\n%s in %s%s", release ? with_version(cli, "CUDA", release) : "CUDA libraries",
-               cli_show_path(cli, place->root),
+               path_shown(cli->arena, place->root),
                place->kind == PLACE_FOLDER ? ""
                                            : arena_printf(cli->arena, " (%s)", place_kind_name(place->kind)));
     report_list(cli, "found by", &place->found_by);
@@ -147,7 +147,7 @@ static struct group *group_for(const struct cli *cli, struct groups *groups, con
 static const char *label_of(const struct cli *cli, struct doctor *doctor, const struct copy *copy)
 {
     const struct cuda_file *file = inventory_file(&doctor->inventory, copy->image->path);
-    bool whole = file && !doctor->subject && !cli->options.verbose;
+    bool whole = file && !doctor->subject && !cli->options->verbose;
     return with_version(cli, whole ? file->variant->name : path_name(copy->image->path),
                         file ? file->version : NULL);
 }
@@ -187,7 +187,7 @@ static struct strings unreached_places(const struct cli *cli, struct doctor *doc
         }
     vec_each (installation, &doctor->inventory.installations)
         if ((*installation)->files.count && !strings_has(&reached, (*installation)->place->root))
-            strings_add_once(cli->arena, &unreached, cli_show_path(cli, (*installation)->place->root));
+            strings_add_once(cli->arena, &unreached, path_shown(cli->arena, (*installation)->place->root));
     return unreached;
 }
 
@@ -196,13 +196,13 @@ static void report_choices(const struct cli *cli, struct doctor *doctor)
     struct groups groups = {0};
     struct strings absent = {0}, assumed = {0};
     vec_each (choice, &doctor->libraries) {
-        if (choice->winner && (choice->cuda || cli->options.verbose))
+        if (choice->winner && (choice->cuda || cli->options->verbose))
             add_to_groups(cli, doctor, &groups, choice);
-        else if (!choice->winner && (!choice->assumed || cli->options.verbose || doctor->loader.foreign))
+        else if (!choice->winner && (!choice->assumed || cli->options->verbose || doctor->loader.foreign))
             strings_add(cli->arena, choice->assumed ? &assumed : &absent, choice->name);
     }
     if (doctor->subject)
-        cli_report(cli, "\n%s would load", cli_show_path(cli, doctor->subject));
+        cli_report(cli, "\n%s would load", path_shown(cli->arena, doctor->subject));
     else
         cli_report(cli, "\na program that asks for a library by name gets");
     report_groups(cli, &groups);
@@ -227,7 +227,7 @@ static const char *shortened(const struct cli *cli, const char *text)
 /* Findings that one command fixes are printed together, the faults first. */
 static void report_alike(const struct cli *cli, const struct doctor *doctor, const char *fix)
 {
-    size_t count = 0, limit = cli->options.verbose ? SIZE_MAX : MAX_ALIKE;
+    size_t count = 0, limit = cli->options->verbose ? SIZE_MAX : MAX_ALIKE;
     for (int fault = 1; fault >= 0; fault--)
         vec_each (finding, &doctor->findings)
             if (finding->fault == fault && text_equal(finding->fix, fix) && count++ < limit)
@@ -258,7 +258,7 @@ static void report(const struct cli *cli, struct doctor *doctor)
         report_driver(cli, doctor);
         report_gpus(cli, doctor);
     }
-    if (!doctor->subject || cli->options.verbose)
+    if (!doctor->subject || cli->options->verbose)
         vec_each (installation, &doctor->inventory.installations)
             report_installation(cli, *installation);
     if (doctor->subject || doctor->inventory.installations.count)
@@ -270,17 +270,17 @@ static void report(const struct cli *cli, struct doctor *doctor)
 
 int cmd_doctor(struct cli *cli, struct error *err)
 {
-    const struct strings *arguments = &cli->options.arguments;
+    const struct strings *arguments = &cli->options->arguments;
     if (arguments->count > 1)
         return error_set(err, ERROR_USAGE, "doctor takes one path at most");
     const char *path = arguments->count ? path_with_slashes(cli->arena, arguments->items[0]) : NULL;
     struct doctor doctor;
-    struct consultation asked = {&cli->catalog, path, cli->prefix, options_time_limit(&cli->options)};
-    progress_doing(&cli->events, "examining");
+    struct consultation asked = {&cli->catalog, path, cli->prefix, options_time_limit(cli->options)};
+    events_phase(&cli->events, "examining");
     if (doctor_examine(cli->arena, &asked, &doctor, err) < 0)
         return -1;
-    progress_doing(&cli->events, NULL);
-    if (cli->options.json)
+    events_phase(&cli->events, NULL);
+    if (cli->options->json)
         cli_print_json(cli, doctor_to_json(&doctor));
     else
         report(cli, &doctor);

@@ -56,7 +56,7 @@ static int export_to_github(struct cli *cli, const struct environment *environme
     buf_free(&folders);
     if (status == 0)
         cli_report(cli, "the next steps use CUDA %s in %s", cli->receipt.plan.cuda,
-                   cli_show_path(cli, cli->prefix));
+                   path_shown(cli->arena, cli->prefix));
     return status;
 }
 
@@ -79,8 +79,8 @@ static int check_shell(const struct cli *cli, const char *shell, struct error *e
 
 int cmd_env(struct cli *cli, struct error *err)
 {
-    const char *shell = cli->options.shell;
-    if (shell && cli->options.json)
+    const char *shell = cli->options->shell;
+    if (shell && cli->options->json)
         return error_set(err, ERROR_USAGE, "--json and --shell cannot be used together");
     if (!shell)
         shell = cli->receipt.plan.platform->windows ? "powershell" : "sh";
@@ -91,7 +91,7 @@ int cmd_env(struct cli *cli, struct error *err)
         return -1;
     if (text_equal(shell, "github"))
         return export_to_github(cli, &environment, err);
-    if (cli->options.json) {
+    if (cli->options->json) {
         cJSON *document = json_new(cli->arena);
         environment_to_json(&environment, document);
         cli_print_json(cli, document);

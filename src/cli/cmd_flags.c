@@ -27,7 +27,7 @@ static void print_json(const struct cli *cli, const struct flags *flags)
 
 int cmd_flags(struct cli *cli, struct error *err)
 {
-    const struct options *options = &cli->options;
+    const struct options *options = cli->options;
     const struct plan *plan = &cli->receipt.plan;
     const char *usual_style = plan->platform->windows ? "msvc" : "gcc";
     struct target target = {0};

@@ -4,11 +4,13 @@
 
 static int add_hook(struct cli *cli, const struct python *python, struct error *err)
 {
-    const char *environment = cli_show_path(cli, python->root), *prefix = cli_show_path(cli, cli->prefix);
-    if (prefix_read(cli->arena, cli->prefix, &cli->receipt, err) < 0)
+    const char *environment = path_shown(cli->arena, python->root),
+               *prefix = path_shown(cli->arena, cli->prefix);
+    struct receipt receipt;
+    if (prefix_read(cli->arena, cli->prefix, &receipt, err) < 0)
         return -1;
-    const struct plan *plan = &cli->receipt.plan;
-    if (cli->receipt.bundle)
+    const struct plan *plan = &receipt.plan;
+    if (receipt.bundle)
         return error_fail(err, "'%s' is a bundle, and a hook needs a prefix", prefix);
     if (plan->platform->windows != python->windows)
         return error_fail(err, "the prefix '%s' is for %s, but '%s' is a Python for %s", prefix,
@@ -22,7 +24,7 @@ static int add_hook(struct cli *cli, const struct python *python, struct error *
 
 static int remove_hook(struct cli *cli, const struct python *python, struct error *err)
 {
-    const char *environment = cli_show_path(cli, python->root);
+    const char *environment = path_shown(cli->arena, python->root);
     int found = hook_remove(cli->arena, python, &cli->events, err);
     if (found < 0)
         return error_wrap(err, "cannot remove the hook from '%s'", environment);
@@ -33,11 +35,11 @@ static int remove_hook(struct cli *cli, const struct python *python, struct erro
 int cmd_hook(struct cli *cli, struct error *err)
 {
     struct python python;
-    if (cli->options.arguments.count != 1) {
+    if (cli->options->arguments.count != 1) {
         error_format(err, ERROR_USAGE, "'hook' takes one Python environment");
         return error_hint(err, "for example: cudastrap hook .venv");
     }
-    if (python_find(cli->arena, cli->options.arguments.items[0], &python, err) < 0)
+    if (python_find(cli->arena, cli->options->arguments.items[0], &python, err) < 0)
         return -1;
-    return (cli->options.remove ? remove_hook : add_hook)(cli, &python, err);
+    return cli->options->remove ? remove_hook(cli, &python, err) : add_hook(cli, &python, err);
 }

@@ -1,5 +1,6 @@
-#include "cli/change.h"
+#include "cli/change_report.h"
 #include "cli/commands.h"
+#include "cli/orders.h"
 #include "os/os.h"
 
 static uint64_t size_on_disk(struct arena *arena, const struct contents *contents)
@@ -15,21 +16,23 @@ static uint64_t size_on_disk(struct arena *arena, const struct contents *content
 static int list_installed(struct cli *cli, struct error *err)
 {
     struct arena *arena = cli->arena;
-    const struct plan *plan = &cli->receipt.plan;
-    if (cli->options.cuda || cli->options.platform)
+    struct receipt receipt;
+    const struct plan *plan = &receipt.plan;
+    if (cli->options->cuda || cli->options->platform)
         return error_set(err, ERROR_USAGE, "'list' takes --cuda and --platform only with --available");
-    if (prefix_read(arena, cli->prefix, &cli->receipt, err) < 0)
+    if (prefix_read(arena, cli->prefix, &receipt, err) < 0)
         return -1;
-    if (cli->options.json)
+    if (cli->options->json)
         cli_print_json(cli, change_to_json(cli, plan));
     cli_report(cli, "CUDA %s for %s in %s%s", plan->cuda, plan->platform->name,
-               cli_show_path(cli, cli->prefix), plan->unchecked ? " (coherence not checked)" : "");
+               path_shown(cli->arena, cli->prefix), plan->unchecked ? " (coherence not checked)" : "");
     vec_each (package, &plan->packages)
         cli_report(cli, "  %-13s %-14s %-7s %7s%s%s%s", package->name, package->version,
                    source_name(package->source),
-                   text_size(arena, size_on_disk(arena, receipt_contents(&cli->receipt, package))),
+                   text_size(arena, size_on_disk(arena, receipt_contents(&receipt, package))),
                    package->requested ? "" : "  for another component",
                    package->extras.count ? "  with " : "", strings_join(arena, &package->extras, ", "));
+    ops_compare_with_lock(arena, &cli->catalog, &cli->events, &receipt);
     return EXIT_DONE;
 }
 
@@ -62,7 +65,7 @@ static void print_offers(const struct cli *cli, const struct platform *platform,
 {
     struct arena *arena = cli->arena;
     cJSON *document = json_new(arena);
-    json_add_string(document, "cuda", cli->options.cuda);
+    json_add_string(document, "cuda", cli->options->cuda);
     json_add_string(document, "platform", platform->name);
     cJSON *components = cJSON_AddArrayToObject(document, "components");
     cli_report(cli, "%-14s %-9s %s", "COMPONENT", "CUDA", "WHAT IT IS");
@@ -76,19 +79,20 @@ static void print_offers(const struct cli *cli, const struct platform *platform,
                    offer->component->summary, offer->parts.count ? "; on request: " : "",
                    strings_join(arena, &offer->parts, ", "));
     }
-    if (cli->options.json)
+    if (cli->options->json)
         cli_print_json(cli, document);
 }
 
 static int list_available(struct cli *cli, struct error *err)
 {
-    const struct options *options = &cli->options;
-    const struct platform *platform = setup_platform(cli, os_platform(), err);
+    const struct options *options = cli->options;
+    const struct platform *platform;
     struct request request = {0};
     struct offers offers = {0};
-    if (!platform || catalog_load(cli->arena, options->manifests, &cli->catalog, err) < 0 ||
+    if (cli_platform(cli, &platform, err) < 0 ||
         (options->cuda && request_set_cuda(&cli->catalog, &request, options->cuda, err) < 0))
         return -1;
+    platform = platform ? platform : os_platform();
     vec_each (major, &cli->catalog.majors)
         vec_each (component, &major->components)
             if ((!options->cuda || major->number == request.cuda.parts[0]) &&
@@ -100,5 +104,5 @@ static int list_available(struct cli *cli, struct error *err)
 
 int cmd_list(struct cli *cli, struct error *err)
 {
-    return cli->options.available ? list_available(cli, err) : list_installed(cli, err);
+    return cli->options->available ? list_available(cli, err) : list_installed(cli, err);
 }

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include "ops/ops.h"
 #include "verify/child/trial.h"
 
 #define TARGET_OPTIONS "cuda platform driver gpu glibc "
@@ -8,10 +9,11 @@
 /* clang-format off */
 const struct command commands[] = {
     {"install", cmd_install, NEED_CATALOG | NEED_PREFIX, "[COMPONENT[==VERSION]]...",
-     "prefix for upgrade locked " TARGET_OPTIONS SOURCE_OPTIONS "verify time-limit dry-run manifests progress json",
+     "prefix for upgrade replace locked " TARGET_OPTIONS SOURCE_OPTIONS "verify time-limit dry-run manifests progress json",
      "add components to a prefix, and prove that they work",
-     "With no component, installs the required set: cudart, nvrtc and cublas. A component may also be named by one of "
-     "its libraries, as an error message shows it, or by its wheel. Missing or changed files are repaired.\n"
+     "A prefix remembers what it was asked for. With nothing named, it is repaired and catches up with its application "
+     "or its lock file; a new one gets the required set: cudart, nvrtc and cublas. A component may also be named by one of "
+     "its libraries, as an error message shows it, or by its wheel.\n"
      "\n"
      "  cudastrap install\n"
      "  cudastrap install --for .venv\n"
@@ -23,7 +25,7 @@ const struct command commands[] = {
      "Only files that cudastrap installed are removed. To remove a whole prefix, delete its folder.\n"
      "\n"
      "  cudastrap remove cudnn"},
-    {"list", cmd_list, NEED_PREFIX, NULL, "prefix available cuda platform manifests json",
+    {"list", cmd_list, NEED_CATALOG | NEED_PREFIX, NULL, "prefix available cuda platform manifests json",
      "show what is installed, or could be",
      "  cudastrap list\n"
      "  cudastrap list --available --cuda 13"},

@@ -3,8 +3,6 @@
 
 #include "cli/cli.h"
 
-#define DEFAULT_LOCK "cuda.lock"
-
 enum command_need {
     NEED_CATALOG = 1,
     NEED_PREFIX = 2,                /* its path */

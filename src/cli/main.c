@@ -41,9 +41,9 @@ static const struct command *find_command(struct arena *arena, const char *name,
 
 static int prepare(struct cli *cli, unsigned needs, struct error *err)
 {
-    if ((needs & NEED_CATALOG) && catalog_load(cli->arena, cli->options.manifests, &cli->catalog, err) < 0)
+    if ((needs & NEED_CATALOG) && catalog_load(cli->arena, cli->options->manifests, &cli->catalog, err) < 0)
         return -1;
-    if ((needs & NEED_PREFIX) && !(cli->prefix = prefix_locate(cli->arena, cli->options.prefix, err)))
+    if ((needs & NEED_PREFIX) && !(cli->prefix = prefix_locate(cli->arena, cli->options->prefix, err)))
         return -1;
     if ((needs & NEED_PLAN) == NEED_PLAN)
         return prefix_read_plan(cli->arena, cli->prefix, &cli->receipt, err);
@@ -65,14 +65,18 @@ static int dispatch(struct cli *cli, char **words, struct error *err)
     const struct command *command = find_command(cli->arena, words[help], err);
     if (!command)
         return -1;
-    if (!help && options_parse(cli->arena, command, words + 1, &cli->options, err) < 0)
+    struct options *options = arena_new(cli->arena, struct options);
+    cli->options = options;
+    if (!help && options_parse(cli->arena, command, words + 1, options, err) < 0)
         return err->hint[0] ? -1
                             : error_hint(err, "'cudastrap %s --help' shows how to use it", command->name);
-    if (help || cli->options.help) {
+    if (help || cli->options->help) {
         help_command(command);
         return EXIT_DONE;
     }
-    cli->events = progress_start(cli->arena, &cli->options);
+    cli->events = progress_start(cli->arena, options);
+    cli->host = (struct host_probe){
+        .arena = cli->arena, .events = &cli->events, .seconds = options_time_limit(options)};
     return prepare(cli, command->needs, err) < 0 ? -1 : command->run(cli, err);
 }
 

@@ -14,9 +14,10 @@
 /* clang-format off */
 const struct option option_table[] = {
     {"prefix", 'p', "DIR", AT(prefix), "CUDASTRAP_PREFIX", "the prefix; by default the nearest .cuda, or else ./.cuda"},
-    {"for", 0, "PATH", AT(application), NULL, "a program, a library, a folder or a Python environment, whose needs are read"},
+    {"for", 0, "PATH", AT(applications), NULL, "a program, a library, a folder or a Python environment, whose needs are read"},
     {"cuda", 0, "VERSION", AT(cuda), NULL, "12, 12.8 or 12.8.1; by default the prefix's own, or else the best for the machine"},
-    {"upgrade", 'U', NULL, AT(upgrade), NULL, "move everything to the newest versions that fit"},
+    {"upgrade", 'U', NULL, AT(upgrade), NULL, "move to the newest versions that the remembered request allows"},
+    {"replace", 0, NULL, AT(replace), NULL, "start the prefix afresh from this request, in another major if need be"},
     {"locked", 0, "FILE", AT(locked), NULL, "take exactly what a lock file says"},
     {"output", 'o', "PATH", AT(output), NULL, "where to write the result"},
     {"keep-addresses", 0, NULL, AT(keep_addresses), NULL, "also save the addresses of private servers and folders, with any token in their paths"},
@@ -149,7 +150,10 @@ static int set_value(struct arena *arena, const struct option *option, const cha
             return error_set(err, ERROR_USAGE, "'--%s' takes one of %s, not '%s'", option->name,
                              text_replace(arena, option->value, "|", ", "), value);
     }
-    *string_of(options, option) = value;
+    if (option->offset == AT(applications)) /* the one option that adds up when it is repeated */
+        strings_add_once(arena, &options->applications, value);
+    else
+        *string_of(options, option) = value;
     return 0;
 }
 

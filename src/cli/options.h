@@ -7,13 +7,13 @@
 /* A string is NULL unless it was given. One with a fixed set of choices holds one of them, and a path
  * has its '~' expanded. */
 struct options {
-    struct strings arguments;
-    const char *prefix, *manifests, *application, *locked, *output;
+    struct strings arguments, applications;
+    const char *prefix, *manifests, *locked, *output;
     const char *cuda, *platform, *driver, *gpu, *glibc;
     const char *source, *index_url, *archive_url, *from, *cacert, *cache_dir;
     const char *progress, *verify, *level, *time_limit, *shell, *style;
     bool static_libraries, upgrade, offline, no_cache, dry_run, available;
-    bool build, rpath, headers, remove, keep_addresses;
+    bool build, rpath, headers, remove, replace, keep_addresses;
     bool json, quiet, verbose, help;
 };
 

@@ -1,6 +1,5 @@
 #include "cli/prefix_env.h"
 
-#include "cli/setup.h"
 #include "devkit/build_env.h"
 #include "python/shadowing.h"
 
@@ -13,8 +12,10 @@ static bool is_native(const struct cli *cli)
 
 int cli_build_target(struct cli *cli, struct target *target, struct error *err)
 {
-    *target = !cli->options.gpu && is_native(cli) ? cli_host(cli)->target : (struct target){0};
-    return setup_read_gpus(cli, target, err);
+    if (cli->options->gpu || !is_native(cli))
+        return target_parse(cli->arena, NULL, NULL, cli->options->gpu, NULL, target, err);
+    *target = host_of(&cli->host)->target;
+    return 0;
 }
 
 /* With no GPU to ask, PyTorch and tvm-ffi fail, so they are given the oldest that the release supports. */
@@ -23,11 +24,11 @@ static int name_gpus(struct cli *cli, struct environment *environment, struct er
     struct target target;
     if (cli_build_target(cli, &target, err) < 0)
         return -1;
-    if (cli->options.gpu)
+    if (cli->options->gpu)
         build_name_gpus(cli->arena, environment, &target, true);
     if (target.gpus.count)
         return 0;
-    if (catalog_load(cli->arena, cli->options.manifests, &cli->catalog, err) < 0)
+    if (catalog_load(cli->arena, cli->options->manifests, &cli->catalog, err) < 0)
         return -1;
     const struct cuda_major *major = plan_major(&cli->catalog, &cli->receipt.plan);
     if (major) {
@@ -59,18 +60,18 @@ static int for_building(struct cli *cli, bool for_this_machine, struct environme
         compiler = host_compiler_choose(cli->arena, cli->prefix);
     warn_builder(cli, &compiler);
     *environment = build_environment(cli->arena, &cli->receipt, cli->prefix, &compiler);
-    return cli->options.gpu || (has_nvcc && for_this_machine) ? name_gpus(cli, environment, err) : 0;
+    return cli->options->gpu || (has_nvcc && for_this_machine) ? name_gpus(cli, environment, err) : 0;
 }
 
 int cli_environment(struct cli *cli, bool for_this_machine, struct environment *environment,
                     struct error *err)
 {
-    const struct strings *command = &cli->options.arguments;
+    const struct strings *command = &cli->options->arguments;
     if (environment_check_root(cli->receipt.plan.platform, cli->prefix, err) < 0)
         return -1;
-    if (cli->options.build)
+    if (cli->options->build)
         return for_building(cli, for_this_machine, environment, err);
-    if (cli->options.gpu)
+    if (cli->options->gpu)
         return error_set(err, ERROR_USAGE, "--gpu has an effect only with --build");
     if (!cli->receipt.plan.platform->windows)
         shadow_warn(cli->arena, cli->prefix, command->count ? command->items[0] : NULL, &cli->events);

@@ -242,26 +242,27 @@ static void show_transfer(struct progress *self, const struct event *event)
     }
 }
 
+/* On a terminal, a last line says what is going on while no bar does. */
+static void show_phase(struct progress *self, const char *text)
+{
+    if (self->style != STYLE_BARS)
+        return;
+    erase_bars(self);
+    self->doing = text;
+}
+
 static void handle(void *context, const struct event *event)
 {
     struct progress *self = context;
     os_monitor_enter(self->monitor);
-    if (event->kind < EVENT_QUEUED)
+    if (event->kind == EVENT_PHASE)
+        show_phase(self, event->text);
+    else if (event->kind < EVENT_QUEUED)
         show_message(self, event);
+    else if (self->style != STYLE_NONE && event->kind == EVENT_STARTING)
+        show_total(self, event);
     else if (self->style != STYLE_NONE)
-        (event->kind == EVENT_STARTING ? show_total : show_transfer)(self, event);
-    show_doing(self);
-    os_monitor_leave(self->monitor);
-}
-
-void progress_doing(const struct events *events, const char *text)
-{
-    struct progress *self = events->context;
-    if (self->style != STYLE_BARS)
-        return;
-    os_monitor_enter(self->monitor);
-    erase_bars(self);
-    self->doing = text;
+        show_transfer(self, event);
     show_doing(self);
     os_monitor_leave(self->monitor);
 }

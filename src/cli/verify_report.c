@@ -64,7 +64,7 @@ static const char *damage_word(const struct damage *damage)
 static void to_json(const struct cli *cli, const struct verify_request *request,
                     const struct verification *result, cJSON *object)
 {
-    cJSON_AddBoolToObject(object, "ok", result->ok);
+
     cJSON *files = cJSON_AddArrayToObject(object, "files");
     vec_each (damage, &result->damages) {
         cJSON *entry = json_append_object(files);
@@ -86,7 +86,7 @@ static void to_json(const struct cli *cli, const struct verify_request *request,
 static void report_files(const struct cli *cli, const struct damages *damages)
 {
     for (size_t i = 0; i < damages->count; i++) {
-        if (i == MOST_FILES_SHOWN && !cli->options.verbose) {
+        if (i == MOST_FILES_SHOWN && !cli->options->verbose) {
             cli_report(cli, "  and %zu more files", damages->count - i);
             return;
         }
@@ -98,9 +98,8 @@ static void report_files(const struct cli *cli, const struct damages *damages)
 static bool has_line(const struct cli *cli, const struct verification *result, const struct verdict *verdict)
 {
     bool first = verdict == result->libraries.items || verdict[-1].package != verdict->package;
-    return cli->options.verbose || verdict->computes || first || verdict_failed(verdict) ||
-           (verdict->load == OUTCOME_SKIPPED && !verdict->lacks &&
-            cli->receipt.plan.platform == os_platform());
+    return cli->options->verbose || verdict->computes || first || verdict_failed(verdict) ||
+           (verdict->load == OUTCOME_SKIPPED && !verdict->lacks && !result->foreign);
 }
 
 static const char *state_of(const struct verdict *verdict)
@@ -215,19 +214,20 @@ static enum verify_level level_named(const char *name)
     return text_equal(name, "kernel") ? VERIFY_KERNEL : VERIFY_AUTO;
 }
 
-int cli_verify(struct cli *cli, const char *level, enum inspection depth, cJSON *object, struct error *err)
+int cli_verify(struct cli *cli, const struct receipt *receipt, const char *level, enum inspection depth,
+               cJSON *object, struct error *err)
 {
     struct verify_request request = {.root = cli->prefix,
-                                     .receipt = &cli->receipt,
+                                     .receipt = receipt,
                                      .catalog = &cli->catalog,
                                      .level = level_named(level),
                                      .depth = depth,
-                                     .seconds = options_time_limit(&cli->options)};
-    progress_doing(&cli->events, "verifying");
-    request.host = verify_needs_host(&request) ? cli_host(cli) : NULL;
+                                     .seconds = options_time_limit(cli->options)};
+    events_phase(&cli->events, "verifying");
+    request.host = verify_needs_host(&request) ? host_of(&cli->host) : NULL;
     struct verification result;
     verify_prefix(cli->arena, &request, &result);
-    progress_doing(&cli->events, NULL);
+    events_phase(&cli->events, NULL);
 
     to_json(cli, &request, &result, object);
     report_files(cli, &result.damages);
@@ -238,6 +238,6 @@ int cli_verify(struct cli *cli, const char *level, enum inspection depth, cJSON 
     }
     warn(cli, request.host, &result);
     if (first_failure(&result, verify_repair_fix(cli->arena, &request), err) < 0)
-        return error_wrap(err, "'%s' failed verification", cli_show_path(cli, cli->prefix));
+        return error_wrap(err, "'%s' failed verification", path_shown(cli->arena, cli->prefix));
     return 0;
 }

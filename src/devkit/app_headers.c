@@ -6,13 +6,13 @@
 
 #define HEADER_LIMIT (16 * MIB)
 
-struct borrower {
+struct copier {
     struct arena *arena;
     struct receipt *receipt;
     struct map taken; /* the files of the prefix, and their folders */
 };
 
-static void borrow_file(struct borrower *self, const char *from, const char *to)
+static void copy_file(struct copier *self, const char *from, const char *to)
 {
     struct error ignored;
     size_t length;
@@ -25,23 +25,23 @@ static void borrow_file(struct borrower *self, const char *from, const char *to)
         receipt_add_own(self->arena, self->receipt, to, bytes, length);
 }
 
-static void borrow_folder(struct borrower *self, const char *from, const char *to)
+static void copy_folder(struct copier *self, const char *from, const char *to)
 {
     struct strings names = folder_names(self->arena, from);
     vec_each (name, &names) {
         const char *path = path_join(self->arena, from, *name);
         const char *inside = path_join(self->arena, to, *name);
         if (os_lstat(path, NULL) != OS_FOLDER)
-            borrow_file(self, path, inside);
+            copy_file(self, path, inside);
         else if (!map_get(&self->taken, inside)) /* two versions of a header library must not mix */
-            borrow_folder(self, path, inside);
+            copy_folder(self, path, inside);
     }
 }
 
-void borrow_headers(struct arena *arena, struct receipt *receipt)
+void app_headers_add(struct arena *arena, const struct receipt *current, struct receipt *receipt)
 {
     const struct plan *plan = &receipt->plan;
-    struct borrower self = {.arena = arena, .receipt = receipt};
+    struct copier self = {.arena = arena, .receipt = receipt};
     struct strings folders = {0};
     if (!plan->carried.count || !plan_find(plan, "nvcc"))
         return;
@@ -49,7 +49,14 @@ void borrow_headers(struct arena *arena, struct receipt *receipt)
         vec_each (file, &receipt_contents(receipt, package)->files)
             for (const char *path = file->path; !map_add(arena, &self.taken, path, file);)
                 path = path_parent(arena, path);
+    bool gone = false;
     vec_each (carried, &plan->carried)
-        if (carried->headers && strings_add_once(arena, &folders, carried->headers))
-            borrow_folder(&self, carried->headers, "include");
+        if (carried->headers && strings_add_once(arena, &folders, carried->headers)) {
+            gone |= os_stat(carried->headers, NULL) != OS_FOLDER;
+            copy_folder(&self, carried->headers, "include");
+        }
+    if (gone && current)
+        vec_each (file, &current->own)
+            if (text_starts(file->path, "include/"))
+                copy_file(&self, path_join(arena, current->root, file->path), file->path);
 }

@@ -3,5 +3,6 @@
 
 #include "prefix/receipt.h"
 
-/* Adds copies of them to the prefix's own files, if it has nvcc. What has gone from there is left out. */
-void borrow_headers(struct arena *arena, struct receipt *receipt);
+/* Adds copies of them to the prefix's own files, if it has nvcc. What has gone from there is left out.
+ * If the application has gone, those that `current` lists stay. It may be NULL. */
+void app_headers_add(struct arena *arena, const struct receipt *current, struct receipt *receipt);

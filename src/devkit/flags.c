@@ -4,6 +4,7 @@
 #include "devkit/linkable.h"
 #include "env/runtime.h"
 #include "os/files.h"
+#include "plan/deps.h"
 
 #include <string.h>
 
@@ -101,8 +102,8 @@ static int add_support(struct linker *linker, const char *name, struct error *er
     return not_installed(component, err);
 }
 
-static int add_statically(struct linker *linker, const struct component *component, bool required,
-                          struct error *err)
+static int add_static_libraries(struct linker *linker, const struct component *component, bool required,
+                                struct error *err)
 {
     struct strings names = link_names(linker->arena, component);
     vec_each (name, &names) {
@@ -119,9 +120,18 @@ static int add_statically(struct linker *linker, const struct component *compone
     vec_each (name, &component->static_with)
         if (add_support(linker, *name, err) < 0)
             return -1;
-    vec_each (name, &component->needs) {
-        const struct component *needed = installed(linker, *name);
-        if (needed && add_statically(linker, needed, false, err) < 0)
+    return 0;
+}
+
+/* What the component needs is linked statically too, if the prefix has it so. */
+static int add_statically(struct linker *linker, const struct component *component, struct error *err)
+{
+    struct deps_walk walk = {
+        .major = plan_major(linker->request->catalog, linker->plan), .plan = linker->plan, .kinds = DEPENDS};
+    struct strings names = deps_closure_of(linker->arena, &walk, component->name);
+    vec_each (name, &names) {
+        const struct component *variant = installed(linker, *name);
+        if (variant && add_static_libraries(linker, variant, variant == component, err) < 0)
             return -1;
     }
     return 0;
@@ -147,7 +157,7 @@ static int add_component(struct linker *linker, const char *word, struct error *
     if (text_equal(component->name, "cudart"))
         return 0;
     if (linker->request->link_static && !linker->windows)
-        return add_statically(linker, component, true, err);
+        return add_statically(linker, component, err);
     struct strings names = link_names(linker->arena, component);
     vec_each (name, &names)
         add_if_there(linker, *name);

@@ -69,7 +69,7 @@ static void examine_driver(struct doctor *doctor, double seconds)
 {
     struct arena *arena = doctor->arena;
     bool windows = doctor->loader.platform->windows;
-    host_detect(arena, seconds, &doctor->host);
+    doctor->host = *host_of(&(struct host_probe){.arena = arena, .seconds = seconds});
     struct strings names =
         text_split(arena, windows ? "nvcuda.dll nvml.dll" : "libcuda.so.1 libcuda.so libnvidia-ml.so.1", " ");
     vec_each (name, &names)

@@ -248,3 +248,12 @@ void environment_apply(struct arena *arena, const struct environment *environmen
     command->variables = overlay.changes.items;
     command->variable_count = overlay.changes.count;
 }
+
+void environment_record(struct arena *arena, struct receipt *receipt)
+{
+    struct environment environment = environment_of(arena, receipt, NULL);
+    cJSON *json = json_new(arena);
+    environment_to_json(&environment, json);
+    receipt->set = json_get(json, "set");
+    receipt->prepend = json_get(json, "prepend");
+}

@@ -2,10 +2,8 @@
 #pragma once
 
 #include "os/os.h"
-#include "prefix/receipt.h"
+#include "prefix/prefix.h"
 
-/* Names the prefix in use, so that the next one can take its folders out of the search paths. */
-#define ACTIVE_VARIABLE "CUDASTRAP_ACTIVE"
 /* On WSL the loader's cache knows only the driver's versioned name, and cuDNN 8 asks for the other. */
 #define WSL_DRIVER "/usr/lib/wsl/lib/libcuda.so"
 /* No quoting of these suits all of make, the shell, nvcc and XLA. The activation scripts have
@@ -60,6 +58,9 @@ int environment_check_root(const struct platform *platform, const char *root, st
 /* Adds "set" (a string for each variable) and "prepend" (a list for each) to the object. With absolute paths,
  * it adds "flags" (a string for each) too. */
 void environment_to_json(const struct environment *environment, cJSON *object);
+
+/* Fills the receipt's `set` and `prepend` from the rest of it. */
+void environment_record(struct arena *arena, struct receipt *receipt);
 
 /* Makes the command run in this process's environment with the prefix's laid over it. */
 void environment_apply(struct arena *arena, const struct environment *environment,

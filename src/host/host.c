@@ -24,7 +24,7 @@ static enum driver_state state_of(const struct answer *answer)
     return text_equal(state, "no device") ? DRIVER_NO_DEVICE : DRIVER_BROKEN;
 }
 
-void host_detect(struct arena *arena, double seconds, struct host *host)
+static void detect(struct arena *arena, double seconds, struct host *host)
 {
     struct strings arguments = {0};
     strings_add(arena, &arguments, PROBE_COMMAND);
@@ -46,4 +46,34 @@ void host_detect(struct arena *arena, double seconds, struct host *host)
         host->target.driver_cuda = (struct version){0}; /* it would be that of the stub's toolkit */
         host->problem = arena_printf(arena, "%s: '%s'", host->problem, host->driver_path);
     }
+}
+
+const struct host *host_of(struct host_probe *probe)
+{
+    if (!probe->answer) {
+        probe->answer = arena_new(probe->arena, struct host);
+        detect(probe->arena, probe->seconds, probe->answer);
+    }
+    return probe->answer;
+}
+
+struct target host_target(struct host_probe *probe, const struct target *stated,
+                          const struct platform *platform)
+{
+    bool here = probe && platform == os_platform();
+    struct target target = *stated;
+    if (here && !target_is_known(stated)) {
+        const struct host *host = host_of(probe);
+        if (host->state == DRIVER_BROKEN && !probe->warned)
+            events_say(
+                probe->events, EVENT_WARNING,
+                "the driver could not be asked (%s), so this CUDA may not suit the machine; state it with "
+                "--driver and --gpu, or run 'cudastrap doctor'",
+                host->problem);
+        probe->warned = true;
+        target = host->target;
+    }
+    target.platform = platform;
+    target.glibc = stated->glibc.count || !here ? stated->glibc : version_of(os_glibc());
+    return target;
 }

@@ -1,22 +1,8 @@
-/* The machine that a prefix has to work on: detected here, or stated by the user. */
+/* This machine: its driver and its GPUs. */
 #pragma once
 
-#include "base/platform.h"
-#include "base/version.h"
-
-struct gpu {
-    const char *name; /* NULL when only the capability was stated */
-    struct version capability;
-};
-
-/* A version with no parts is unknown, and restricts nothing. */
-struct target {
-    const struct platform *platform;
-    struct version glibc;
-    struct version driver;      /* 580.95.05 */
-    struct version driver_cuda; /* the newest release that the driver says it knows: 13.0 */
-    VEC(struct gpu) gpus;
-};
+#include "base/events.h"
+#include "plan/target.h"
 
 enum driver_state {
     DRIVER_ABSENT,    /* no driver library, or only a link stub */
@@ -35,6 +21,23 @@ struct host {
     const char *fix;            /* may be NULL */
 };
 
-/* Describes this machine. The driver is asked in a child process, as even loading it may crash or hang, and
- * gets `seconds` to answer. With no driver, that costs one start of this program. */
-void host_detect(struct arena *arena, double seconds, struct host *host);
+/* Asks about this machine at most once, and only when something wants to know. Fill the first three fields.
+ */
+struct host_probe {
+    struct arena *arena;
+    const struct events *events;
+    double seconds; /* that the driver gets to answer */
+
+    struct host *answer;
+    bool warned;
+};
+
+/* Describes this machine. The driver is asked in a child process, as even loading it may crash or hang. With
+ * no driver, that costs one start of this program. */
+const struct host *host_of(struct host_probe *probe);
+
+/* The machine to choose for. A stated driver or GPU describes another machine, so neither is then taken from
+ * this one; glibc is, unless it is stated too. Nothing is taken for a foreign platform, or if `probe` is
+ * NULL. */
+struct target host_target(struct host_probe *probe, const struct target *stated,
+                          const struct platform *platform);

@@ -11,7 +11,9 @@
 #define HEADING "<!DOCTYPE html>\n<!-- cudastrap mirror 1 -->\n"
 
 struct filling {
-    struct mirror *mirror;
+    struct sources *sources;
+    const struct store *store;
+    const char *folder;
     struct arena *arena;
     VEC(struct fetch) fetches;
 };
@@ -104,7 +106,7 @@ static bool may_write(const struct filling *self, const char *path)
 static int add_fetch(struct filling *self, const struct package *package, const char *relative,
                      struct error *err)
 {
-    const char *path = path_join(self->arena, self->mirror->folder, relative);
+    const char *path = path_join(self->arena, self->folder, relative);
     if (member_check_name(relative, err) < 0 || make_parent(self->arena, path, err) < 0)
         return -1;
     vec_each (fetch, &self->fetches)
@@ -115,11 +117,10 @@ static int add_fetch(struct filling *self, const struct package *package, const 
                           .sha256 = package->sha256,
                           .size = package->size,
                           .destination = path};
-    if (!fetch_look_up(self->arena, self->mirror->store, &fetch) && !may_write(self, path))
+    if (!fetch_look_up(self->arena, self->store, &fetch) && !may_write(self, path))
         return refuse_foreign(path, err);
     if (!fetch.stored && fetch.sha256 && os_lstat(path, NULL) == OS_FILE)
-        events_say(self->mirror->resolver->events, EVENT_NOTE, "replacing %s, which has another digest",
-                   relative);
+        events_say(self->sources->events, EVENT_NOTE, "replacing %s, which has another digest", relative);
     *vec_add(self->arena, &self->fetches) = fetch;
     return 0;
 }
@@ -128,15 +129,14 @@ static int add_fetch(struct filling *self, const struct package *package, const 
 static int add_release_wheel(struct filling *self, const struct plan *plan, const struct package *package,
                              struct error *err)
 {
-    const struct resolver *resolver = self->mirror->resolver;
-    struct index *index = resolver->index;
+    struct sources *sources = self->sources;
+    struct index *index = &sources->index;
     struct version release = version_of(plan->cuda);
     if (!index->chosen && package->index) {
         index = arena_new(self->arena, struct index);
-        *index = (struct index){
-            .arena = self->arena, .pages = resolver->index->pages, .locked_url = package->index};
+        *index = (struct index){.arena = self->arena, .pages = &sources->pages, .locked_url = package->index};
     }
-    const struct wheels *wheels = index_wheels(index, resolver->catalog->release_wheel, err);
+    const struct wheels *wheels = index_wheels(index, sources->catalog->release_wheel, err);
     if (!wheels)
         return -1;
     vec_each (wheel, wheels)
@@ -146,20 +146,20 @@ static int add_release_wheel(struct filling *self, const struct plan *plan, cons
             return found.location ? add_fetch(self, &found, wheel->file_name, err) : -1;
         }
     return error_fail(err, "%s has no '%s' wheel of that release", index_describe(index),
-                      resolver->catalog->release_wheel);
+                      sources->catalog->release_wheel);
 }
 
 static int add_archive_list(struct filling *self, const struct component *variant, const char *label,
                             const struct package *package, struct error *err)
 {
     struct arena *arena = self->arena;
-    struct redist redist = *self->mirror->resolver->redist;
+    struct redist redist = self->sources->redist;
     if (!redist.named_url && !redist.folder)
         redist = (struct redist){.arena = arena, .pages = redist.pages, .locked_url = package->index};
     const struct archive_list *list = redist_list(&redist, variant->archive_product, label, err);
     if (!list)
         return -1;
-    const char *path = arena_printf(arena, "%s/%s/redist/%s", self->mirror->folder, variant->archive_product,
+    const char *path = arena_printf(arena, "%s/%s/redist/%s", self->folder, variant->archive_product,
                                     url_file_name(arena, list->url));
     if (os_stat(path, NULL) == OS_FILE &&
         text_equal(file_read(arena, path, PAGE_LIMIT, NULL, err), list->text))
@@ -173,8 +173,8 @@ static int add_archive_list(struct filling *self, const struct component *varian
 static void add_metadata(struct filling *self, const struct plan *plan, const struct package *package,
                          struct strings *done)
 {
-    const struct resolver *resolver = self->mirror->resolver;
-    const struct component *variant = plan_variant(resolver->catalog, plan, package);
+    struct sources *sources = self->sources;
+    const struct component *variant = plan_variant(sources->catalog, plan, package);
     struct version version = version_of(package->version);
     bool wheel = package->source == SOURCE_WHEEL;
     struct error cause;
@@ -186,16 +186,17 @@ static void add_metadata(struct filling *self, const struct plan *plan, const st
     if (strings_add_once(self->arena, done, what) &&
         (wheel ? add_release_wheel(self, plan, package, &cause)
                : add_archive_list(self, variant, label, package, &cause)) < 0)
-        events_say(resolver->events, EVENT_WARNING,
+        events_say(sources->events, EVENT_WARNING,
                    "the metadata of %s is not saved, so install from this folder with --locked: %s", what,
                    error_cause(&cause));
 }
 
-static int add_plan(struct filling *self, struct plan *plan, struct strings *done, struct error *err)
+static int add_plan(struct filling *self, const struct plan *plan, struct strings *done, struct error *err)
 {
     vec_each (package, &plan->packages) {
-        if (resolve_location(self->mirror->resolver, plan, package, err) < 0 ||
-            add_fetch(self, package, package_mirror_path(self->arena, package), err) < 0)
+        struct package located = *package;
+        if (!(located.location = sources_locate(self->sources, plan, package, err)) ||
+            add_fetch(self, &located, package_mirror_path(self->arena, package), err) < 0)
             return error_wrap(err, "cannot get %s %s", package->name, package->version);
         add_metadata(self, plan, package, done);
     }
@@ -210,30 +211,31 @@ static int list_file(struct filling *self, const struct fetch *fetch, struct err
     return text_ends(fetch->destination, ".whl") ? status : 0;
 }
 
-static int run_pipeline(const struct resolver *resolver, const struct store *store, struct fetch *fetches,
+static int run_pipeline(struct sources *sources, const struct store *store, struct fetch *fetches,
                         size_t count, struct error *err)
 {
     struct arena held = {0};
-    int status =
-        pipeline_run(resolver->arena, &held, store, resolver->index->pages->http, fetches, count, err);
+    int status = pipeline_run(sources->arena, &held, store, &sources->http, fetches, count, err);
     arena_free(&held);
     return status;
 }
 
-int mirror_fill(struct mirror *mirror, struct plan *plans, size_t count, struct error *err)
+int mirror_fill(struct sources *sources, const struct store *store, const struct plans *plans,
+                const char *folder, struct mirror_totals *totals, struct error *err)
 {
-    struct filling self = {mirror, mirror->resolver->arena, .fetches = {0}};
+    struct filling self = {.sources = sources, .store = store, .folder = folder, .arena = sources->arena};
+    *totals = (struct mirror_totals){0};
     struct strings done = {0};
-    for (size_t i = 0; i < count; i++)
-        if (add_plan(&self, &plans[i], &done, err) < 0)
+    vec_each (plan, plans)
+        if (add_plan(&self, plan, &done, err) < 0)
             return -1;
     vec_each (fetch, &self.fetches)
-        mirror->fetched += !fetch->stored;
-    if (run_pipeline(mirror->resolver, mirror->store, self.fetches.items, self.fetches.count, err) < 0)
+        totals->fetched += !fetch->stored;
+    if (run_pipeline(sources, store, self.fetches.items, self.fetches.count, err) < 0)
         return -1;
-    mirror->files = self.fetches.count;
+    totals->files = self.fetches.count;
     vec_each (fetch, &self.fetches) {
-        mirror->bytes += fetch->size;
+        totals->bytes += fetch->size;
         if (list_file(&self, fetch, err) < 0)
             return -1;
     }
@@ -246,32 +248,32 @@ static bool wants_nothing(const void *context, const char *name)
     return false;
 }
 
-int mirror_measure(const struct resolver *resolver, const struct store *store, struct plan *plans,
-                   size_t count, struct error *err)
+int mirror_measure(struct sources *sources, const struct store *store, struct plans *plans, struct error *err)
 {
-    struct arena *arena = resolver->arena;
+    struct arena *arena = sources->arena;
     VEC(struct package *) packages = {0};
     VEC(struct fetch) fetches = {0};
-    for (struct plan *plan = plans; plan < plans + count; plan++)
+    vec_each (plan, plans)
         vec_each (package, &plan->packages) {
             if (package->sha256 && package->size)
                 continue;
-            if (resolve_location(resolver, plan, package, err) < 0)
+            const char *location = sources_locate(sources, plan, package, err);
+            if (!location)
                 return -1;
             *vec_add(arena, &packages) = package;
             *vec_add(arena, &fetches) = (struct fetch){
                 .label = arena_printf(arena, "%s %s for %s", package->name, package->version,
                                       plan->platform->name),
-                .url = package->location,
+                .url = location,
                 .sha256 = package->sha256,
                 .size = package->size,
                 .selection = {wants_nothing, NULL},
             };
         }
-    pipeline_find_sizes(arena, resolver->index->pages->http, fetches.items, fetches.count);
+    pipeline_find_sizes(arena, &sources->http, fetches.items, fetches.count);
     vec_each (fetch, &fetches)
         fetch->stored = fetch->sha256 && fetch->size;
-    if (run_pipeline(resolver, store, fetches.items, fetches.count, err) < 0)
+    if (run_pipeline(sources, store, fetches.items, fetches.count, err) < 0)
         return -1;
     for (size_t i = 0; i < fetches.count; i++) {
         packages.items[i]->sha256 = fetches.items[i].sha256;

@@ -2,22 +2,19 @@
  * index and a mirror of NVIDIA's archives. */
 #pragma once
 
-#include "resolve/resolve.h"
+#include "source/sources.h"
 #include "store/store.h"
 
-struct mirror {
-    const struct resolver *resolver;
-    const struct store *store; /* only its locks are used */
-    const char *folder;        /* absolute */
-
-    size_t files, fetched;
+struct mirror_totals {
+    size_t files, fetched; /* all that the plans need, and those that the folder lacked */
     uint64_t bytes;
 };
 
-/* Adds the plans' archives, and their releases' metadata, to whatever the folder holds. It replaces no file
- * that it did not write. */
-int mirror_fill(struct mirror *mirror, struct plan *plans, size_t count, struct error *err);
+/* Adds the plans' archives, and their releases' metadata, to whatever the absolute `folder` holds. Only the
+ * store's locks are used. */
+int mirror_fill(struct sources *sources, const struct store *store, const struct plans *plans,
+                const char *folder, struct mirror_totals *totals, struct error *err);
 
 /* Gives each package of the plans its size and its digest, fetching those whose source tells neither. */
-int mirror_measure(const struct resolver *resolver, const struct store *store, struct plan *plans,
-                   size_t count, struct error *err);
+int mirror_measure(struct sources *sources, const struct store *store, struct plans *plans,
+                   struct error *err);

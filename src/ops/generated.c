@@ -1,14 +1,10 @@
-#include "ops/generated.h"
+/* The files that cudastrap makes itself in a prefix. */
+#include "ops/internal.h"
 
-#include "archive/member.h"
 #include "devkit/app_headers.h"
 #include "devkit/linkable.h"
 #include "env/scripts.h"
 #include "hook/preload_list.h"
-#include "os/os.h"
-
-#include <inttypes.h>
-#include <string.h>
 
 /* Build systems need three numbers. An unchecked prefix may know only its major; the runtime then tells the
  * minor. */
@@ -45,30 +41,26 @@ static void add_version_files(struct arena *arena, const struct catalog *catalog
     receipt_add_text(arena, receipt, "version.txt", arena_printf(arena, "CUDA Version %s\n", version));
 }
 
-void generate_files(struct arena *arena, const struct catalog *catalog, struct receipt *receipt)
+static int generate_files(const void *context, const struct receipt *current, struct receipt *receipt,
+                          struct error *err)
 {
+    const struct session *session = context;
+    struct arena *arena = session->arena;
+    const struct catalog *catalog = session->catalog;
+    (void)err;
     receipt_add_text(arena, receipt, ".gitignore", "*\n");
     add_version_files(arena, catalog, receipt);
     if (!receipt->plan.platform->windows)
         *vec_add(arena, &receipt->own) = (struct prefix_file){.path = "lib64", .link = "lib"};
-    borrow_headers(arena, receipt);
+    app_headers_add(arena, current, receipt);
     linkable_add_files(arena, catalog, receipt);
     activate_add_scripts(arena, receipt);
     hook_add_guide(arena, catalog, receipt);
+    environment_record(arena, receipt);
+    return 0;
 }
 
-/* Size and time tell two builds of one version apart. */
-const char *generate_mark(struct arena *arena, const struct receipt *receipt)
+struct folder_kind prefix_kind(const struct session *session)
 {
-    const char *self = os_self(arena);
-    struct os_stat stat = {0};
-    if (self)
-        os_stat(self, &stat);
-    uint32_t crc = crc32_add(crc32_add(0, &stat.size, sizeof(stat.size)), &stat.mtime, sizeof(stat.mtime));
-    vec_each (file, &receipt->own) {
-        crc = crc32_add(crc, file->path, strlen(file->path));
-        crc = file->link ? crc32_add(crc, file->link, strlen(file->link))
-                         : crc32_add(crc, &file->crc, sizeof(file->crc));
-    }
-    return arena_printf(arena, CUDASTRAP_VERSION " %08" PRIx32, crc);
+    return (struct folder_kind){.finish = generate_files, .context = session};
 }

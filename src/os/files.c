@@ -177,3 +177,10 @@ char *path_unique(struct arena *arena, const char *start)
 {
     return arena_printf(arena, "%s.%016" PRIx64 ".tmp", start, os_random());
 }
+
+const char *path_shown(struct arena *arena, const char *path)
+{
+    struct error ignored;
+    const char *here = os_absolute(arena, ".", &ignored), *rest = here ? text_after(path, here) : NULL;
+    return rest && *rest == '/' ? rest + 1 : path;
+}

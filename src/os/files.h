@@ -24,6 +24,8 @@ int file_lock(struct arena *arena, const char *path, unsigned flags, const char 
 const char *path_existing(struct arena *arena, const char *path);
 /* The path with '/' for each backslash that this system takes as a separator. NULL stays NULL. */
 const char *path_with_slashes(struct arena *arena, const char *path);
+/* An absolute path as the user would type it: relative, if it lies under the current folder. */
+const char *path_shown(struct arena *arena, const char *path);
 /* The names in a folder, sorted, as far as it can be read. */
 struct strings folder_names(struct arena *arena, const char *folder);
 /* The folders under `root` (which may be NULL) that match any of the space-separated patterns, whose parts

@@ -1,50 +1,9 @@
 #include "plan/compat.h"
 
-#include "base/buf.h"
 #include "net/url.h"
-#include "source/wheel.h"
+#include "plan/wheel.h"
 
 #define CAPABILITY(version) (version).parts[0], (version).parts[1]
-
-const char *driver_text(struct arena *arena, const struct version *driver)
-{
-    struct buf text = {0};
-    for (unsigned i = 0; i < driver->count; i++)
-        buf_printf(&text, i ? ".%02u" : "%u", driver->parts[i]);
-    return buf_finish(&text, arena);
-}
-
-static const char *gpu_text(struct arena *arena, const struct gpu *gpu)
-{
-    if (gpu->name)
-        return arena_printf(arena, "%s (%u.%u)", gpu->name, CAPABILITY(gpu->capability));
-    return arena_printf(arena, "a GPU of compute capability %u.%u", CAPABILITY(gpu->capability));
-}
-
-bool target_is_known(const struct target *target)
-{
-    return target->driver.count || target->driver_cuda.count || target->gpus.count;
-}
-
-const char *target_driver(struct arena *arena, const struct target *target)
-{
-    if (target->driver.count)
-        return arena_printf(arena, "driver %s", driver_text(arena, &target->driver));
-    return target->driver_cuda.count
-               ? arena_printf(arena, "a driver for CUDA %s", version_text(arena, &target->driver_cuda, 2))
-               : NULL;
-}
-
-const char *target_describe(struct arena *arena, const struct target *target)
-{
-    struct strings parts = {0};
-    const char *driver = target_driver(arena, target);
-    if (driver)
-        strings_add(arena, &parts, driver);
-    vec_each (gpu, &target->gpus)
-        strings_add_once(arena, &parts, gpu_text(arena, gpu));
-    return strings_join(arena, &parts, " and ");
-}
 
 static int check_gpus(struct arena *arena, const char *subject, const struct version *least,
                       const struct version *most, const struct target *target, struct error *err)
@@ -123,11 +82,13 @@ int compat_glibc(struct arena *arena, const char *name, const char *version, con
                      version_text(arena, &target->glibc, 2), name, version, version_text(arena, floor, 2));
 }
 
-static int check_glibc(struct arena *arena, const struct package *package, const struct target *target,
-                       struct error *err)
+int compat_package(struct arena *arena, const struct component *variant, const struct package *package,
+                   const struct target *target, struct error *err)
 {
     struct wheel wheel = {.file_name = url_file_name(arena, package->url)};
     struct version floor;
+    if (variant && compat_variant(arena, variant, package->version, target, err) < 0)
+        return -1;
     if (!wheel_parse_name(arena, &wheel) || !wheel_is_for(&wheel, target->platform, &floor))
         return 0;
     return compat_glibc(arena, package->name, package->version, &floor, target, err);
@@ -140,12 +101,9 @@ int compat_plan(struct arena *arena, const struct catalog *catalog, const struct
     const struct cuda_major *major = catalog_major(catalog, release.parts[0]);
     if (major && compat_release(arena, major, &release, target, err) < 0)
         return -1;
-    vec_each (package, &plan->packages) {
-        const struct component *variant = plan_variant(catalog, plan, package);
-        if ((variant && compat_variant(arena, variant, package->version, target, err) < 0) ||
-            check_glibc(arena, package, target, err) < 0)
+    vec_each (package, &plan->packages)
+        if (compat_package(arena, plan_variant(catalog, plan, package), package, target, err) < 0)
             return -1;
-    }
     return 0;
 }
 

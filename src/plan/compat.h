@@ -3,8 +3,8 @@
 #pragma once
 
 #include "catalog/catalog.h"
-#include "host/host.h"
 #include "plan/plan.h"
+#include "plan/target.h"
 
 int compat_release(struct arena *arena, const struct cuda_major *major, const struct version *release,
                    const struct target *target, struct error *err);
@@ -17,6 +17,9 @@ int compat_glibc(struct arena *arena, const char *name, const char *version, con
 /* For a library with GPU limits of its own. */
 int compat_variant(struct arena *arena, const struct component *variant, const char *version,
                    const struct target *target, struct error *err);
+/* Both of those, for a package of a plan. `variant` is NULL if no manifest describes it. */
+int compat_package(struct arena *arena, const struct component *variant, const struct package *package,
+                   const struct target *target, struct error *err);
 /* For a whole plan that was made for another target. */
 int compat_plan(struct arena *arena, const struct catalog *catalog, const struct plan *plan,
                 const struct target *target, struct error *err);
@@ -26,11 +29,3 @@ int compat_suggest(struct arena *arena, const struct catalog *catalog, const str
 
 /* The newest release whose PTX the driver can compile; no version if the driver is unknown. */
 struct version compat_ptx_limit(const struct catalog *catalog, const struct target *target);
-
-bool target_is_known(const struct target *target);
-/* "driver 580.95"; NULL if it is unknown. */
-const char *target_driver(struct arena *arena, const struct target *target);
-/* "driver 580.95 and NVIDIA H100 (9.0)" */
-const char *target_describe(struct arena *arena, const struct target *target);
-/* "525.60.13", with the leading zero that NVIDIA writes in "450.80.02". */
-const char *driver_text(struct arena *arena, const struct version *driver);

@@ -3,6 +3,7 @@
 #include "archive/member.h"
 #include "net/url.h"
 #include "os/files.h"
+#include "plan/wheel.h"
 
 #include <string.h>
 
@@ -15,39 +16,6 @@ static const struct json_field lock_fields[] = {
     {"plans", JSON_OBJECTS},
     {0},
 };
-
-static const struct json_field request_fields[] = {
-    {"components", JSON_STRINGS}, {"cuda", JSON_STRING},  {"source", JSON_STRING}, {"driver", JSON_STRING},
-    {"gpu", JSON_STRING},         {"glibc", JSON_STRING}, {"static", JSON_FLAG},   {0},
-};
-
-static const char *const source_choices[] = {
-    [CHOOSE_AUTO] = "auto", [CHOOSE_WHEELS] = "wheel", [CHOOSE_ARCHIVES] = "archive"};
-
-int source_choice_parse(const char *text, enum source_choice *choice, struct error *err)
-{
-    for (*choice = CHOOSE_AUTO; *choice < COUNT_OF(source_choices); ++*choice)
-        if (!text || text_equal(text, source_choices[*choice]))
-            return 0;
-    return error_fail(err, "'source' must be \"auto\", \"wheel\" or \"archive\", not '%s'", text);
-}
-
-static int read_request(struct arena *arena, const cJSON *json, struct lock_request *request,
-                        struct error *err)
-{
-    *request = (struct lock_request){
-        .components = json_strings(arena, json, "components"),
-        .cuda = json_string(json, "cuda"),
-        .driver = json_string(json, "driver"),
-        .gpu = json_string(json, "gpu"),
-        .glibc = json_string(json, "glibc"),
-        .static_libraries = json_flag(json, "static"),
-    };
-    if (json_check_fields(json, request_fields, err) < 0 ||
-        source_choice_parse(json_string(json, "source"), &request->source, err) < 0)
-        return error_wrap(err, "in 'request'");
-    return 0;
-}
 
 static bool is_bare(struct arena *arena, const char *url)
 {
@@ -87,7 +55,7 @@ static int read_plan(struct arena *arena, const cJSON *json, struct lock *lock, 
         return -1;
     if (!plan.packages.count)
         return error_fail(err, "'components' is empty");
-    if (lock_find(lock, plan.platform))
+    if (plans_find(&lock->plans, plan.platform))
         return error_fail(err, "an earlier plan is for %s too", plan.platform->name);
     vec_each (package, &plan.packages)
         if (check_url(arena, package, err) < 0 || check_file(arena, &plan, package, err) < 0)
@@ -98,7 +66,22 @@ static int read_plan(struct arena *arena, const cJSON *json, struct lock *lock, 
     return 0;
 }
 
-int lock_parse(struct arena *arena, const char *text, size_t length, struct lock *lock, struct error *err)
+/* A name that the manifests lack is a slip of the hand, unless the lock was made with others that have it. */
+static int check_names(struct arena *arena, const struct catalog *catalog, const struct lock *lock,
+                       struct error *err)
+{
+    const struct plan *plan = lock->plans.items;
+    struct requirement unused;
+    vec_each (requirement, &lock->request.components)
+        if (!requirement->matches.count && plan_major(catalog, plan) && !plan_find(plan, requirement->name)) {
+            requirement_parse(arena, catalog, requirement->text, &unused, err);
+            return error_wrap(err, "in 'request'");
+        }
+    return 0;
+}
+
+int lock_parse(struct arena *arena, const struct catalog *catalog, const char *text, size_t length,
+               struct lock *lock, struct error *err)
 {
     const cJSON *json = json_parse(arena, text, length, err), *plans = json_get(json, "plans"), *plan;
     *lock = (struct lock){.addresses = true};
@@ -107,19 +90,21 @@ int lock_parse(struct arena *arena, const char *text, size_t length, struct lock
     if (!cJSON_GetArraySize(plans))
         return error_fail(err, "it has no 'plans', so it is not a lock file");
     if (json_check_fields(json, lock_fields, err) < 0 ||
-        read_request(arena, json_get(json, "request"), &lock->request, err) < 0)
+        request_from_json(arena, catalog, json_get(json, "request"), NULL, &lock->request, err) < 0)
         return -1;
     cJSON_ArrayForEach (plan, plans)
         if (read_plan(arena, plan, lock, err) < 0)
             return error_wrap(err, "in plan %zu", lock->plans.count + 1);
-    return 0;
+    request_add_carrier(arena, lock->plans.items, &lock->request);
+    return check_names(arena, catalog, lock, err);
 }
 
-int lock_read(struct arena *arena, const char *path, struct lock *lock, struct error *err)
+int lock_read(struct arena *arena, const struct catalog *catalog, const char *path, struct lock *lock,
+              struct error *err)
 {
     size_t length;
     const char *text = file_read(arena, path, LOCK_LIMIT, &length, err);
-    if (text && lock_parse(arena, text, length, lock, err) == 0)
+    if (text && lock_parse(arena, catalog, text, length, lock, err) == 0)
         return 0;
     if (!err->hint[0])
         error_advise(err, text ? "restore the file, or delete it and run 'cudastrap lock' again"
@@ -127,47 +112,27 @@ int lock_read(struct arena *arena, const char *path, struct lock *lock, struct e
     return error_wrap(err, "cannot use the lock file '%s'", path);
 }
 
-static void add_request(cJSON *json, const struct lock_request *request)
-{
-    const char *const given[][2] = {{"cuda", request->cuda},
-                                    {"source", request->source ? source_choices[request->source] : NULL},
-                                    {"driver", request->driver},
-                                    {"gpu", request->gpu},
-                                    {"glibc", request->glibc}};
-    json_add_strings(json, "components", &request->components);
-    for (size_t i = 0; i < COUNT_OF(given); i++)
-        if (given[i][1])
-            json_add_string(json, given[i][0], given[i][1]);
-    if (request->static_libraries)
-        cJSON_AddTrueToObject(json, "static");
-}
-
 char *lock_print(struct arena *arena, const struct lock *lock)
 {
     cJSON *json = json_new(arena);
     cJSON_AddNumberToObject(json, "format", LOCK_FORMAT);
-    add_request(cJSON_AddObjectToObject(json, "request"), &lock->request);
+    json_add_borrowed(json, "request", request_to_json(arena, &lock->request, NULL));
     cJSON *plans = cJSON_AddArrayToObject(json, "plans");
-    vec_each (plan, &lock->plans)
+    vec_each (plan, &lock->plans) {
+        struct plan stored = *plan;
+        stored.carried = carried_relative(arena, &plan->carried, NULL);
         if (lock->addresses)
-            plan_to_json_with_addresses(plan, json_append_object(plans));
+            plan_to_json_with_addresses(&stored, json_append_object(plans));
         else
-            plan_to_json(plan, json_append_object(plans));
+            plan_to_json(&stored, json_append_object(plans));
+    }
     return json_print(arena, json);
 }
 
-struct plan *lock_find(const struct lock *lock, const struct platform *platform)
+const struct plan *lock_require(struct arena *arena, const struct lock *lock, const char *path,
+                                const struct platform *platform, struct error *err)
 {
-    vec_each (plan, &lock->plans)
-        if (plan->platform == platform)
-            return plan;
-    return NULL;
-}
-
-struct plan *lock_require(struct arena *arena, const struct lock *lock, const char *path,
-                          const struct platform *platform, struct error *err)
-{
-    struct plan *found = lock_find(lock, platform);
+    const struct plan *found = plans_find(&lock->plans, platform);
     struct strings names = {0};
     if (found)
         return found;
@@ -181,23 +146,21 @@ struct plan *lock_require(struct arena *arena, const struct lock *lock, const ch
     return NULL;
 }
 
-static bool meets_want(const struct catalog *catalog, const struct lock_request *request,
-                       const struct plan *plan, const struct want *want)
+static bool is_met(const struct cuda_major *major, const struct plan *plan,
+                   const struct requirement *requirement)
 {
-    const struct cuda_major *major = plan_major(catalog, plan);
-    const struct package *package = plan_find(plan, want->name);
+    const struct component *component = requirement->matches.items[0].component;
+    const struct package *package = plan_find(plan, requirement->name);
     if (!package) /* `lock` leaves out NCCL on Windows */
-        return !component_runs_on(want->matches.items[0].component, plan->platform);
+        return !component_runs_on(component, plan->platform);
     struct version version = version_of(package->version);
-    if (!want_allows(want, major, &version))
-        return false;
-    const struct match *match = requirement_match(want, major, NULL);
-    const char *part = match->library ? match->library->on_request : NULL;
+    const char *extra = requirement_extra(requirement);
     bool wants_static =
-        request->static_libraries && match->component->libraries.count && !match->component->always_static;
-    return (!part || strings_has(&package->extras, part)) &&
+        requirement->static_libraries && component->libraries.count && !component->always_static;
+    return requirement_allows(requirement, major, &version) &&
+           (!extra || strings_has(&package->extras, extra)) &&
            (!wants_static || strings_has(&package->extras, STATIC_EXTRA)) &&
-           (!request->source || (request->source == CHOOSE_WHEELS) == (package->source == SOURCE_WHEEL));
+           source_choice_allows(requirement->source, package->source);
 }
 
 static int refuse_unmet(const struct plan *plan, const char *what, struct error *err)
@@ -207,22 +170,18 @@ static int refuse_unmet(const struct plan *plan, const char *what, struct error 
     return error_hint(err, "'cudastrap lock' brings the plans in line with the request");
 }
 
-int lock_check_request(struct arena *arena, const struct catalog *catalog, const struct lock_request *request,
+int lock_check_request(struct arena *arena, const struct catalog *catalog, const struct request *request,
                        const struct plan *plan, struct error *err)
 {
-    struct request asked = {0};
-    struct version cuda = version_of(request->cuda), release = version_of(plan->cuda);
-    if (request->cuda && (!cuda.count || version_compare_parts(&cuda, &release, cuda.count) != 0))
-        return refuse_unmet(plan, arena_printf(arena, "CUDA %s", request->cuda), err);
-    if (!plan_major(catalog, plan)) /* made with --manifests, which whatever needs them will say */
-        return 0;
-    vec_each (word, &request->components)
-        if (request_add(arena, catalog, &asked, *word, err) < 0) {
-            err->kind = ERROR_FAILED;
-            return error_wrap(err, "in 'request'");
-        }
-    vec_each (want, &asked.wants)
-        if (!meets_want(catalog, request, plan, want))
-            return refuse_unmet(plan, arena_printf(arena, "'%s'", want->word), err);
+    const struct cuda_major *major = plan_major(catalog, plan);
+    const struct version *cuda = &request->cuda;
+    struct requirements requirements = request_requirements(arena, request);
+    struct version release = version_of(plan->cuda);
+    if (version_compare_parts(cuda, &release, cuda->count) != 0)
+        return refuse_unmet(plan, arena_printf(arena, "CUDA %s", version_text(arena, cuda, cuda->count)),
+                            err);
+    vec_each (requirement, &requirements)
+        if (major && !is_met(major, plan, requirement)) /* with no major, it was made with other manifests */
+            return refuse_unmet(plan, arena_printf(arena, "'%s'", requirement->text), err);
     return 0;
 }

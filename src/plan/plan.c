@@ -3,11 +3,9 @@
 #include "base/sha256.h"
 #include "base/version.h"
 #include "net/url.h"
-#include "source/wheel.h"
+#include "plan/wheel.h"
 
 #include <string.h>
-
-#define COMPONENT_LIMIT 1000
 
 const char *source_name(enum source_kind source)
 {
@@ -71,20 +69,29 @@ int package_check_file_name(struct arena *arena, const struct package *package, 
                       package->version, name);
 }
 
-bool package_has_extras_of(const struct package *package, const struct package *other)
-{
-    vec_each (extra, &other->extras)
-        if (!strings_has(&package->extras, *extra))
-            return false;
-    return true;
-}
-
-struct package *plan_find(const struct plan *plan, const char *name)
+const struct package *plan_find(const struct plan *plan, const char *name)
 {
     vec_each (package, &plan->packages)
         if (text_equal(package->name, name))
             return package;
     return NULL;
+}
+
+const struct plan *plans_find(const struct plans *plans, const struct platform *platform)
+{
+    vec_each (plan, plans)
+        if (plan->platform == platform)
+            return plan;
+    return NULL;
+}
+
+struct plan plan_copy(struct arena *arena, const struct plan *plan)
+{
+    struct plan copy = *plan;
+    copy.packages.count = copy.packages.capacity = 0;
+    vec_each (package, &plan->packages)
+        *vec_add(arena, &copy.packages) = *package;
+    return copy;
 }
 
 bool plan_carries(const struct plan *plan, const char *name)
@@ -106,13 +113,52 @@ const struct component *plan_variant(const struct catalog *catalog, const struct
     return catalog_describe(catalog, plan->cuda, package->name, package->version);
 }
 
-static void carried_to_json(const struct plan *plan, cJSON *list)
+void carried_to_json(const struct carried_list *carried, cJSON *object)
 {
-    vec_each (carried, &plan->carried) {
+    cJSON *list = carried->count ? cJSON_AddArrayToObject(object, "carried") : NULL;
+    vec_each (item, carried) {
         cJSON *entry = json_append_object(list);
-        json_add_string(entry, "name", carried->name);
-        json_add_string(entry, "headers", carried->headers);
+        json_add_string(entry, "name", item->name);
+        json_add_string(entry, "headers", item->headers);
     }
+}
+
+int carried_from_json(struct arena *arena, const cJSON *object, struct carried_list *carried,
+                      struct error *err)
+{
+    const cJSON *list = json_get(object, "carried"), *entry;
+    *carried = (struct carried_list){0};
+    cJSON_ArrayForEach (entry, list) {
+        struct carried *item = vec_add(arena, carried);
+        item->headers = json_string(entry, "headers");
+        if (json_require(entry, "name", &item->name, err) < 0)
+            return error_wrap(err, "in 'carried'");
+    }
+    return 0;
+}
+
+static struct carried_list with_folders(struct arena *arena, const struct carried_list *carried,
+                                        const char *root,
+                                        const char *(*convert)(struct arena *, const char *, const char *))
+{
+    struct carried_list converted = {0};
+    vec_each (item, carried)
+        *vec_add(arena, &converted) =
+            (struct carried){.name = item->name,
+                             .headers = root && item->headers ? convert(arena, root, item->headers) : NULL};
+    return converted;
+}
+
+struct carried_list carried_relative(struct arena *arena, const struct carried_list *carried,
+                                     const char *root)
+{
+    return with_folders(arena, carried, root, path_relative);
+}
+
+struct carried_list carried_absolute(struct arena *arena, const struct carried_list *carried,
+                                     const char *root)
+{
+    return with_folders(arena, carried, root, path_resolve);
 }
 
 static void package_to_json(const struct package *package, bool addresses, cJSON *entry)
@@ -142,8 +188,7 @@ static cJSON *add_plan(const struct plan *plan, bool addresses, cJSON *object)
     json_add_string(object, "platform", plan->platform->name);
     if (plan->unchecked)
         cJSON_AddTrueToObject(object, "coherence_unchecked");
-    if (plan->carried.count)
-        carried_to_json(plan, cJSON_AddArrayToObject(object, "carried"));
+    carried_to_json(&plan->carried, object);
     cJSON *components = cJSON_AddArrayToObject(object, "components");
     vec_each (package, &plan->packages)
         package_to_json(package, addresses, json_append_object(components));
@@ -217,12 +262,5 @@ int plan_from_json(struct arena *arena, const cJSON *object, struct plan *plan, 
             return error_fail(err, "the component '%s' is listed twice", package.name);
         *vec_add(arena, &plan->packages) = package;
     }
-    const cJSON *carried = json_get(object, "carried");
-    cJSON_ArrayForEach (entry, carried) {
-        struct carried *item = vec_add(arena, &plan->carried);
-        item->headers = json_string(entry, "headers");
-        if (json_require(entry, "name", &item->name, err) < 0)
-            return error_wrap(err, "in 'carried'");
-    }
-    return 0;
+    return carried_from_json(arena, object, &plan->carried, err);
 }

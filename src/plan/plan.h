@@ -8,6 +8,8 @@
 /* Among a package's extras, this stands for its static libraries. */
 #define STATIC_EXTRA "static"
 
+#define COMPONENT_LIMIT 1000
+
 enum source_kind { SOURCE_WHEEL, SOURCE_ARCHIVE };
 
 struct package {
@@ -43,6 +45,12 @@ struct plan {
     struct carried_list carried;
 };
 
+/* One for each platform, in the order of `platforms`. */
+struct plans {
+    struct plan *items;
+    size_t count, capacity;
+};
+
 const char *source_name(enum source_kind source);
 /* Where the package lies in a mirror: a wheel at the top, and an archive as on NVIDIA's server. */
 const char *package_mirror_path(struct arena *arena, const struct package *package);
@@ -56,9 +64,13 @@ bool package_has_private_address(struct arena *arena, const struct package *pack
 /* Fails if the name of a wheel or of one of NVIDIA's archives tells another version than the package's. */
 int package_check_file_name(struct arena *arena, const struct package *package, const char *name,
                             struct error *err);
-bool package_has_extras_of(const struct package *package, const struct package *other);
+
 /* NULL if the plan has no such component. */
-struct package *plan_find(const struct plan *plan, const char *name);
+const struct package *plan_find(const struct plan *plan, const char *name);
+/* NULL if there is none for the platform. */
+const struct plan *plans_find(const struct plans *plans, const struct platform *platform);
+/* A plan whose packages can be changed without changing the original's. */
+struct plan plan_copy(struct arena *arena, const struct plan *plan);
 bool plan_carries(const struct plan *plan, const char *name);
 /* The manifest of the plan's major, and its entry for a package's version. NULL if there is none. */
 const struct cuda_major *plan_major(const struct catalog *catalog, const struct plan *plan);
@@ -71,3 +83,14 @@ cJSON *plan_to_json(const struct plan *plan, cJSON *object);
 cJSON *plan_to_json_with_addresses(const struct plan *plan, cJSON *object);
 /* The plan borrows the tree's strings. Every package must have a digest. */
 int plan_from_json(struct arena *arena, const cJSON *object, struct plan *plan, struct error *err);
+
+/* Add "carried" to an object unless the list is empty, and read it again. */
+void carried_to_json(const struct carried_list *carried, cJSON *object);
+int carried_from_json(struct arena *arena, const cJSON *object, struct carried_list *carried,
+                      struct error *err);
+/* The list with its folders relative to a prefix's `root`, as a receipt stores them; and the reverse. With no
+ * root, as for a lock file, the folders are dropped. */
+struct carried_list carried_relative(struct arena *arena, const struct carried_list *carried,
+                                     const char *root);
+struct carried_list carried_absolute(struct arena *arena, const struct carried_list *carried,
+                                     const char *root);

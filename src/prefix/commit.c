@@ -1,7 +1,6 @@
 #include "prefix/commit.h"
 
 #include "archive/member.h"
-#include "ops/generated.h"
 #include "os/files.h"
 #include "prefix/keep.h"
 #include "prefix/listing.h"
@@ -225,7 +224,7 @@ int prefix_commit(struct tree *tree, const struct prefix_state *prefix, const st
         ((prefix_current(prefix) || next->bundle) && check_way_is_clear(&change, err) < 0))
         return -1;
     next->found = still_found(&change);
-    next->generator = next->bundle ? NULL : generate_mark(arena, next);
+    next->generator = next->bundle ? NULL : receipt_generator_mark(arena, next);
 
     plan_rounds(&change);
     if ((prefix->finished || tree->drafting) &&

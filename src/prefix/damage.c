@@ -1,7 +1,6 @@
 #include "prefix/damage.h"
 
 #include "archive/member.h"
-#include "bundle/bundle.h"
 #include "os/files.h"
 #include "os/parallel.h"
 #include "prefix/prefix.h"

@@ -1,11 +1,8 @@
 #include "prefix/prefix.h"
 
-#include "env/runtime.h"
 #include "os/files.h"
 #include "os/lease.h"
 #include "store/abilities.h"
-
-#define DEFAULT_NAME ".cuda"
 
 static bool is_own_prefix(struct arena *arena, const char *root)
 {
@@ -19,12 +16,12 @@ static const char *find_upwards(struct arena *arena, const char *start)
 {
     const char *home = os_home(arena);
     for (const char *folder = start;;) {
-        const char *root = path_join(arena, folder, DEFAULT_NAME), *parent = path_parent(arena, folder);
+        const char *root = path_join(arena, folder, DEFAULT_PREFIX), *parent = path_parent(arena, folder);
         if (is_own_prefix(arena, root))
             return root;
         if (text_equal(parent, folder) || os_lstat(path_join(arena, folder, ".git"), NULL) != OS_MISSING ||
             (home && (os_same_file(parent, home) || os_same_file(folder, home))))
-            return path_join(arena, start, DEFAULT_NAME);
+            return path_join(arena, start, DEFAULT_PREFIX);
         folder = parent;
     }
 }

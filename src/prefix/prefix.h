@@ -4,6 +4,9 @@
 #include "base/events.h"
 #include "prefix/receipt.h"
 
+#define DEFAULT_PREFIX ".cuda"
+/* Names the prefix in use, so that the next one can take its folders out of the search paths. */
+#define ACTIVE_VARIABLE "CUDASTRAP_ACTIVE"
 #define PREFIX_LOCK_NAME ".cudastrap.lock"
 /* Temporary names in a prefix begin so, and lie at its top. */
 #define PREFIX_TEMPORARY ".cudastrap"

@@ -1,7 +1,6 @@
 #include "prefix/receipt.h"
 
 #include "archive/member.h"
-#include "env/runtime.h"
 #include "os/files.h"
 
 #include <inttypes.h>
@@ -66,16 +65,20 @@ static const cJSON *parse_plan(struct arena *arena, const char *text, size_t len
 {
     const cJSON *json = json_parse(arena, text, length, err);
     receipt->bundle = json_get(json, "bundle");
+    receipt->request = json_get(json, "request");
+    receipt->set = json_get(json, "set");
+    receipt->prepend = json_get(json, "prepend");
     if (!json || json_check_format(json, RECEIPT_FORMAT, err) < 0 ||
         plan_from_json(arena, json, &receipt->plan, err) < 0)
         return NULL;
+    receipt->plan.carried = carried_absolute(arena, &receipt->plan.carried, receipt->root);
     return json;
 }
 
 int receipt_parse(struct arena *arena, const char *path, const char *text, size_t length,
                   struct receipt *receipt, struct error *err)
 {
-    *receipt = (struct receipt){0};
+    *receipt = (struct receipt){.root = path_parent(arena, path)};
     const cJSON *json = parse_plan(arena, text, length, receipt, err);
     if (json && read_contents(arena, json, receipt, err) == 0)
         return 0;
@@ -102,7 +105,7 @@ int receipt_read_plan(struct arena *arena, const char *path, struct receipt *rec
         return -1;
     head[length] = '\0';
     char *end = strstr(head, CONTENTS_MARK);
-    *receipt = (struct receipt){0};
+    *receipt = (struct receipt){.root = path_parent(arena, path)};
     if (end) {
         *end++ = '}';
         if (parse_plan(arena, head, (size_t)(end - head), receipt, err))
@@ -124,12 +127,15 @@ static void add_files(struct arena *arena, cJSON *object, const struct prefix_fi
 char *receipt_print(struct arena *arena, const struct receipt *receipt)
 {
     cJSON *json = json_new(arena);
-    struct environment environment = environment_of(arena, receipt, NULL);
+    struct plan stored = receipt->plan;
+    stored.carried = carried_relative(arena, &stored.carried, receipt->root);
     cJSON_AddNumberToObject(json, "format", RECEIPT_FORMAT);
     cJSON_AddItemReferenceToObject(json, "bundle", receipt->bundle);
-    environment_to_json(&environment, json);
+    json_add_borrowed(json, "set", receipt->set);
+    json_add_borrowed(json, "prepend", receipt->prepend);
+    json_add_borrowed(json, "request", receipt->request);
 
-    plan_to_json(&receipt->plan, json);
+    plan_to_json(&stored, json);
 
     cJSON *all = cJSON_AddObjectToObject(json, "contents");
     vec_each (package, &receipt->plan.packages) {
@@ -182,4 +188,20 @@ void receipt_add_buf(struct arena *arena, struct receipt *receipt, const char *p
 {
     size_t length = bytes->length;
     receipt_add_own(arena, receipt, path, buf_finish(bytes, arena), length);
+}
+
+/* Size and time tell two builds of one version apart. */
+const char *receipt_generator_mark(struct arena *arena, const struct receipt *receipt)
+{
+    const char *self = os_self(arena);
+    struct os_stat stat = {0};
+    if (self)
+        os_stat(self, &stat);
+    uint32_t crc = crc32_add(crc32_add(0, &stat.size, sizeof(stat.size)), &stat.mtime, sizeof(stat.mtime));
+    vec_each (file, &receipt->own) {
+        crc = crc32_add(crc, file->path, strlen(file->path));
+        crc = file->link ? crc32_add(crc, file->link, strlen(file->link))
+                         : crc32_add(crc, &file->crc, sizeof(file->crc));
+    }
+    return arena_printf(arena, CUDASTRAP_VERSION " %08" PRIx32, crc);
 }

@@ -1,7 +1,7 @@
 #include "python/dist_info.h"
 
 #include "os/files.h"
-#include "source/metadata.h"
+#include "python/metadata.h"
 
 #include <string.h>
 

@@ -1,302 +1,264 @@
-#include "resolve/candidates.h"
+#include "plan/deps.h"
+#include "resolve/internal.h"
 
-#include "plan/compat.h"
-#include "resolve/needs.h"
-
-void choice_pass_over(struct choice *choice, const struct release *release, const char *reason)
+void candidates_reject(struct candidates *candidates, const struct release *release, const char *reason)
 {
-    *vec_add(choice->resolver->arena, &choice->setbacks) = (struct setback){release->version, reason};
+    *vec_add(candidates->solver->arena, &candidates->rejections) =
+        (struct rejection){.release = release->version, .reason = reason};
 }
 
-static bool exceeds_ptx_limit(const struct choice *choice, const struct release *release)
+/* ---- Ranking ---- */
+
+/* An NVRTC that only cuDNN needs does not count, as cuDNN has it make machine code. */
+bool exceeds_ptx_limit(const struct solver *solver, const struct target *target,
+                       const struct release *release)
 {
-    struct version limit = compat_ptx_limit(choice->resolver->catalog, choice->target);
-    return limit.count && version_compare_parts(&release->version, &limit, 2) > 0 &&
-           needs_emit_ptx(choice->resolver, release->major);
+    struct strings roots = solver_roots(solver, release->major);
+    struct version limit = compat_ptx_limit(solver->catalog, target);
+    if (limit.count && version_compare_parts(&release->version, &limit, 2) > 0)
+        vec_each (name, &roots) {
+            const struct component *component = catalog_component(release->major, *name);
+            if (component && component->emits_ptx)
+                return true;
+        }
+    return false;
 }
 
-int choice_rank(const struct choice *choice, const struct release *release)
+int candidates_rank(const struct candidates *candidates, const struct release *release)
 {
-    if (!target_is_known(choice->target))
-        return release->major->number != choice->resolver->catalog->default_cuda;
-    return exceeds_ptx_limit(choice, release);
+    if (!target_is_known(&candidates->target))
+        return release->major->number != candidates->solver->catalog->default_cuda;
+    return exceeds_ptx_limit(candidates->solver, &candidates->target, release);
 }
 
-static void order_releases(struct choice *choice)
+static void order_releases(struct candidates *candidates)
 {
-    struct arena *arena = choice->resolver->arena;
+    struct arena *arena = candidates->solver->arena;
     struct releases ordered = {0};
-    const char *driver = target_driver(arena, choice->target);
+    const char *driver = target_driver(arena, &candidates->target);
     const char *reason = driver ? arena_printf(arena, "as %s cannot load PTX from a later minor", driver)
                                 : "the default when no driver is known";
-    vec_each (release, &choice->releases)
-        if (choice_rank(choice, release) == 0)
+    vec_each (release, &candidates->releases)
+        if (candidates_rank(candidates, release) == 0)
             *vec_add(arena, &ordered) = *release;
     bool any_better = ordered.count;
-    vec_each (release, &choice->releases)
-        if (choice_rank(choice, release) != 0) {
+    vec_each (release, &candidates->releases)
+        if (candidates_rank(candidates, release) != 0) {
             *vec_add(arena, &ordered) = *release;
             if (any_better)
-                choice_pass_over(choice, release, reason);
+                candidates_reject(candidates, release, reason);
         }
-    choice->releases = ordered;
+    candidates->releases = ordered;
 }
 
-/* Each filter returns 1 to keep a release, 0 to drop it, or -1. */
-typedef int filter_fn(struct choice *choice, struct release *release, struct error *err);
+/* ---- Filtering ---- */
+
+/* Returns 0 to keep a release. It fails with ERROR_UNFIT to drop it, and with any other error to stop. */
+typedef int filter_fn(struct candidates *candidates, struct release *release, struct error *err);
 
 /* If it drops them all, the error is the one that it gave for the first. */
-static int filter_releases(struct choice *choice, filter_fn *filter, struct error *err)
+static int filter_releases(struct candidates *candidates, filter_fn *filter, struct error *err)
 {
     struct releases kept = {0};
-    struct error later;
-    bool dropped = false;
-    vec_each (release, &choice->releases) {
-        int verdict = filter(choice, release, dropped ? &later : err);
-        if (verdict < 0 && dropped)
-            *err = later;
-        if (verdict < 0)
+    vec_each (release, &candidates->releases) {
+        struct error failure;
+        if (filter(candidates, release, &failure) == 0) {
+            *vec_add(candidates->solver->arena, &kept) = *release;
+            continue;
+        }
+        if (release == candidates->releases.items || failure.kind != ERROR_UNFIT)
+            *err = failure;
+        if (failure.kind != ERROR_UNFIT)
             return -1;
-        if (verdict)
-            *vec_add(choice->resolver->arena, &kept) = *release;
-        dropped |= !verdict;
     }
-    choice->releases = kept;
+    candidates->releases = kept;
     return kept.count ? 0 : -1;
 }
 
-static int holds_names(struct choice *choice, struct release *release, struct error *err)
+static int holds_names(struct candidates *candidates, struct release *release, struct error *err)
 {
-    const struct resolver *resolver = choice->resolver;
-    vec_each (want, &resolver->request->wants)
-        if (!requirement_match(want, release->major, NULL)) {
-            choice_pass_over(choice, release,
-                             arena_printf(resolver->arena, "the newest that has %s", want->word));
-            error_format(err, ERROR_UNFIT, "the source has no CUDA release that holds %s", want->word);
-            error_advise(err, "name another with --index-url or --from");
-            return 0;
+    const struct solver *solver = candidates->solver;
+    vec_each (requirement, &solver->requirements)
+        if (!requirement_match(requirement, release->major, NULL)) {
+            candidates_reject(candidates, release,
+                              arena_printf(solver->arena, "the newest that has %s", requirement->text));
+            error_format(err, ERROR_UNFIT, "the source has no CUDA release that holds %s", requirement->text);
+            return error_hint(err, "name another with --index-url or --from");
         }
-    return 1;
-}
-
-/* A minor that the user names overrules the application. */
-static const struct bounds *bounds_in_force(const struct request *request)
-{
-    return request->releases.range && request->cuda.count < 2 ? &request->releases : NULL;
-}
-
-static bool is_outside(const struct bounds *bounds, const struct version *release)
-{
-    return bounds && bounds->range && release->count > 1 && !range_holds(bounds->range, release);
-}
-
-int choice_check_bounds(const struct choice *choice, const struct release *release, struct error *err)
-{
-    const struct bounds *bounds = bounds_in_force(choice->resolver->request);
-    return is_outside(bounds, &release->version)
-               ? error_set(err, ERROR_UNFIT, "CUDA %s will not do, as %s", release->label, bounds->reason)
-               : 0;
-}
-
-static int is_within_bounds(struct choice *choice, struct release *release, struct error *err)
-{
-    const struct bounds *bounds = bounds_in_force(choice->resolver->request);
-    if (!is_outside(bounds, &release->version))
-        return 1;
-    choice_pass_over(choice, release, arena_printf(choice->resolver->arena, "as %s", bounds->reason));
-    error_format(err, ERROR_UNFIT, "the source has no CUDA %s, and %s", bounds->range, bounds->reason);
-    error_advise(err, "name another source, or overrule the application with a minor for --cuda");
     return 0;
 }
 
-/* The toolkit versions that the release has to hold: the user's pins, and what an unchecked prefix has. */
-static struct request pins_of(const struct choice *choice)
+static int suits_applications(struct candidates *candidates, struct release *release, struct error *err)
 {
-    const struct resolver *resolver = choice->resolver;
-    struct request pins = {0};
-    struct error ignored;
-    if (resolver->installed && !choice->moving)
-        vec_each (package, &resolver->installed->packages)
-            request_add(resolver->arena, resolver->catalog, &pins,
-                        arena_printf(resolver->arena, "%s==%s", package->name, package->version), &ignored);
-    if (bounds_in_force(resolver->request) && resolver->request->releases.pin)
-        request_add(resolver->arena, resolver->catalog, &pins, resolver->request->releases.pin, &ignored);
-    vec_each (want, &resolver->request->wants)
-        *vec_add(resolver->arena, &pins.wants) = *want;
+    const struct solver *solver = candidates->solver;
+    const struct app_needs *objector = solver_objector(solver, &release->version);
+    if (!objector || !solver_heeds_applications(solver))
+        return 0;
+    const struct release_limit *limit = &objector->releases;
+    candidates_reject(candidates, release, arena_printf(solver->arena, "as %s", limit->reason));
+    error_format(err, ERROR_UNFIT, "the source has no CUDA %s, and %s", limit->range, limit->reason);
+    return error_hint(err, "name another source, or overrule the application with a minor for --cuda");
+}
 
-    size_t kept = 0;
-    vec_each (want, &pins.wants)
-        if (want->range[0] && want->matches.items[0].component->toolkit)
-            pins.wants.items[kept++] = *want;
-    pins.wants.count = kept;
+/* The toolkit versions that a release has to hold: what an unchecked prefix has, what the applications
+ * carry, and the user's pins. */
+static struct requirements release_pins(const struct solver *solver)
+{
+    struct requirements all = {0}, pins = {0};
+    if (solver->intent == INTENT_KEEP)
+        vec_each (package, &solver->installed->packages) {
+            struct version version = version_of(package->version);
+            *vec_add(solver->arena, &all) =
+                requirement_pin(solver->arena, solver->catalog, package->name, &version);
+        }
+    vec_each (application, &solver->query->request->applications)
+        if (application->releases.pin.name && solver_heeds_applications(solver)) {
+            struct requirement *pin = vec_add(solver->arena, &all);
+            *pin = application->releases.pin;
+            pin->application = application;
+        }
+    vec_each (requirement, &solver->requirements)
+        *vec_add(solver->arena, &all) = *requirement;
+    vec_each (requirement, &all)
+        if (requirement_pins_release(requirement))
+            *vec_add(solver->arena, &pins) = *requirement;
     return pins;
 }
 
-static int holds_pins(struct choice *choice, struct release *release, struct error *err)
+static int holds_pins(struct candidates *candidates, struct release *release, struct error *err)
 {
-    const struct resolver *resolver = choice->resolver;
-    struct request pins = pins_of(choice);
-    struct strings words = {0}, held = {0};
+    const struct solver *solver = candidates->solver;
+    struct arena *arena = solver->arena;
+    struct requirements pins = release_pins(solver);
+    struct strings texts = {0}, held = {0};
+    const char *reason = NULL;
     bool holds = true;
-    vec_each (want, &pins.wants) {
-        const struct component *component = catalog_component(release->major, want->name);
+    vec_each (pin, &pins) {
+        const struct component *component = catalog_component(release->major, pin->name);
         struct version version = {0};
-        if (component && release_version(resolver, release, component, &version, err) < 0 &&
+        if (component && release_version(solver, release, component, &version, err) < 0 &&
             err->kind != ERROR_UNFIT)
             return -1;
-        holds &= release->kind == RELEASE_LOOSE || (version.count && range_holds(want->range, &version));
-        strings_add(resolver->arena, &words, want->word);
-        strings_add(
-            resolver->arena, &held,
-            arena_printf(resolver->arena, "%s%s %s", version.count ? "" : "no ", want->name,
-                         version.count ? version_text(resolver->arena, &version, version.count) : "at all"));
+        holds &= release->kind == RELEASE_LOOSE || (version.count && range_holds(pin->range, &version));
+        if (pin->application && pin->application->releases.pin.name)
+            reason = arena_printf(arena, "as %s", pin->application->releases.reason);
+        strings_add(arena, &texts, pin->text);
+        strings_add(arena, &held,
+                    version.count ? arena_printf(arena, "%s %s", pin->name,
+                                                 version_text(arena, &version, version.count))
+                                  : arena_printf(arena, "no %s at all", pin->name));
     }
-    error_format(err, ERROR_UNFIT, "no release of CUDA%s%s holds %s%s", choice->start.count ? " " : "",
-                 version_text(resolver->arena, &choice->start, choice->start.count),
-                 words.count > 1 ? "all of " : "", strings_join(resolver->arena, &words, ", "));
-    error_advise(err, "CUDA %s has %s; --cuda chooses a release by its own number", release->label,
-                 strings_join(resolver->arena, &held, ", "));
-    if (!holds)
-        choice_pass_over(choice, release,
-                         resolver->request->for_application && resolver->request->releases.pin
-                             ? arena_printf(resolver->arena, "as %s", resolver->request->releases.reason)
-                             : arena_printf(resolver->arena, "the newest that holds %s",
-                                            strings_join(resolver->arena, &words, " and ")));
-    return holds;
+    if (holds)
+        return 0;
+    if (!reason)
+        reason = arena_printf(arena, "the newest that holds %s", strings_join(arena, &texts, " and "));
+    candidates_reject(candidates, release, reason);
+    error_format(err, ERROR_UNFIT, "no release of CUDA%s%s holds %s%s", solver->start.count ? " " : "",
+                 version_text(arena, &solver->start, solver->start.count), texts.count > 1 ? "all of " : "",
+                 strings_join(arena, &texts, ", "));
+    return error_hint(err, "CUDA %s has %s; --cuda chooses a release by its own number", release->label,
+                      strings_join(arena, &held, ", "));
 }
 
-static int suits_target(struct choice *choice, struct release *release, struct error *err)
+static int suits_target(struct candidates *candidates, struct release *release, struct error *err)
 {
-    struct arena *arena = choice->resolver->arena;
-    if (compat_release(arena, release->major, &release->version, choice->target, err) == 0)
-        return 1;
-    choice_pass_over(choice, release, arena_printf(arena, "as %s", err->message));
-    return 0;
+    struct arena *arena = candidates->solver->arena;
+    if (compat_release(arena, release->major, &release->version, &candidates->target, err) == 0)
+        return 0;
+    candidates_reject(candidates, release, arena_printf(arena, "as %s", err->message));
+    return -1;
 }
 
-/* The nearest miss explains it best: the oldest release that a newer driver would allow, or
- * else the oldest. */
-static int refuse_target(const struct choice *choice, const struct releases *releases, struct error *err)
+/* The nearest miss explains it best: the oldest release that a newer driver would allow, or else the
+ * oldest. */
+static int refuse_target(const struct candidates *candidates, const struct releases *releases,
+                         struct error *err)
 {
-    const struct resolver *resolver = choice->resolver;
+    const struct solver *solver = candidates->solver;
     const struct release *nearest = &releases->items[releases->count - 1];
     vec_each (release, releases)
-        if (compat_gpus(resolver->arena, release->major, &release->version, choice->target, err) == 0)
+        if (compat_gpus(solver->arena, release->major, &release->version, &candidates->target, err) == 0)
             nearest = release;
-    compat_release(resolver->arena, nearest->major, &nearest->version, choice->target, err);
-    if (resolver->request->for_application)
+    compat_release(solver->arena, nearest->major, &nearest->version, &candidates->target, err);
+    if (solver->query->request->applications.count)
         return error_hint(err,
                           "the application fixes the CUDA major: it needs another machine or driver, or a "
                           "build for another CUDA");
-    return compat_suggest(resolver->arena, resolver->catalog, choice->target, err);
+    return compat_suggest(solver->arena, solver->catalog, &candidates->target, err);
 }
 
-/* One round trip fetches the list of releases and the pages that the likeliest major needs. */
-static int read_pages_ahead(const struct choice *choice, struct error *err)
+/* An upgrade goes below the installed release only if something has ruled that one out. */
+static void drop_downgrades(struct candidates *candidates)
 {
-    const struct resolver *resolver = choice->resolver;
-    const struct cuda_major *likely = catalog_major(resolver->catalog, choice->start.parts[0]);
-    struct strings projects = {0};
+    vec_each (release, &candidates->releases)
+        if (text_equal(release->label, candidates->solver->installed->cuda))
+            candidates->releases.count = (size_t)(release - candidates->releases.items) + 1;
+}
+
+/* ---- The whole ---- */
+
+static const struct cuda_major *find_best_major(const struct candidates *candidates)
+{
+    const struct solver *solver = candidates->solver;
+    const struct cuda_major *best = catalog_major(solver->catalog, solver->start.parts[0]);
     struct error ignored;
-    vec_each (major, &resolver->catalog->majors)
-        if (!choice->start.count && request_allows_major(resolver->request, major) &&
-            compat_release(resolver->arena, major, &(struct version){0}, choice->target, &ignored) == 0 &&
-            (!likely ||
-             (!target_is_known(choice->target) && major->number == resolver->catalog->default_cuda)))
-            likely = major;
-    strings_add(resolver->arena, &projects, resolver->catalog->release_wheel);
-    if (likely)
-        needs_list_projects(resolver, likely, &projects);
-    return resolver->request->source == CHOOSE_ARCHIVES ? 0 : index_load(resolver->index, &projects, err);
+    if (best)
+        return best;
+    vec_each (major, &solver->catalog->majors) {
+        bool is_default =
+            !target_is_known(&candidates->target) && major->number == solver->catalog->default_cuda;
+        if ((!best || is_default) && request_allows_major(solver->query->request, major) &&
+            compat_release(solver->arena, major, &(struct version){0}, &candidates->target, &ignored) == 0)
+            best = major;
+    }
+    return best;
 }
 
-int choice_find(struct choice *choice, struct error *err)
+/* One round trip fetches the list of releases and the pages that the best major needs. */
+static int read_pages_ahead(const struct candidates *candidates, struct error *err)
 {
-    const struct resolver *resolver = choice->resolver;
-    choice->target = resolver->target(resolver->context);
-    if (read_pages_ahead(choice, err) < 0 ||
-        releases_list(resolver, &choice->start, &choice->releases, err) < 0 ||
-        filter_releases(choice, holds_names, err) < 0 || filter_releases(choice, is_within_bounds, err) < 0)
+    const struct solver *solver = candidates->solver;
+    const struct cuda_major *major = candidates->best_major;
+    struct strings projects = {0}, names = {0};
+    if (solver->source == CHOOSE_ARCHIVES)
+        return 0;
+    if (major) {
+        struct strings roots = solver_roots(solver, major);
+        names = deps_closure(solver->arena,
+                             &(struct deps_walk){.major = major, .kinds = DEPENDS | RECOMMENDS}, &roots);
+    }
+    strings_add(solver->arena, &projects, solver->catalog->release_wheel);
+    vec_each (name, &names) {
+        const struct component *component = catalog_component(major, *name);
+        if (component_runs_on(component, solver->platform))
+            strings_add_once(solver->arena, &projects, component->wheel);
+    }
+    return index_load(solver->index, &projects, err);
+}
+
+int candidates_find(const struct solver *solver, struct candidates *candidates, struct error *err)
+{
+    *candidates = (struct candidates){.solver = solver, .target = query_target(solver->query)};
+    candidates->best_major = find_best_major(candidates);
+    if (read_pages_ahead(candidates, err) < 0 ||
+        releases_list(solver, &solver->start, &candidates->releases, err) < 0)
         return -1;
-    if (pins_of(choice).wants.count) {
-        releases_read_ahead(resolver, choice->releases.items, choice->releases.count);
-        if (filter_releases(choice, holds_pins, err) < 0)
+    vec_each (release, &candidates->releases)
+        candidates->best_major_listed |= release->major == candidates->best_major;
+
+    if (filter_releases(candidates, holds_names, err) < 0 ||
+        filter_releases(candidates, suits_applications, err) < 0)
+        return -1;
+    if (release_pins(solver).count) {
+        releases_read_ahead(solver, candidates->releases.items, candidates->releases.count);
+        if (filter_releases(candidates, holds_pins, err) < 0)
             return -1;
     }
-    struct releases wanted = choice->releases;
-    if (filter_releases(choice, suits_target, err) < 0)
-        return refuse_target(choice, &wanted, err);
-    order_releases(choice);
+    struct releases wanted = candidates->releases;
+    if (filter_releases(candidates, suits_target, err) < 0)
+        return refuse_target(candidates, &wanted, err);
+    if (solver->intent == INTENT_UPGRADE)
+        drop_downgrades(candidates);
+    order_releases(candidates);
     return 0;
-}
-
-/* What last stood in the way of the next newer release, of those that differ in their
- * first `parts` numbers. */
-static const char *limit_on(const struct choice *choice, const struct release *release, unsigned parts)
-{
-    const struct setback *next = NULL;
-    vec_each (setback, &choice->setbacks)
-        if (version_compare_parts(&setback->release, &release->version, parts) > 0 &&
-            (!next || version_compare(&setback->release, &next->release) <= 0))
-            next = setback;
-    return next ? next->reason : NULL;
-}
-
-static const char *reason_without_limit(const struct choice *choice)
-{
-    struct arena *arena = choice->resolver->arena;
-    const struct request *request = choice->resolver->request;
-    if (bounds_in_force(request) && range_floor(arena, request->releases.range).count > 1)
-        return arena_printf(arena, "as %s", request->releases.reason);
-    const char *scope =
-        choice->start.count ? version_text(arena, &choice->start, choice->start.count) : "release";
-    if (!target_is_known(choice->target))
-        return arena_printf(arena, "the newest %s", scope);
-    return arena_printf(arena, "the newest %s, which suits %s", scope,
-                        target_describe(arena, choice->target));
-}
-
-/* What ruled out the next minor matters most. A later patch that fell for another reason gets
- * its own line. */
-static void give_reason(const struct choice *choice, const struct release *release, const char *subject)
-{
-    const struct resolver *resolver = choice->resolver;
-    const char *nearest = limit_on(choice, release, VERSION_MAX_PARTS),
-               *reason = limit_on(choice, release, 2);
-    if (release->kind == RELEASE_LOOSE || resolver->request->cuda.count >= 3)
-        reason = nearest = "as asked";
-    reason = reason ? reason : nearest;
-    events_say(resolver->events, EVENT_NOTE, "using %s, %s", subject,
-               reason ? reason : reason_without_limit(choice));
-    if (!text_equal(reason, nearest))
-        events_say(resolver->events, EVENT_NOTE, "it is not the newest %s, %s",
-                   version_text(resolver->arena, &release->version, 2), nearest);
-}
-
-void choice_warn_of_ptx(const struct choice *choice, const struct release *release)
-{
-    const struct resolver *resolver = choice->resolver;
-    struct version limit = compat_ptx_limit(resolver->catalog, choice->target);
-    if (exceeds_ptx_limit(choice, release))
-        events_say(resolver->events, EVENT_WARNING,
-                   "the driver knows CUDA %s, so it will refuse PTX made by CUDA %s (error 222); machine "
-                   "code for the GPU still runs",
-                   version_text(resolver->arena, &limit, 2), release->label);
-}
-
-void choice_announce(const struct choice *choice, const struct release *release)
-{
-    const struct resolver *resolver = choice->resolver;
-    const char *subject = arena_printf(resolver->arena, "CUDA %s", release->label);
-    if (!target_driver(resolver->arena, choice->target))
-        subject =
-            arena_printf(resolver->arena, "%s (for driver %s or later)", subject,
-                         driver_text(resolver->arena, major_min_driver(release->major, resolver->platform)));
-    give_reason(choice, release, subject);
-    if (is_outside(&resolver->request->releases, &release->version))
-        events_say(resolver->events, EVENT_WARNING, "CUDA %s may not do, as %s", release->label,
-                   resolver->request->releases.reason);
-    choice_warn_of_ptx(choice, release);
-    if (release->wheel && release->wheel->yanked)
-        events_say(resolver->events, EVENT_WARNING, "CUDA %s was yanked by its publisher", release->label);
 }

@@ -1,95 +1,114 @@
-#include "resolve/expand.h"
-
-#include "resolve/needs.h"
-#include "resolve/select_file.h"
+/* The plan that one release would give: the requirements, and then each dependency in turn. */
+#include "plan/deps.h"
+#include "resolve/internal.h"
 
 #include <string.h>
 
-static const struct package *installed_package(const struct resolver *resolver, const char *name)
+/* A component that the plan has to hold, and why. */
+struct job {
+    const char *name;
+    const struct requirement *root; /* the requirement that leads to it */
+    const char *needed_by;          /* NULL for the root's own component */
+    enum dependency_kind kind;      /* of that need; DEPENDS for a root */
+};
+
+struct jobs {
+    struct job *items;
+    size_t count, capacity;
+};
+
+struct expander {
+    const struct solver *solver;
+    struct arena *arena;
+    struct release *release;
+    bool use_archives;
+    struct expansion *result;
+    /* Recommended components wait until the end, so that one which is also needed is settled as needed. */
+    struct jobs needed, recommended;
+};
+
+/* ---- One component's file ---- */
+
+static bool wants_static(const struct job *job)
 {
-    return resolver->installed ? plan_find(resolver->installed, name) : NULL;
+    return job->root->static_libraries && job->kind != RECOMMENDS;
 }
 
-static struct strings extras_of(const struct assembly *self, const struct need *need,
+static struct strings extras_of(const struct expander *self, const struct job *job,
                                 const struct component *component)
 {
-    const struct resolver *resolver = self->resolver;
-    const struct package *installed = installed_package(resolver, need->name);
+    const struct package *installed = solver_installed(self->solver, job->name);
     struct strings extras = {0};
     if (installed)
         vec_each (extra, &installed->extras)
-            strings_add(resolver->arena, &extras, *extra);
-    vec_each (want, &resolver->request->wants) {
-        const struct match *match =
-            text_equal(want->name, need->name) ? requirement_match(want, self->release->major, NULL) : NULL;
-        if (match && match->library && match->library->on_request)
-            strings_add_once(resolver->arena, &extras, match->library->on_request);
-    }
-    if (resolver->request->static_libraries && need->named_now && !need->companion &&
-        component->libraries.count && !component->always_static)
-        strings_add_once(resolver->arena, &extras, STATIC_EXTRA);
+            strings_add(self->arena, &extras, *extra);
+    vec_each (requirement, &self->solver->requirements)
+        if (text_equal(requirement->name, job->name) && requirement_extra(requirement))
+            strings_add_once(self->arena, &extras, requirement_extra(requirement));
+    if (wants_static(job) && component->libraries.count && !component->always_static)
+        strings_add_once(self->arena, &extras, STATIC_EXTRA);
     strings_sort(&extras);
     return extras;
 }
 
-/* Why the package cannot be a wheel, or NULL. */
-static const char *wheel_lacks(const struct component *component, const struct strings *extras)
-{
-    return strings_has(extras, STATIC_EXTRA) ? "its wheel holds no static libraries" : component->wheel_lacks;
-}
-
-static int read_release(struct assembly *self, struct error *err)
+static int read_release(struct expander *self, struct error *err)
 {
     struct releases releases;
     struct release *release = self->release;
-    if (releases_list(self->resolver, &release->version, &releases, err) == 0) {
+    if (releases_list(self->solver, &release->version, &releases, err) == 0) {
         *release = releases.items[releases.count - 1];
-        return 0;
+        if (release->kind != RELEASE_UNREAD)
+            return 0;
+        error_format(err, ERROR_UNFIT, "%s has no CUDA %s", index_describe(self->solver->index),
+                     release->label);
+        return -1;
     }
     /* A prefix may have been made from archives of a release that has no wheels. */
-    vec_each (package, &self->resolver->installed->packages)
+    vec_each (package, &self->solver->installed->packages)
         if (err->kind == ERROR_UNFIT && package->source == SOURCE_ARCHIVE)
             release->kind = RELEASE_ARCHIVES;
     return release->kind == RELEASE_ARCHIVES ? 0 : -1;
 }
 
-/* The failure stays the wheel's, as that is what was wanted. */
-static int fill_gap(struct pick *pick, struct error *err)
+/* If there is no archive either, the error stays the wheel's, as that is what was wanted. */
+static int fall_back_to_archive(const struct file_query *query, struct selected_file *selected,
+                                struct error *err)
 {
     struct error of_wheel = *err;
-    if (pick_archive(pick, err) == 0)
+    if (select_archive(query, selected, err) == 0)
         return 0;
-    pick->gap = err->kind == ERROR_UNFIT; /* an unreachable server is not asked again */
-    if (!pick->gap)
+    selected->lacks_wheel = err->kind == ERROR_UNFIT; /* an unreachable server is not asked again */
+    if (!selected->lacks_wheel)
         error_advise(&of_wheel, "an archive might do, but none could be had: %s", error_cause(err));
-    error_format(err, ERROR_UNFIT, "%s%s", of_wheel.message, pick->gap ? ", nor is there an archive" : "");
+    error_format(err, ERROR_UNFIT, "%s%s", of_wheel.message,
+                 selected->lacks_wheel ? ", nor is there an archive" : "");
     return error_hint(err, "%s", of_wheel.hint);
 }
 
-static int pick_package(struct assembly *self, struct pick *pick, enum source_choice source,
-                        struct error *err)
+static int select_from(struct expander *self, struct file_query query, enum source_choice source,
+                       struct selected_file *selected, struct error *err)
 {
-    const struct resolver *resolver = self->resolver;
-    pick->target = resolver->target(resolver->context);
-    if (source == CHOOSE_AUTO)
-        source = resolver->request->source;
-    if (self->release->kind == RELEASE_UNREAD && pick->component->toolkit && read_release(self, err) < 0)
+    bool toolkit = query.component->toolkit;
+    query.target = query_target(self->solver->query);
+    if (self->release->kind == RELEASE_UNREAD && toolkit && read_release(self, err) < 0)
         return -1;
-    self->plan.unchecked |= self->release->kind == RELEASE_LOOSE && pick->component->toolkit;
+    self->result->plan.unchecked |= self->release->kind == RELEASE_LOOSE && toolkit;
     if (source == CHOOSE_ARCHIVES ||
-        (source == CHOOSE_AUTO && self->release->kind == RELEASE_ARCHIVES && pick->component->toolkit))
-        return pick_archive(pick, err);
-    if (pick_wheel(pick, err) == 0)
+        (source == CHOOSE_AUTO && self->release->kind == RELEASE_ARCHIVES && toolkit))
+        return select_archive(&query, selected, err);
+    if (select_wheel(&query, selected, err) == 0)
         return 0;
-    pick->gap &= source == CHOOSE_AUTO;
-    return pick->gap && (self->fill_gaps || resolver->redist->folder) ? fill_gap(pick, err) : -1;
+    selected->lacks_wheel &= source == CHOOSE_AUTO;
+    if (selected->lacks_wheel && (self->use_archives || self->solver->redist->folder))
+        return fall_back_to_archive(&query, selected, err);
+    return -1;
 }
 
 /* Many networks let wheels through, and not archives. */
-static void suggest_wheel_major(const struct resolver *resolver, const char *name, struct error *err)
+static void suggest_wheel_major(const struct solver *solver, const char *name, struct error *err)
 {
-    const char *so_far = arena_copy(resolver->arena, err->hint);
-    vec_each (major, &resolver->catalog->majors) {
+    const char *so_far = arena_copy(solver->arena, err->hint);
+    vec_each (major, &solver->catalog->majors) {
         const struct component *component = catalog_component(major, name);
         if (component && !component->wheel_lacks)
             error_advise(err, "%s%s--cuda %u has %s as a wheel", so_far, *so_far ? "; " : "", major->number,
@@ -97,198 +116,271 @@ static void suggest_wheel_major(const struct resolver *resolver, const char *nam
     }
 }
 
-static int insist_on_archive(struct assembly *self, struct pick *pick, const char *lacks, struct error *err)
+/* `why` says what the wheel lacks. */
+static int require_archive(struct expander *self, const struct job *job, const struct file_query *query,
+                           const char *why, struct selected_file *selected, struct error *err)
 {
-    if (pick_package(self, pick, CHOOSE_ARCHIVES, err) == 0)
-        return 0;
-    if (pick->component->wheel_lacks && !self->resolver->installed)
-        suggest_wheel_major(self->resolver, pick->component->name, err);
-    return error_wrap(err, "%s, so its archive is needed", lacks);
-}
-
-static int refuse_archive(const char *lacks, struct error *err)
-{
-    error_format(err, ERROR_UNFIT, "%s", lacks);
-    return error_hint(err, "leave out --source wheel, so that NVIDIA's archive is used");
-}
-
-static int check_pins_allow(const struct assembly *self, const struct package *installed, struct error *err)
-{
-    struct version version = version_of(installed->version);
-    vec_each (want, &self->resolver->request->wants)
-        if (text_equal(want->name, installed->name) && !want_allows(want, self->release->major, &version)) {
-            error_format(err, ERROR_FAILED, "'%s' differs from %s %s, which is there already", want->word,
-                         installed->name, installed->version);
-            return error_hint(err, "add --upgrade to let those versions change");
-        }
-    return 0;
-}
-
-static void warn(struct assembly *self, const char *text)
-{
-    strings_add(self->resolver->arena, &self->warnings, text);
-}
-
-static void remark_on(struct assembly *self, const struct pick *pick)
-{
-    struct arena *arena = self->resolver->arena;
-    if (pick->limit)
-        strings_add(arena, &self->notes,
-                    arena_printf(arena, "using %s %s, as %s", pick->package.name, pick->package.version,
-                                 pick->limit));
-    if (pick->yanked)
-        warn(self, arena_printf(arena, "%s %s was yanked by its publisher%s%.200s", pick->package.name,
-                                pick->package.version, *pick->yanked ? ": " : "", pick->yanked));
-}
-
-static int choose_package(struct assembly *self, const struct need *need, struct pick *pick,
-                          struct error *err)
-{
-    const struct resolver *resolver = self->resolver;
-    const struct package *installed = installed_package(resolver, need->name);
-    bool stays = installed && !resolver->request->upgrade && !(self->moving && pick->component->toolkit);
-    struct strings extras = extras_of(self, need, pick->component);
-    const char *lacks = wheel_lacks(pick->component, &extras);
-    enum source_choice source = need->named_now ? resolver->request->source : CHOOSE_AUTO;
-    if (lacks && source == CHOOSE_WHEELS)
-        return refuse_archive(lacks, err);
-    if (stays && check_pins_allow(self, installed, err) < 0)
-        return -1;
-    source = lacks ? CHOOSE_ARCHIVES : source;
-
-    if (stays && source != (installed->source == SOURCE_WHEEL ? CHOOSE_ARCHIVES : CHOOSE_WHEELS)) {
-        pick->package = *installed;
-    } else {
-        pick->keep = version_of(stays ? installed->version : NULL);
-        if ((lacks ? insist_on_archive(self, pick, lacks, err) : pick_package(self, pick, source, err)) < 0)
-            return -1;
+    if (job->root->source == CHOOSE_WHEELS) {
+        error_format(err, ERROR_UNFIT, "%s", why);
+        return error_hint(err, "give --source auto in place of wheel, so that NVIDIA's archive is used");
     }
-    pick->package.extras = extras;
-    pick->package.requested = need->requested;
-    remark_on(self, pick);
-    return 0;
+    if (select_from(self, *query, CHOOSE_ARCHIVES, selected, err) == 0)
+        return 0;
+    if (query->component->wheel_lacks && !self->solver->installed)
+        suggest_wheel_major(self->solver, query->component->name, err);
+    return error_wrap(err, "%s, so its archive is needed", why);
+}
+
+/* ---- Keeping what is installed ---- */
+
+/* The first requirement that rules out a package's version, or NULL. */
+static const struct requirement *unmet_by(const struct expander *self, const struct package *package)
+{
+    struct version version = version_of(package->version);
+    vec_each (requirement, &self->solver->requirements)
+        if (text_equal(requirement->name, package->name) &&
+            !requirement_allows(requirement, self->release->major, &version))
+            return requirement;
+    return NULL;
+}
+
+static bool is_named_now(const struct solver *solver, const char *name)
+{
+    vec_each (requirement, &solver->requirements)
+        if (requirement->is_named && text_equal(requirement->name, name))
+            return true;
+    return false;
+}
+
+/* Whether an upgrade may leave the package as it is, when the source has nothing newer. */
+static bool still_fits(const struct expander *self, const struct package *installed,
+                       const struct component *component)
+{
+    const struct solver *solver = self->solver;
+    const struct component *variant = plan_variant(solver->catalog, solver->installed, installed);
+    struct target target = query_target(solver->query);
+    struct error ignored;
+    if (component->toolkit && !text_equal(self->release->label, solver->installed->cuda))
+        return false;
+    return variant && !unmet_by(self, installed) &&
+           compat_package(self->arena, variant, installed, &target, &ignored) == 0;
+}
+
+static void add_remarks(struct expander *self, const struct selected_file *selected)
+{
+    const struct package *package = &selected->package;
+    if (selected->limit)
+        strings_add(self->arena, &self->result->notes,
+                    arena_printf(self->arena, "using %s %s, as %s", package->name, package->version,
+                                 selected->limit));
+    if (selected->yanked)
+        strings_add(self->arena, &self->result->warnings,
+                    arena_printf(self->arena, "%s %s was yanked by its publisher%s%.200s", package->name,
+                                 package->version, *selected->yanked ? ": " : "", selected->yanked));
+}
+
+static int choose_package(struct expander *self, const struct job *job, struct file_query query,
+                          struct selected_file *selected, struct error *err)
+{
+    const struct solver *solver = self->solver;
+    const struct package *installed = solver_installed(solver, job->name);
+    struct strings extras = extras_of(self, job, query.component);
+    const char *wheel_lacks = strings_has(&extras, STATIC_EXTRA) ? "its wheel holds no static libraries"
+                                                                 : query.component->wheel_lacks;
+
+    /* The version stays unless the intent moves it, or an application has come to need another. */
+    const struct requirement *unmet = installed ? unmet_by(self, installed) : NULL;
+    bool stays = installed && (solver->intent == INTENT_KEEP ||
+                               (solver->intent == INTENT_MOVE && !query.component->toolkit));
+    if (stays && unmet && unmet->is_new) {
+        error_format(err, ERROR_FAILED, "'%s' differs from %s %s, which is there already", unmet->text,
+                     installed->name, installed->version);
+        return error_hint(err, "add --upgrade to let those versions change");
+    }
+    stays &= !unmet;
+
+    /* The file stays with it, unless its own requirement or a new one wants the other source. */
+    enum source_choice source = wheel_lacks ? CHOOSE_ARCHIVES : job->root->source;
+    bool other_source = installed && (wheel_lacks || job->root->is_new || !job->needed_by) &&
+                        !source_choice_allows(source, installed->source);
+    bool refused = wheel_lacks && job->root->is_new && job->root->source == CHOOSE_WHEELS;
+    if (stays && !other_source && !refused) {
+        selected->package = *installed;
+        selected->package.extras = extras;
+        return 0;
+    }
+
+    bool upgrading = installed && solver->intent == INTENT_UPGRADE;
+    query.keep = version_of(stays ? installed->version : NULL);
+    if (upgrading && !unmet && !is_named_now(solver, job->name))
+        query.same_names = plan_variant(solver->catalog, solver->installed, installed);
+    int status = wheel_lacks ? require_archive(self, job, &query, wheel_lacks, selected, err)
+                             : select_from(self, query, source, selected, err);
+
+    /* A mirror that lags has no wheel of what is installed, or only an older one. */
+    bool lags = status < 0
+                    ? err->kind == ERROR_UNFIT
+                    : upgrading && version_text_compare(selected->package.version, installed->version) < 0;
+    if (upgrading && lags && !other_source && !refused && still_fits(self, installed, query.component)) {
+        *selected = (struct selected_file){.package = *installed, .limit = "the source has nothing newer"};
+        status = 0;
+    }
+    selected->package.extras = extras;
+    return status;
 }
 
 /* Only a wheel's version tells whether it has the static libraries, so it is replaced after it was chosen. */
-static int make_linkable(struct assembly *self, const struct need *need, struct pick *pick, struct error *err)
+static int make_linkable(struct expander *self, const struct job *job, struct file_query query,
+                         struct package *package, struct selected_file *selected, struct error *err)
 {
-    const struct request *request = self->resolver->request;
-    struct package *package = plan_find(&self->plan, need->name);
-    pick->keep = version_of(package->version);
-    if (!(need->linked || (request->static_libraries && need->named_now && !need->companion)) ||
-        package->source != SOURCE_WHEEL ||
-        version_compare(&pick->keep, &pick->component->static_in_wheel_since) >= 0)
+    query.keep = version_of(package->version);
+    if (!(job->kind == DEPENDS_STATICALLY || wants_static(job)) || package->source != SOURCE_WHEEL ||
+        version_compare(&query.keep, &query.component->static_in_wheel_since) >= 0)
         return 0;
-    const char *lacks = arena_printf(self->resolver->arena, "the wheel of %s %s holds no static libraries",
-                                     package->name, package->version);
-    if (request->source == CHOOSE_WHEELS)
-        return refuse_archive(lacks, err);
-    if (insist_on_archive(self, pick, lacks, err) < 0)
+    const char *why = arena_printf(self->arena, "the wheel of %s %s holds no static libraries", package->name,
+                                   package->version);
+    if (require_archive(self, job, &query, why, selected, err) < 0)
         return -1;
-    pick->package.extras = package->extras;
-    pick->package.requested = package->requested;
-    *package = pick->package;
+    selected->package.extras = package->extras;
+    selected->package.requested = package->requested;
+    *package = selected->package;
     return 0;
 }
 
-/* A library does without what the application carries. A compiler, or a companion, is there for headers. */
-static bool is_met(const struct assembly *self, const struct need *need)
+/* ---- Dependencies ---- */
+
+/* A component's recommended headers come when it is first named or is moved, and stay unless the user removes
+ * them. A prebuilt application needs none, unless it compiles kernels as it runs. */
+static bool brings_recommended(const struct expander *self, const struct job *job,
+                               const struct component *variant)
 {
-    return plan_carries(&self->plan, need->name) && !need->companion &&
-           catalog_component(self->release->major, need->needed_by)->libraries.count;
+    const struct solver *solver = self->solver;
+    const struct package *installed = solver_installed(solver, job->name);
+    bool builds = variant->emits_ptx || !solver->requirements.count;
+    vec_each (requirement, &solver->requirements)
+        builds |= text_equal(requirement->name, job->name) && !requirement->application;
+    return builds && (solver->intent != INTENT_KEEP || !installed || !installed->requested);
 }
 
-static void add_needs(const struct assembly *self, const struct strings *names, struct need like,
-                      struct needs *needs)
+static void queue_dependencies(struct expander *self, const struct job *job,
+                               const struct component *component, const struct package *package)
 {
-    vec_each (name, names) {
-        const struct component *component = catalog_component(self->release->major, *name);
-        like.name = *name;
-        if (component && component_runs_on(component, self->resolver->platform) && !is_met(self, &like))
-            *vec_add(self->resolver->arena, needs) = like;
+    struct version version = version_of(package->version);
+    const struct component *variant = catalog_variant(component, &version);
+    struct dependencies dependencies = {0};
+    if (variant)
+        dependencies = deps_of(self->arena, variant, &package->extras);
+    vec_each (dependency, &dependencies) {
+        const struct component *other = catalog_component(self->release->major, dependency->name);
+        struct job next = {
+            .name = dependency->name, .root = job->root, .needed_by = job->name, .kind = dependency->kind};
+        if (!other || !component_runs_on(other, self->solver->platform))
+            continue;
+        if (dependency->kind == RECOMMENDS) {
+            if (package->requested &&
+                (solver_installed(self->solver, next.name) || brings_recommended(self, job, variant)))
+                *vec_add(self->arena, &self->recommended) = next;
+            continue;
+        }
+        /* cusolver can load the cublas that the application carries, but nvcc needs cudart's headers here. */
+        if (!component->libraries.count || !plan_carries(&self->result->plan, next.name))
+            *vec_add(self->arena, job->kind == RECOMMENDS ? &self->recommended : &self->needed) = next;
     }
 }
 
-/* Companions wait in their own list, so that whatever is really needed is settled as such first. */
-static void follow(const struct assembly *self, const struct need *need, const struct pick *pick,
-                   struct needs *needs, struct needs *companions)
+static int add_package(struct expander *self, const struct job *job, const struct component *component,
+                       struct error *err)
 {
-    const struct package *installed = installed_package(self->resolver, need->name);
-    struct version version = version_of(pick->package.version);
-    const struct component *variant = catalog_variant(pick->component, &version);
-    struct need next = {.needed_by = need->name, .named_now = need->named_now};
-    if (!variant)
-        return;
-    add_needs(self, &variant->needs, next, needs);
-    next.linked = true;
-    if (variant->always_static || strings_has(&pick->package.extras, STATIC_EXTRA))
-        add_needs(self, &variant->static_needs, next, needs);
-    next = (struct need){.needed_by = need->name, .named_now = need->named_now, .companion = true};
-    if (need->requested && (!need->prebuilt || variant->emits_ptx) &&
-        (self->moving || !installed || !installed->requested))
-        add_needs(self, &variant->with, next, companions);
-}
-
-static int add_package(struct assembly *self, const struct need *need, struct pick *pick, struct needs *needs,
-                       struct needs *companions, struct error *err)
-{
-    if (!plan_find(&self->plan, need->name)) {
-        if (choose_package(self, need, pick, err) < 0)
-            return -1;
-        *vec_add(self->resolver->arena, &self->plan.packages) = pick->package;
-        follow(self, need, pick, needs, companions);
-    }
-    return make_linkable(self, need, pick, err);
-}
-
-static int meet(struct assembly *self, struct need need, struct needs *needs, struct needs *companions,
-                struct error *err)
-{
-    const struct resolver *resolver = self->resolver;
-    const struct package *installed = installed_package(resolver, need.name);
-    struct pick pick = {
-        .resolver = resolver,
+    const struct solver *solver = self->solver;
+    struct plan *plan = &self->result->plan;
+    struct selected_file selected = {0};
+    struct file_query query = {
+        .solver = solver,
         .release = self->release,
-        .component = catalog_component(self->release->major, need.name),
-        .exact_release = resolver->request->cuda.count >= 3 || (resolver->installed && !self->moving),
+        .component = component,
+        .exact_release = solver->query->request->cuda.count >= 3 || solver->intent == INTENT_KEEP,
     };
-    need.requested |= installed && installed->requested;
-    if (!pick.component && installed) { /* from manifests that are not in use now */
-        if (!plan_find(&self->plan, need.name))
-            *vec_add(resolver->arena, &self->plan.packages) = *installed;
-        return 0;
+    int status = 0;
+    if (!plan_find(plan, job->name) && (status = choose_package(self, job, query, &selected, err)) == 0) {
+        struct strings roots = solver_roots(solver, self->release->major);
+        selected.package.requested = strings_has(&roots, job->name);
+        add_remarks(self, &selected);
+        *vec_add(self->arena, &plan->packages) = selected.package;
+        queue_dependencies(self, job, component, &selected.package);
     }
-    if (!pick.component || !component_runs_on(pick.component, resolver->platform)) {
-        error_format(err, ERROR_UNFIT, "CUDA %u has no %s for %s", self->release->major->number, need.name,
-                     resolver->platform->name);
+    vec_each (package, &plan->packages)
+        if (text_equal(package->name, job->name))
+            status = make_linkable(self, job, query, package, &selected, err);
+    self->result->lacks_wheel = selected.lacks_wheel;
+    return status;
+}
+
+static int do_job(struct expander *self, struct job job, bool optional, struct error *err)
+{
+    const struct component *component = catalog_component(self->release->major, job.name);
+    if (!component || !component_runs_on(component, self->solver->platform)) {
+        error_format(err, ERROR_UNFIT, "CUDA %u has no %s for %s", self->release->major->number, job.name,
+                     self->solver->platform->name);
         return error_hint(err, "'cudastrap list --available' shows what there is");
     }
-    if (add_package(self, &need, &pick, needs, companions, err) == 0)
+    /* A component that is named too takes its source from there, unless only the need for it is new. */
+    const struct requirement *own = requirements_find(&self->solver->requirements, job.name);
+    if (own && own->source != job.root->source && (own->is_new || !job.root->is_new))
+        job.root = own;
+    if (add_package(self, &job, component, err) == 0)
         return 0;
-    if (need.companion && err->kind == ERROR_UNFIT) {
-        const char *text =
-            arena_printf(resolver->arena, "leaving out %s, so some headers will be missing: %s", need.name,
-                         error_cause(err));
-        strings_add_once(resolver->arena, &self->warnings, text);
+    if (optional && err->kind == ERROR_UNFIT) {
+        strings_add_once(self->arena, &self->result->warnings,
+                         arena_printf(self->arena, "leaving out %s, so some headers will be missing: %s",
+                                      job.name, error_cause(err)));
         return 0;
     }
-    self->gap = pick.gap;
-    return need.needed_by
-               ? error_wrap(err, "cannot install '%s', which '%s' needs", need.name, need.needed_by)
-               : error_wrap(err, "cannot install '%s'", need.name);
+    return job.needed_by ? error_wrap(err, "cannot install '%s', which '%s' needs", job.name, job.needed_by)
+                         : error_wrap(err, "cannot install '%s'", job.name);
 }
 
-static const char *wheel_of(const struct assembly *self, const struct package *package)
+/* ---- The whole ---- */
+
+static struct requirements root_requirements(const struct expander *self)
+{
+    const struct request *request = self->solver->query->request;
+    struct requirements defaults = {0};
+    if (!request_is_empty(request))
+        return self->solver->requirements;
+    vec_each (name, &self->release->major->required)
+        *vec_add(self->arena, &defaults) = (struct requirement){.name = *name,
+                                                                .source = request->source,
+                                                                .static_libraries = request->static_libraries,
+                                                                .is_new = true};
+    return defaults;
+}
+
+/* A prefix may hold a component from --manifests that are not in use now. Nothing then says which of its
+ * packages that one needs, so all stay. */
+static void keep_undescribed(struct expander *self)
+{
+    const struct plan *installed = self->solver->installed;
+    struct plan *plan = &self->result->plan;
+    bool undescribed = false;
+    vec_each (package, &installed->packages)
+        undescribed |= !catalog_component(self->release->major, package->name);
+    vec_each (package, &installed->packages)
+        if (undescribed && !plan_find(plan, package->name))
+            *vec_add(self->arena, &plan->packages) = *package;
+}
+
+static const char *wheel_of(const struct expander *self, const struct package *package)
 {
     const struct component *component = catalog_component(self->release->major, package->name);
     return component ? component->wheel : package->name;
 }
 
-/* Two components may share a wheel. If one of them has the archive instead, the other takes that too. */
-static void share_archives(struct assembly *self)
+/* Two components may share a wheel, as crt and nvcc do on CUDA 12. If one of them has the archive instead,
+ * the other takes that too. */
+static void share_archives(const struct expander *self, struct plan *plan)
 {
-    vec_each (package, &self->plan.packages)
-        vec_each (other, &self->plan.packages)
+    vec_each (package, &plan->packages)
+        vec_each (other, &plan->packages)
             if (package->source == SOURCE_WHEEL && other->source == SOURCE_ARCHIVE &&
                 text_equal(wheel_of(self, package), wheel_of(self, other))) {
                 struct package shared = *other;
@@ -304,45 +396,34 @@ static int by_name(const void *a, const void *b)
     return strcmp(((const struct package *)a)->name, ((const struct package *)b)->name);
 }
 
-/* What an application carries is remembered, until a component is named without it. Libraries that the prefix
- * has already stay, since another program may be using them. */
-static void list_carried(struct assembly *self)
+int expand(const struct solver *solver, struct release *release, bool use_archives, struct expansion *result,
+           struct error *err)
 {
-    const struct resolver *resolver = self->resolver;
-    const struct request *request = resolver->request;
-    bool recalled = resolver->installed && !request->for_application;
-    vec_each (carried, recalled ? &resolver->installed->carried : &request->carried) {
-        if (installed_package(resolver, carried->name) && !plan_carries(resolver->installed, carried->name))
-            warn(self, arena_printf(
-                           resolver->arena,
-                           "the prefix's %s may shadow the application's; 'cudastrap remove %s' takes it out",
-                           carried->name, carried->name));
-        else if (!recalled || !request_names(request, carried->name))
-            *vec_add(resolver->arena, &self->plan.carried) = *carried;
-    }
-}
-
-int assemble(struct assembly *self, struct error *err)
-{
-    const struct resolver *resolver = self->resolver;
-    struct needs needs = needs_first(resolver, self->release->major, self->moving), companions = {0};
-    self->plan = (struct plan){
-        .platform = resolver->platform,
-        .unchecked = self->release->kind == RELEASE_UNREAD && resolver->installed->unchecked,
+    struct expander self = {.solver = solver,
+                            .arena = solver->arena,
+                            .release = release,
+                            .use_archives = use_archives,
+                            .result = result};
+    struct requirements roots = root_requirements(&self);
+    *result = (struct expansion){
+        .plan = {.platform = solver->platform,
+                 .unchecked = release->kind == RELEASE_UNREAD && solver->installed->unchecked,
+                 .carried = solver->carried},
     };
-    list_carried(self);
-    /* What is named now, with its needs, goes before what was there, since it may want another source for
-     * them. */
-    for (int pass = 0; pass < 2; pass++)
-        for (size_t i = 0; i < needs.count; i++)
-            if ((pass || needs.items[i].named_now) &&
-                meet(self, needs.items[i], &needs, &companions, err) < 0)
+    size_t done = 0;
+    vec_each (root, &roots) {
+        *vec_add(self.arena, &self.needed) = (struct job){.name = root->name, .root = root, .kind = DEPENDS};
+        for (; done < self.needed.count; done++)
+            if (do_job(&self, self.needed.items[done], false, err) < 0)
                 return -1;
-    for (size_t i = 0; i < companions.count; i++)
-        if (meet(self, companions.items[i], &companions, &companions, err) < 0)
+    }
+    for (done = 0; done < self.recommended.count; done++)
+        if (do_job(&self, self.recommended.items[done], true, err) < 0)
             return -1;
-    share_archives(self);
-    self->plan.cuda = self->release->label;
-    vec_sort(&self->plan.packages, by_name);
+    if (solver->installed)
+        keep_undescribed(&self);
+    share_archives(&self, &result->plan);
+    result->plan.cuda = release->label;
+    vec_sort(&result->plan.packages, by_name);
     return 0;
 }

@@ -1,111 +1,139 @@
 /* Resolves one request for several platforms: each by itself first, and then those that came out different
  * again, with the others' versions. */
-#include "plan/lockfile.h"
+#include "resolve/internal.h"
 
-#include "plan/compat.h"
-
-struct locking {
-    struct resolver *resolver;
-    const struct request *asked;
-    const struct events *events; /* the caller's */
-    const struct lock *before;
-    struct lock *lock;
-    bool aligning;
+struct aligner {
+    struct arena *arena;
+    struct sources *sources;
+    const struct platforms_query *query;
+    struct plans *plans;
 };
 
-/* Says which platform a message is about. The resolver's notes on a second pass would only mislead. */
+/* One call of the solver, for one platform. */
+struct attempt {
+    const struct aligner *aligner;
+    const struct platform *platform;
+    bool second; /* the solver's notes on a second pass would only mislead */
+    struct request request;
+};
+
+/* Says which platform a message is about. */
 static void relay(void *context, const struct event *event)
 {
-    const struct locking *self = context;
-    const struct platform *platform = self->resolver->platform;
-    if (self->lock->plans.count == 1 || event->kind > EVENT_WARNING)
-        events_send(self->events, event);
-    else if (!self->aligning || event->kind != EVENT_NOTE)
-        events_say(self->events, event->kind, "%s: %s", platform->name, event->text);
+    const struct attempt *attempt = context;
+    const struct events *events = attempt->aligner->sources->events;
+    if (attempt->aligner->plans->count == 1 || event->kind > EVENT_WARNING)
+        events_send(events, event);
+    else if (!attempt->second || event->kind != EVENT_NOTE)
+        events_say(events, event->kind, "%s: %s", attempt->platform->name, event->text);
 }
 
-static bool runs_on(const struct want *want, const struct platform *platform)
+static bool runs_on(const struct requirement *requirement, const struct platform *platform)
 {
-    return component_runs_on(want->matches.items[0].component, platform);
+    return !requirement->matches.count ||
+           component_runs_on(requirement->matches.items[0].component, platform);
 }
 
-static bool runs_on_any(const struct want *want, const struct lock *lock)
+/* A component that only the other platforms have, as NCCL is only for Linux, is left out. */
+static struct requirements requirements_for(struct attempt *attempt, const struct requirements *all)
 {
-    vec_each (plan, &lock->plans)
-        if (runs_on(want, plan->platform))
-            return true;
-    return false;
-}
-
-/* Turns the resolver to a platform. A component that only the others have is left out of its request. */
-static struct request begin(const struct locking *self, const struct platform *platform)
-{
-    struct resolver *resolver = self->resolver;
-    struct request request = *self->asked;
-    resolver->platform = platform;
-    request.upgrade = false; /* the caller forgets the earlier plans instead */
-    request.wants.count = request.wants.capacity = 0;
-    vec_each (want, &self->asked->wants)
-        if (runs_on(want, platform) || !runs_on_any(want, self->lock))
-            *vec_add(resolver->arena, &request.wants) = *want;
+    struct requirements kept = {0};
+    vec_each (requirement, all) {
+        bool runs_on_any = false;
+        vec_each (plan, attempt->aligner->plans)
+            runs_on_any |= runs_on(requirement, plan->platform);
+        if (runs_on(requirement, attempt->platform) || !runs_on_any)
+            *vec_add(attempt->aligner->arena, &kept) = *requirement;
         else
-            events_say(resolver->events, EVENT_NOTE, "leaving out %s, which does not exist there",
-                       want->name);
-    return request;
+            events_say(&(struct events){.handle = relay, .context = attempt}, EVENT_NOTE,
+                       "leaving out %s, which does not exist there", requirement->name);
+    }
+    return kept;
 }
 
-/* The plan as versions to keep, but for one component's, which may be NULL. What each package is there for is
- * decided by the request alone. */
-static struct plan pins_of(struct arena *arena, const struct plan *plan, const struct request *request,
-                           const char *except)
+static struct attempt attempt_for(const struct aligner *self, const struct platform *platform, bool second)
 {
-    struct plan pins = {plan->cuda, plan->unchecked, plan->platform, .carried = request->carried};
+    struct attempt attempt = {
+        .aligner = self, .platform = platform, .second = second, .request = *self->query->request};
+    attempt.request.components = requirements_for(&attempt, &self->query->request->components);
+    attempt.request.applications.count = attempt.request.applications.capacity = 0;
+    vec_each (application, &self->query->request->applications) {
+        struct app_needs *kept = vec_add(self->arena, &attempt.request.applications);
+        *kept = *application;
+        kept->requirements = requirements_for(&attempt, &application->requirements);
+    }
+    return attempt;
+}
+
+/* The plan as versions to keep, but for one component's, which may be NULL. Their extras are left to the
+ * request. */
+static struct plan versions_of(struct arena *arena, const struct plan *plan, const char *except)
+{
+    struct plan versions = {.cuda = plan->cuda,
+                            .unchecked = plan->unchecked,
+                            .platform = plan->platform,
+                            .carried = plan->carried};
     vec_each (package, &plan->packages)
         if (!text_equal(package->name, except)) {
-            struct package *pin = vec_add(arena, &pins.packages);
-            *pin = *package;
-            pin->requested &= request_names(request, package->name);
-            pin->extras = (struct strings){0};
+            struct package *kept = vec_add(arena, &versions.packages);
+            *kept = *package;
+            kept->extras = (struct strings){0};
         }
-    return pins;
+    return versions;
 }
 
-/* `pins` may be NULL. Those that the request has no use for are dropped. */
-static int resolve_with(struct resolver *resolver, const struct request *request, const struct plan *pins,
-                        struct plan *plan, struct error *err)
+/* `versions` may be NULL. The solver looks at the machine only to choose, so what it kept is checked here. */
+static int run(struct attempt *attempt, const struct plan *versions, struct plan *plan, struct error *err)
 {
-    struct plan full;
-    resolver->request = request;
-    resolver->installed = pins;
-    if (resolve(resolver, &full, err) < 0)
-        return -1;
-    return resolve_removal(resolver->arena, resolver->catalog, &full, &(struct request){0}, plan, err);
-}
-
-/* Within the earlier release, unless the request names another. */
-static int resolve_again(struct resolver *resolver, const struct request *request, const struct plan *earlier,
-                         struct plan *plan, struct error *err)
-{
-    struct plan pins = pins_of(resolver->arena, earlier, request, NULL);
-    if (resolve_with(resolver, request, &pins, plan, err) == 0 &&
-        compat_plan(resolver->arena, resolver->catalog, plan, resolver->target(resolver->context), err) == 0)
+    const struct aligner *self = attempt->aligner;
+    struct query query = {.request = &attempt->request,
+                          .platform = attempt->platform,
+                          .installed = versions,
+                          .upgrade = self->query->upgrade && !attempt->second};
+    struct target target = query_target(&query);
+    struct plan result;
+    if (resolve(self->sources, &(struct events){.handle = relay, .context = attempt}, &query, &result, err) ==
+            0 &&
+        compat_plan(self->arena, self->sources->catalog, &result, &target, err) == 0) {
+        *plan = result;
         return 0;
-    if (err->kind == ERROR_UNFIT)
+    }
+    if (versions && !query.upgrade && err->kind == ERROR_UNFIT)
         error_advise(err, "the versions of CUDA %s that were locked stay, unless you add --upgrade",
-                     earlier->cuda);
-    return -1;
+                     versions->cuda);
+    return error_wrap(err, "cannot lock for %s", attempt->platform->name);
 }
 
-static int resolve_alone(const struct locking *self, struct plan *plan, struct error *err)
+/* The earlier versions count, unless the request has moved to another major, or is upgrading to a machine
+ * that cannot run theirs. */
+static bool builds_on(const struct attempt *attempt, const struct plan *earlier)
 {
-    struct request request = begin(self, plan->platform);
-    const struct plan *earlier = lock_find(self->before, plan->platform);
-    const struct cuda_major *major = earlier ? plan_major(self->resolver->catalog, earlier) : NULL;
-    if (self->asked->wants.count && !request.wants.count)
-        return error_fail(err, "none of the components exists there");
-    return major && request_allows_major(&request, major)
-               ? resolve_again(self->resolver, &request, earlier, plan, err)
-               : resolve_with(self->resolver, &request, NULL, plan, err);
+    const struct aligner *self = attempt->aligner;
+    const struct cuda_major *major = earlier ? plan_major(self->sources->catalog, earlier) : NULL;
+    struct target target = host_target(NULL, &attempt->request.machine, attempt->platform);
+    struct error ignored;
+    return major && request_allows_major(&attempt->request, major) &&
+           (!self->query->upgrade ||
+            compat_release(self->arena, major, &(struct version){0}, &target, &ignored) == 0);
+}
+
+static int resolve_alone(const struct aligner *self, struct plan *plan, struct error *err)
+{
+    struct attempt attempt = attempt_for(self, plan->platform, false);
+    const struct plan *earlier = plans_find(self->query->earlier, plan->platform);
+    if (self->query->exact && self->query->exact->platform == plan->platform) {
+        *plan = plan_copy(self->arena, self->query->exact);
+        return 0;
+    }
+    if (!request_is_empty(self->query->request) &&
+        !request_requirements(self->arena, &attempt.request).count) {
+        error_format(err, ERROR_FAILED, "none of the components exists there");
+        return error_wrap(err, "cannot lock for %s", plan->platform->name);
+    }
+    if (!builds_on(&attempt, earlier))
+        return run(&attempt, NULL, plan, err);
+    struct plan versions = versions_of(self->arena, earlier, NULL);
+    return run(&attempt, &versions, plan, err);
 }
 
 /* A component's version or, with no name, the release. NULL if there is no such plan or component. */
@@ -119,112 +147,80 @@ static const char *version_in(const struct plan *plan, const char *name)
     return package ? package->version : NULL;
 }
 
-static bool was_locked(const struct locking *self, const struct plan *plan, const char *name)
+static bool was_locked(const struct aligner *self, const struct plan *plan, const char *name)
 {
-    return text_equal(version_in(plan, name), version_in(lock_find(self->before, plan->platform), name));
-}
-
-static bool is_older(const char *a, const char *b)
-{
-    struct version first = version_of(a), second = version_of(b);
-    return version_compare(&first, &second) < 0;
+    return text_equal(version_in(plan, name),
+                      version_in(plans_find(self->query->earlier, plan->platform), name));
 }
 
 /* The version that a plan should move to, or NULL. One that was locked before stays, and leads the others.
  * Otherwise the oldest leads, as the others are likeliest to have it too. */
-static const char *version_to_follow(const struct locking *self, const struct plan *plan, const char *name)
+static const char *version_to_follow(const struct aligner *self, const struct plan *plan, const char *name)
 {
     const char *own = version_in(plan, name), *leader = own;
     if (was_locked(self, plan, name))
         return NULL;
-    vec_each (other, &self->lock->plans) {
+    vec_each (other, self->plans) {
         const char *version = version_in(other, name);
         if (version && was_locked(self, other, name))
             return text_equal(version, own) ? NULL : version;
-        if (version && is_older(version, leader))
+        if (version && version_text_compare(version, leader) < 0)
             leader = version;
     }
     return leader == own ? NULL : leader;
 }
 
 /* Within a major only the toolkit moves, and the other libraries stay. */
-static int align_release(const struct locking *self, struct plan *plan, struct error *err)
+static int align_release(const struct aligner *self, struct plan *plan, struct error *err)
 {
-    struct request request = begin(self, plan->platform);
     const char *release = version_to_follow(self, plan, NULL);
     if (!release)
         return 0;
-    events_say(self->events, EVENT_NOTE, "%s: taking CUDA %s instead, to match the other platforms",
+    events_say(self->sources->events, EVENT_NOTE, "%s: taking CUDA %s instead, to match the other platforms",
                plan->platform->name, release);
-    request.cuda = version_of(release);
-    bool same_major = request.cuda.parts[0] == version_of(plan->cuda).parts[0];
-    return same_major ? resolve_again(self->resolver, &request, plan, plan, err)
-                      : resolve_with(self->resolver, &request, NULL, plan, err);
+    struct attempt attempt = attempt_for(self, plan->platform, true);
+    struct plan versions = versions_of(self->arena, plan, NULL);
+    attempt.request.cuda = version_of(release);
+    bool same_major = attempt.request.cuda.parts[0] == version_of(plan->cuda).parts[0];
+    return run(&attempt, same_major ? &versions : NULL, plan, err);
 }
 
 /* A library outside the toolkit may have no such version for some platform, which then keeps its own. */
-static void align_library(const struct locking *self, struct plan *plan, const struct want *want)
+static void align_library(const struct aligner *self, struct plan *plan,
+                          const struct requirement *requirement)
 {
-    struct resolver *resolver = self->resolver;
-    struct request request = begin(self, plan->platform);
-    const char *version = version_in(plan, want->name) ? version_to_follow(self, plan, want->name) : NULL;
-    struct error cause;
-    if (!version || want->matches.items[0].component->toolkit)
+    const char *name = requirement->name, *own = version_in(plan, name);
+    struct version version = version_of(own ? version_to_follow(self, plan, name) : NULL);
+    if (!version.count || requirement->matches.items[0].component->toolkit)
         return;
-    struct plan pins = pins_of(resolver->arena, plan, &request, want->name);
-    if (request_add(resolver->arena, resolver->catalog, &request,
-                    arena_printf(resolver->arena, "%s==%s", want->name, version), &cause) < 0 ||
-        resolve_with(resolver, &request, &pins, plan, &cause) < 0)
-        events_say(resolver->events, EVENT_WARNING, "keeping %s %s, unlike the other platforms: %s",
-                   want->name, version_in(plan, want->name), error_cause(&cause));
+    struct attempt attempt = attempt_for(self, plan->platform, true);
+    struct plan versions = versions_of(self->arena, plan, name);
+    struct error cause;
+    struct requirement *pin = vec_add(self->arena, &attempt.request.components);
+    *pin = requirement_pin(self->arena, self->sources->catalog, name, &version);
+    pin->application = requirement->application;
+    if (run(&attempt, &versions, plan, &cause) < 0)
+        events_say(self->sources->events, EVENT_WARNING, "%s: keeping %s %s, unlike the other platforms: %s",
+                   plan->platform->name, name, own, error_cause(&cause));
 }
 
-static int resolve_all(struct locking *self, struct error *err)
+int resolve_platforms(struct sources *sources, const struct platforms_query *query, struct plans *plans,
+                      struct error *err)
 {
-    vec_each (plan, &self->lock->plans)
-        if (resolve_alone(self, plan, err) < 0)
+    const struct aligner self = {.arena = sources->arena, .sources = sources, .query = query, .plans = plans};
+    struct requirements requirements = request_requirements(self.arena, query->request);
+    *plans = (struct plans){0};
+    for (size_t i = 0; i < PLATFORM_COUNT; i++)
+        if (query->platforms[i])
+            vec_add(self.arena, plans)->platform = &platforms[i];
+    vec_each (plan, plans)
+        if (resolve_alone(&self, plan, err) < 0)
             return -1;
-    self->aligning = true;
-    vec_each (plan, &self->lock->plans)
-        if (align_release(self, plan, err) < 0)
+    vec_each (plan, plans)
+        if (align_release(&self, plan, err) < 0)
             return -1;
-    vec_each (plan, &self->lock->plans)
-        vec_each (want, &self->asked->wants)
-            align_library(self, plan, want);
-    return 0;
-}
-
-int lock_resolve(struct resolver *resolver, const struct lock *before, struct lock *lock, struct error *err)
-{
-    const struct resolver given = *resolver;
-    const struct lock nothing = {0};
-    struct locking self = {resolver,     given.request,
-                           given.events, given.request->upgrade ? &nothing : before,
-                           lock,         .aligning = false};
-    resolver->events = &(struct events){relay, &self};
-    int status = resolve_all(&self, err);
-    if (status < 0)
-        error_prepend(err, "cannot lock for %s", resolver->platform->name);
-    *resolver = given;
-    return status;
-}
-
-int lock_find_addresses(const struct resolver *resolver, struct lock *lock, struct error *err)
-{
-    const struct index *index = resolver->index;
-    const struct redist *redist = resolver->redist;
-    vec_each (plan, &lock->plans)
-        vec_each (package, &plan->packages) {
-            bool wheel = package->source == SOURCE_WHEEL;
-            if (package_has_address(resolver->arena, package))
-                continue;
-            if (resolve_location(resolver, plan, package, err) < 0)
-                return error_wrap(err, "cannot find the address of %s", package->name);
-            if (index->pages->http->offline && !(wheel ? index->folder : redist->folder))
-                return error_fail(err, "the address of %s is not known, and --offline forbids asking for it",
-                                  package->name);
-            package_set_address(resolver->arena, package, package->location,
-                                wheel ? index->url : redist->url);
-        }
+    vec_each (plan, plans)
+        vec_each (requirement, &requirements)
+            align_library(&self, plan, requirement);
     return 0;
 }

@@ -1,199 +1,240 @@
-/* Tries the releases that the request and the prefix leave open, until one gives a plan. */
-#include "resolve/resolve.h"
+/* Works out the intent, and tries the releases that it leaves open until one gives a plan. */
+#include "plan/deps.h"
+#include "resolve/internal.h"
 
-#include "plan/compat.h"
-#include "resolve/candidates.h"
-#include "resolve/expand.h"
+/* ---- What follows from the query ---- */
 
-static int second_major(const struct resolver *resolver, const char *wanted, struct error *err)
+/* New requirements go first, as they may want another source for what they share with older ones. Static
+ * ones come next, as their dependencies need static libraries too. */
+static struct requirements in_order(struct arena *arena, const struct request *request)
 {
-    error_format(err, ERROR_FAILED, "the prefix holds CUDA %s, and cannot also hold %s",
-                 resolver->installed->cuda, wanted);
-    return error_hint(err, "a prefix holds one CUDA major: name another folder with --prefix");
+    struct requirements all = request_requirements(arena, request), ordered = {0};
+    for (int turn = 0; turn < 4; turn++)
+        vec_each (requirement, &all)
+            if (2 * !requirement->is_new + !requirement->static_libraries == turn)
+                *vec_add(arena, &ordered) = *requirement;
+    return ordered;
 }
 
-static int check_majors(const struct choice *choice, struct error *err)
+/* The components that the prefix must hold in full whatever this application carries: those that are wanted
+ * apart from it, and the libraries that they already use. */
+static struct strings needed_apart_from(const struct solver *solver, const struct app_needs *application)
 {
-    const struct resolver *resolver = choice->resolver;
-    const struct cuda_major *fixed = catalog_major(resolver->catalog, choice->start.parts[0]);
-    struct strings readings = {0};
-    vec_each (major, &resolver->catalog->majors)
-        if ((!fixed || major == fixed) && request_allows_major(resolver->request, major))
-            return 0;
-    vec_each (want, &resolver->request->wants) {
-        struct strings majors = matches_majors(resolver->arena, &want->matches);
-        if (fixed ? !requirement_match(want, fixed, NULL) : majors.count < resolver->catalog->majors.count)
-            strings_add(resolver->arena, &readings,
-                        arena_printf(resolver->arena, "'%s' of CUDA %s", want->word,
-                                     strings_join(resolver->arena, &majors, " or ")));
-    }
-    const char *wanted = strings_join(resolver->arena, &readings, " and ");
-    if (resolver->installed)
-        return second_major(resolver, wanted, err);
-    if (fixed) {
-        error_format(err, ERROR_FAILED, "CUDA %u does not hold %s", fixed->number, wanted);
-        return error_hint(err, "leave out --cuda, or name the other major with it");
-    }
-    error_format(err, ERROR_FAILED, "no one CUDA major holds %s", wanted);
-    return error_hint(err, "a prefix holds one CUDA major: install them with a --prefix each");
+    struct strings roots = {0};
+    vec_each (requirement, &solver->requirements)
+        if (requirement->application != application && !requirement->for_building)
+            strings_add_once(solver->arena, &roots, requirement->name);
+    if (!solver->installed)
+        return roots;
+    struct deps_walk walk = {.major = plan_major(solver->catalog, solver->installed),
+                             .plan = solver->installed,
+                             .kinds = ANY_DEPENDENCY};
+    struct strings used = deps_closure(solver->arena, &walk, &roots);
+    vec_each (name, &used)
+        if (!plan_carries(solver->installed, *name))
+            strings_add_once(solver->arena, &roots, *name);
+    return roots;
 }
 
-/* Works out which releases the request and the prefix leave open. */
-static int set_bounds(struct choice *choice, struct error *err)
+static void find_carried(struct solver *solver)
 {
-    const struct resolver *resolver = choice->resolver;
-    const struct version *asked = &resolver->request->cuda;
-    struct version held = version_of(resolver->installed ? resolver->installed->cuda : NULL);
-    choice->start = *asked;
-    if (!resolver->installed || !held.count)
-        return check_majors(choice, err);
-    if (asked->count && asked->parts[0] != held.parts[0])
-        return second_major(resolver, arena_printf(resolver->arena, "CUDA %u", asked->parts[0]), err);
-    if (!catalog_major(resolver->catalog, held.parts[0]))
-        return error_fail(err, "the prefix holds CUDA %s, for which there is no manifest",
-                          resolver->installed->cuda);
-
-    choice->moving = resolver->request->upgrade || !version_starts(&held, asked) || asked->count > held.count;
-    if (!choice->moving)
-        choice->start = held;
-    else if (!asked->count)
-        choice->start = (struct version){.parts = {held.parts[0]}, .count = 1};
-    return check_majors(choice, err);
-}
-
-static void accept_plan(const struct assembly *assembly, struct plan *plan)
-{
-    vec_each (note, &assembly->notes)
-        events_say(assembly->resolver->events, EVENT_NOTE, "%s", *note);
-    vec_each (warning, &assembly->warnings)
-        events_say(assembly->resolver->events, EVENT_WARNING, "%s", *warning);
-    *plan = assembly->plan;
-}
-
-/* A run of equally good releases of one major. */
-struct group {
-    struct release *first, *end;
-    bool fill_gaps;
-    bool gap; /* one of them failed for want of a wheel */
-};
-
-static struct group group_at(const struct choice *choice, struct release *first)
-{
-    struct release *end = first;
-    while (end < choice->releases.items + choice->releases.count && end->major == first->major &&
-           choice_rank(choice, end) == choice_rank(choice, first))
-        end++;
-    return (struct group){first, end, .gap = false};
-}
-
-/* Returns 1 with a plan, or 0 if none of them will do. `err` keeps the misfit of the best release of all. */
-static int try_group(struct choice *choice, struct group *group, struct plan *plan, struct error *err)
-{
-    const struct resolver *resolver = choice->resolver;
-    for (struct release *release = group->first; release < group->end; release++) {
-        struct assembly assembly = {resolver, release, choice->moving, group->fill_gaps, .gap = false};
-        struct error failure;
-        if (assemble(&assembly, &failure) == 0) {
-            choice_announce(choice, release);
-            accept_plan(&assembly, plan);
-            return 1;
+    struct strings listed = {0};
+    vec_each (application, &solver->query->request->applications) {
+        struct strings needed = needed_apart_from(solver, application);
+        vec_each (carried, &application->carried) {
+            if (!strings_has(&needed, carried->name)) {
+                if (strings_add_once(solver->arena, &listed, carried->name))
+                    *vec_add(solver->arena, &solver->carried) = *carried;
+            } else if (application->is_new) {
+                events_say(solver->events, EVENT_WARNING,
+                           "the prefix's %s may shadow the application's; 'cudastrap remove %s' takes it out",
+                           carried->name, carried->name);
+            }
         }
-        if (release == choice->releases.items || failure.kind != ERROR_UNFIT)
-            *err = failure;
-        if (failure.kind != ERROR_UNFIT)
-            return -1;
-        choice_pass_over(
-            choice, release,
-            arena_printf(resolver->arena, "since %s will not do: %s", release->label, error_cause(&failure)));
-        releases_read_ahead(resolver, group->first, (size_t)(group->end - group->first));
-        group->gap |= assembly.gap;
-        if (group->fill_gaps && !assembly.gap)
-            break;
     }
+}
+
+/* A remembered application may have changed, so that it now needs another release than the prefix's. */
+static bool has_outgrown_release(const struct solver *solver, const struct version *held)
+{
+    const struct app_needs *objector = solver_objector(solver, held);
+    if (objector && !objector->is_new && solver_heeds_applications(solver))
+        return true;
+    vec_each (requirement, &solver->requirements) {
+        const struct package *package = plan_find(solver->installed, requirement->name);
+        struct version version = version_of(package ? package->version : NULL);
+        if (package && !requirement->is_new && requirement_pins_release(requirement) &&
+            !range_holds(requirement->range, &version))
+            return true;
+    }
+    return false;
+}
+
+static int decide_intent(struct solver *solver, struct error *err)
+{
+    const struct request *request = solver->query->request;
+    const struct version *asked = &request->cuda;
+    solver->start = *asked;
+    if (!solver->installed) {
+        vec_each (application, &request->applications)
+            if (!solver->start.count && application->major)
+                solver->start = (struct version){.parts = {application->major}, .count = 1};
+        vec_each (major, &solver->catalog->majors)
+            if (request_allows_major(request, major))
+                return 0;
+        return explain_no_major(solver, err);
+    }
+
+    struct version held = version_of(solver->installed->cuda);
+    const struct cuda_major *major = plan_major(solver->catalog, solver->installed);
+    if (!major)
+        return error_fail(err, "the prefix holds CUDA %s, for which there is no manifest",
+                          solver->installed->cuda);
+    if (!request_allows_major(request, major))
+        return explain_no_major(solver, err);
+    if (solver->query->upgrade)
+        solver->intent = INTENT_UPGRADE;
+    else if (!version_starts(&held, asked) || asked->count > held.count ||
+             has_outgrown_release(solver, &held))
+        solver->intent = INTENT_MOVE;
+    else
+        solver->intent = INTENT_KEEP;
+    if (solver->intent == INTENT_KEEP)
+        solver->start = held;
+    else if (!asked->count)
+        solver->start = (struct version){.parts = {major->number}, .count = 1};
     return 0;
 }
 
-/* Among equally good releases, an older one that wheels cover beats a newer one that needs archives. */
-static int try_candidates(struct choice *choice, struct plan *plan, struct error *err)
+/* ---- Trying releases ---- */
+
+static void accept_plan(const struct solver *solver, const struct expansion *expansion, struct plan *plan)
 {
-    int found = 0;
-    for (struct release *next = choice->releases.items;
-         !found && next < choice->releases.items + choice->releases.count;) {
-        struct group group = group_at(choice, next);
-        found = try_group(choice, &group, plan, err);
-        group.fill_gaps = !found && group.gap;
-        if (group.fill_gaps)
-            found = try_group(choice, &group, plan, err);
-        next = group.end;
-    }
-    return found > 0 ? 0 : -1;
+    vec_each (note, &expansion->notes)
+        events_say(solver->events, EVENT_NOTE, "%s", *note);
+    vec_each (warning, &expansion->warnings)
+        events_say(solver->events, EVENT_WARNING, "%s", *warning);
+    *plan = expansion->plan;
 }
 
-/* The driver is asked only if something is to be added. */
-static int check_target(struct choice *choice, const struct release *release, struct error *err)
+/* The end of the run of equally good releases of one major that begins at `first`. */
+static struct release *end_of_run(const struct candidates *candidates, struct release *first)
 {
-    const struct resolver *resolver = choice->resolver;
-    choice->target = resolver->target(resolver->context);
-    if (compat_release(resolver->arena, release->major, &release->version, choice->target, err) == 0)
+    struct release *end = first;
+    while (end < candidates->releases.items + candidates->releases.count && end->major == first->major &&
+           candidates_rank(candidates, end) == candidates_rank(candidates, first))
+        end++;
+    return end;
+}
+
+/* Each run is tried with wheels alone, and then, if one of its releases lacked a wheel, with archives too.
+ * If none will do, the error is that of the best. */
+static int try_candidates(struct candidates *candidates, struct plan *plan, struct error *err)
+{
+    const struct solver *solver = candidates->solver;
+    struct release *best = candidates->releases.items, *first = best;
+    bool use_archives = false;
+    while (first < best + candidates->releases.count) {
+        struct release *end = end_of_run(candidates, first);
+        bool lacks_wheel = false;
+        for (struct release *release = first; release < end; release++) {
+            struct expansion expansion;
+            struct error failure;
+            if (expand(solver, release, use_archives, &expansion, &failure) == 0) {
+                explain_release(candidates, release, release == best ? NULL : error_cause(err));
+                accept_plan(solver, &expansion, plan);
+                return 0;
+            }
+            if (release == best || failure.kind != ERROR_UNFIT)
+                *err = failure;
+            if (failure.kind != ERROR_UNFIT)
+                return -1;
+            candidates_reject(candidates, release,
+                              arena_printf(solver->arena, "since %s will not do: %s", release->label,
+                                           error_cause(&failure)));
+            releases_read_ahead(solver, first, (size_t)(end - first));
+            lacks_wheel |= expansion.lacks_wheel;
+            if (use_archives && !expansion.lacks_wheel)
+                break;
+        }
+        use_archives = !use_archives && lacks_wheel;
+        if (!use_archives)
+            first = end;
+    }
+    return -1;
+}
+
+static int check_can_add(const struct solver *solver, const struct release *release, struct error *err)
+{
+    struct target target = query_target(solver->query);
+    if (compat_release(solver->arena, release->major, &release->version, &target, err) == 0)
         return 0;
-    error_advise(err, "choose anew in another --prefix; or, to install for "
+    error_advise(err, "choose anew with --replace, or in another --prefix; or, to install for "
                       "another machine, state its --driver and --gpu");
     return error_wrap(err, "cannot add to the prefix, which holds CUDA %s", release->label);
 }
 
-static int extend_installed(struct choice *choice, bool adding, struct plan *plan, struct error *err)
+/* The driver is asked only if something is to be added. */
+static int keep_release(const struct solver *solver, bool adding, struct plan *plan, struct error *err)
 {
-    const struct resolver *resolver = choice->resolver;
-    struct release release = {RELEASE_UNREAD, resolver->installed->cuda, choice->start,
-                              .major = catalog_major(resolver->catalog, choice->start.parts[0])};
-    struct assembly assembly = {resolver, &release, .fill_gaps = true};
-    if (choice_check_bounds(choice, &release, err) < 0 ||
-        (adding && check_target(choice, &release, err) < 0) || assemble(&assembly, err) < 0) {
-        if (err->kind == ERROR_UNFIT && !err->hint[0])
-            error_advise(err,
-                         "the prefix holds CUDA %s; --upgrade or --cuda moves all of it to another release",
-                         release.label);
-        return -1;
+    struct release release = release_installed(solver);
+    const struct app_needs *objector = solver_objector(solver, &release.version);
+    struct expansion expansion;
+    if (objector && solver_heeds_applications(solver)) {
+        error_format(err, ERROR_UNFIT, "CUDA %s will not do, as %s", release.label,
+                     objector->releases.reason);
+    } else if ((!adding || check_can_add(solver, &release, err) == 0) &&
+               expand(solver, &release, true, &expansion, err) == 0) {
+        explain_objection(solver, &release);
+        if (adding) {
+            struct target target = query_target(solver->query);
+            explain_ptx(solver, &target, &release);
+        }
+        accept_plan(solver, &expansion, plan);
+        return 0;
     }
-    if (adding)
-        choice_warn_of_ptx(choice, &release);
-    accept_plan(&assembly, plan);
-    return 0;
+    if (err->kind == ERROR_UNFIT && !err->hint[0])
+        error_advise(err, "the prefix holds CUDA %s; --upgrade or --cuda moves all of it to another release",
+                     release.label);
+    return -1;
 }
 
-static bool adds_components(const struct resolver *resolver, const struct cuda_major *major)
+static int solve(const struct solver *solver, struct plan *plan, struct error *err)
 {
-    const struct request *request = resolver->request;
-    bool adds = false;
-    vec_each (want, &request->wants)
-        adds |= !plan_find(resolver->installed, want->name);
-    vec_each (name, &major->required)
-        adds |= !request->wants.count && !plan_find(resolver->installed, *name);
-    return adds;
-}
-
-static int resolve_once(const struct resolver *resolver, struct plan *plan, struct error *err)
-{
-    struct choice choice = {.resolver = resolver};
-    if (set_bounds(&choice, err) < 0)
-        return -1;
-    if (resolver->installed && !choice.moving) {
-        bool adding = adds_components(resolver, catalog_major(resolver->catalog, choice.start.parts[0]));
+    if (solver->intent == INTENT_KEEP) {
+        struct strings roots = solver_roots(solver, plan_major(solver->catalog, solver->installed));
+        bool adding = false;
+        vec_each (name, &roots)
+            adding |= !solver_installed(solver, *name);
         /* An unchecked prefix does not know its release, so adding to it means finding one that holds its
          * versions. */
-        if (!adding || !resolver->installed->unchecked)
-            return extend_installed(&choice, adding, plan, err);
+        if (!adding || !solver->installed->unchecked)
+            return keep_release(solver, adding, plan, err);
     }
-    return choice_find(&choice, err) < 0 ? -1 : try_candidates(&choice, plan, err);
+    struct candidates candidates;
+    return candidates_find(solver, &candidates, err) < 0 ? -1 : try_candidates(&candidates, plan, err);
 }
 
-int resolve(const struct resolver *resolver, struct plan *plan, struct error *err)
+int resolve(struct sources *sources, const struct events *events, const struct query *query,
+            struct plan *plan, struct error *err)
 {
-    if (resolve_once(resolver, plan, err) == 0)
-        return 0;
-    if (err->kind != ERROR_UNFIT || !resolver->index->pages->trusted)
+    struct solver solver = {.arena = sources->arena,
+                            .catalog = sources->catalog,
+                            .events = events,
+                            .index = &sources->index,
+                            .redist = &sources->redist,
+                            .query = query,
+                            .platform = query->platform,
+                            .installed = query->installed,
+                            .requirements = in_order(sources->arena, query->request),
+                            .source = query->request->source};
+    if (solver.requirements.count && solver.requirements.items[0].is_new)
+        solver.source = solver.requirements.items[0].source;
+    if (decide_intent(&solver, err) < 0)
         return -1;
-    index_refresh(resolver->index); /* what was asked for may have been published since */
-    redist_forget(resolver->redist);
-    return resolve_once(resolver, plan, err);
+    find_carried(&solver);
+    if (solve(&solver, plan, err) == 0)
+        return 0;
+    /* What was asked for may have been published since the cache's pages were read. */
+    return err->kind == ERROR_UNFIT && sources_refresh(sources) ? solve(&solver, plan, err) : -1;
 }

@@ -2,9 +2,9 @@
 
 #include "net/url.h"
 #include "os/files.h"
+#include "python/metadata.h"
 #include "python/pip_config.h"
 #include "source/index_page.h"
-#include "source/metadata.h"
 
 #include <string.h>
 
@@ -72,6 +72,7 @@ static void keep_project(struct index *index, const char *project, const struct 
     vec_each (wheel, offered)
         if (text_equal(wheel->project, project))
             *vec_add(index->arena, wheels) = *wheel;
+    wheels->absence = offered->absence;
     wheels_sort(wheels);
     map_add(index->arena, &index->projects, project, wheels);
 }
@@ -108,8 +109,10 @@ static int keep_page(struct index *index, const char *project, const struct page
         *err = *page->error;
         return -1;
     }
-    if (!page->error && index_page_parse(index->arena, page->final_url, page->content_type, page->body,
-                                         page->length, &offered, err) < 0)
+    if (page->error)
+        offered.absence = arena_copy(index->arena, error_cause(page->error));
+    else if (index_page_parse(index->arena, page->final_url, page->content_type, page->body, page->length,
+                              &offered, err) < 0)
         return error_wrap(err, "cannot read '%s'", url_shown(index->arena, page->url));
     keep_project(index, project, &offered);
     return 0;

@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "net/page_cache.h"
-#include "source/wheel.h"
+#include "plan/wheel.h"
 
 #define MIRROR_PAGE "index.html"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "source/wheel.h"
+#include "plan/wheel.h"
 
 #define INDEX_ACCEPT                                                                                         \
     "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"

@@ -74,8 +74,7 @@ static int run_queue(struct arena *arena, const struct store *store, const struc
             .first = i,
         };
     }
-    for (size_t i = 0; i < lanes;
-         i++) /* only now, as a worker changes the sizes that the rings came from */
+    for (size_t i = 0; i < lanes; i++) /* only now, as a worker changes the sizes that the rings came from */
         if (!(workers[i].thread = os_thread_start(work, &workers[i], err)))
             queue->stop = true;
     for (size_t i = 0; i < lanes; i++) {

@@ -125,6 +125,7 @@ void verify_prefix(struct arena *arena, const struct verify_request *request, st
     loader_init(arena, request->catalog, receipt->plan.platform, &verifier.loader);
     loader_prepend(&verifier.loader, verifier.folder);
     *result = (struct verification){.damages = inspect_prefix(arena, request->root, receipt, request->depth),
+                                    .foreign = receipt->plan.platform != os_platform(),
                                     .driver = {.name = TRIAL_DRIVER, .computes = true}};
     result->launcher_stuck =
         receipt->bundle && result->damages.count == 1 && result->damages.items[0].kind == DAMAGE_MODE;

@@ -42,6 +42,7 @@ struct verdict {
 };
 
 struct verification {
+    bool foreign; /* the prefix is for another platform, so nothing was loaded */
     struct damages damages;
     bool launcher_stuck; /* a bundle's has lost its execute bits. `sh` still runs it, so that is no failure */
     struct verdict driver;   /* its detail says why, if no kernel was run */

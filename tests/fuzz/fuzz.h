@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "catalog/catalog.h"
 
 #include <assert.h>
 #include <string.h>
@@ -28,4 +29,14 @@ static inline void touch(const char *text)
 {
     volatile size_t length = text ? strlen(text) : 0;
     (void)length;
+}
+
+static inline const struct catalog *built_in_catalog(void)
+{
+    static struct arena lasting;
+    static struct catalog catalog;
+    struct error err;
+    if (!catalog.majors.count && catalog_load(&lasting, NULL, &catalog, &err) < 0)
+        abort();
+    return &catalog;
 }

@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "base/version.h"
-#include "source/metadata.h"
+#include "python/metadata.h"
 
 static void compare(const char *first, const char *second, const char *range)
 {

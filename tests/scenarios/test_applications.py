@@ -218,6 +218,8 @@ def test_a_symbol_sets_a_floor_above_the_usual_choice(cudastrap, recent):
 
 def test_the_user_can_go_below_the_floor_but_a_prefix_does_not_pass(cudastrap, recent):
     assert "warning: CUDA 12.4.1 may not do" in cudastrap.install("--for", recent, "--cuda", "12.4").stderr
+    assert "warning: CUDA 12.4.1 may not do" in cudastrap.install().stderr
+    cudastrap.install("cublas", "--cuda", "12.4", "--replace")
     refusal = cudastrap.refuses("--for", recent)
     assert "CUDA 12.4.1 will not do" in refusal
     assert "--upgrade" in refusal

@@ -110,7 +110,7 @@ def test_wheels_alone_cannot_give_nvcc_12_and_say_so(cudastrap, existing):
         cudastrap.install("cublas", "--cuda", "12")
     error = cudastrap.refuses("nvcc", "--cuda", "12", "--source", "wheel")
     assert "ptxas" in error
-    assert "leave out --source wheel" in error
+    assert "give --source auto" in error
 
 
 def test_static_libraries_come_only_when_asked_for(cudastrap, platform):
@@ -139,7 +139,7 @@ def test_static_takes_archives_only_where_wheels_lack_the_libraries(cudastrap):
 @pytest.mark.linux
 def test_a_static_library_survives_an_upgrade(cudastrap):
     cudastrap.install("cublas", "--static", "--cuda", "12.4")
-    cudastrap.install("--upgrade")
+    cudastrap.install("--upgrade", "--cuda", "12")
     assert cudastrap.installed()["cublas"] == "12.9.1.4"
     assert (cudastrap.prefix / "lib/libcublas_static.a").exists()
 
@@ -185,9 +185,9 @@ def test_a_release_without_a_list_gives_way_to_an_older_one(cudastrap, index):
 
 def test_a_prefix_from_archives_takes_wheels_of_its_release_later(cudastrap, index):
     cudastrap.install("cublas", "--source", "archive", "--cuda", "12.4")
-    cudastrap.install("curand")
+    cudastrap.install("curand", "--source", "auto")
     index.take("cuda_toolkit-12.4*")
-    cudastrap.install("nvjitlink")
+    cudastrap.install("nvjitlink", "--source", "auto")
     assert sources(cudastrap) == {"cublas": "archive", "curand": "wheel", "nvjitlink": "archive"}
     assert cudastrap.installed()["curand"] == "10.3.5.147"
 

@@ -87,7 +87,7 @@ def set_the_stage(cudastrap, change):
     for folder in (cudastrap.prefix, cudastrap.cache):
         shutil.rmtree(folder, ignore_errors=True)
     if change.before:
-        cudastrap.install(*change.before.split())
+        cudastrap.install(*change.before.split(), "--driver=580")
         for path, data in USER_FILES.items():
             (cudastrap.prefix / path).parent.mkdir(exist_ok=True)
             (cudastrap.prefix / path).write_bytes(data)

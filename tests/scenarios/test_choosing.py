@@ -143,13 +143,6 @@ def test_adding_to_a_prefix_heeds_the_target_too(cudastrap):
     assert cudastrap.installed()["nvrtc"] == RELEASES["12.9.1"]["nvrtc"]
 
 
-def test_the_target_is_not_stored(cudastrap):
-    cudastrap.install("cublas", "--driver", "535.104", "--gpu", "6.1", "--glibc", "2.99")
-    assert not re.search(r'535\.104|"6\.1"|2\.99', (cudastrap.prefix / "cudastrap.json").read_text())
-    cudastrap.install("cudnn")
-    assert cudastrap.installed()["cudnn"] == "9.19.0.56"
-
-
 @pytest.mark.parametrize("target", ["--driver=470", "--gpu=3.5"])
 def test_a_stated_target_counts_when_there_is_nothing_to_add(cudastrap, target):
     cudastrap.install("cudart", "--cuda=12.8")

@@ -26,3 +26,13 @@ def test_includes_point_down():
 
 def test_only_the_platform_layer_asks_which_system_it_is_built_for():
     assert not [path for path, text in sources() if re.search(r"\b_WIN32\b", text) and path.parts[0] != "os"]
+
+
+def test_a_folder_keeps_its_internal_header_to_itself():
+    outsiders = [
+        f"{path} includes {folder}/internal.h"
+        for path, text in sources()
+        for folder in re.findall(r'^#include "(\w+)/internal.h"', text, re.MULTILINE)
+        if folder != path.parts[0]
+    ]
+    assert not outsiders

@@ -70,7 +70,7 @@ def test_a_lock_installs_from_another_users_servers(cudastrap, index, serve, pla
     theirs = serve(index.wheels.values())
     theirs.pages = index.pages
     cudastrap.install("cccl", "--source=archive", "--prefix=mine")
-    cudastrap.install("cublas", "--prefix=mine")
+    cudastrap.install("cublas", "--source=auto", "--prefix=mine")
     lock(cudastrap, "--prefix=mine")
     wheel, packed = plan_of(cudastrap)["components"][::-1]
     assert wheel["url"] in index.wheels

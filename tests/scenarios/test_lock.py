@@ -132,7 +132,8 @@ def test_a_prefix_can_be_written_down(cudastrap, index, platform):
     assert plan_of(cudastrap)["components"] == installed
     assert "up to date" in lock(cudastrap).stdout
     assert "nothing to do" in cudastrap.install("--locked", LOCK).stdout
-    lock(cudastrap, "--upgrade")
+    assert "up to date" in lock(cudastrap, "--upgrade").stdout  # within the prefix's --cuda 12.8
+    lock(cudastrap, "--upgrade", "--cuda=12")
     assert plan_of(cudastrap)["cuda"] == "12.9.1"
 
 
@@ -207,7 +208,8 @@ def test_an_application_is_saved_as_what_it_came_to(cudastrap, index, platform):
     shutil.copy(Library("libapp.so", "", links).build(platform), site)
 
     lock(cudastrap, "--for=venv")
-    assert read_lock(cudastrap)["request"] == {"components": ["libcusolver.so.11"], "cuda": "12.8"}
+    [needs] = read_lock(cudastrap)["request"]["applications"]
+    assert (needs["components"], needs["cuda"], needs["releases"]) == (["libcusolver.so.11"], 12, "==12.8.*")
     assert "venv" not in (cudastrap.cwd / LOCK).read_text()
     cudastrap.install("--for=venv", "--prefix=direct")
     cudastrap.install("--locked", LOCK)

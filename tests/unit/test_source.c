@@ -1,8 +1,8 @@
 #include "unit.h"
 
 #include "net/url.h"
+#include "python/metadata.h"
 #include "source/index_page.h"
-#include "source/metadata.h"
 
 #define JSON_TYPE "application/vnd.pypi.simple.v1+json"
 #define PAGE_URL "https://mirror.example/simple/a/"

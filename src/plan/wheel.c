@@ -1,4 +1,4 @@
-#include "source/wheel.h"
+#include "plan/wheel.h"
 
 #include "base/text.h"
 #include "catalog/names.h"

@@ -21,6 +21,7 @@ struct wheel {
 struct wheels {
     struct wheel *items;
     size_t count, capacity;
+    const char *absence; /* for a project that an index lacks, what the server answered; otherwise NULL */
 };
 
 /* Fills the fields that come from `file_name`. Returns false if that is not a wheel's name. */

@@ -1,4 +1,4 @@
-#include "source/metadata.h"
+#include "python/metadata.h"
 
 #include "archive/zip.h"
 #include "base/buf.h"

@@ -1,0 +1,342 @@
+/* install and remove. Each reads the prefix, works out its next request and plan, and applies them. */
+#include "env/runtime.h"
+#include "loader/system.h"
+#include "ops/internal.h"
+#include "os/files.h"
+
+/* How often a change starts again because another process has changed the prefix first. */
+#define MOST_TRIES 50
+
+/* What a prefix holds and is for: before a change, or after it. */
+struct goal {
+    struct request request;
+    struct plan plan;
+};
+
+int ops_remembered_request(struct arena *arena, const struct catalog *catalog, const struct receipt *receipt,
+                           struct request *request, struct error *err)
+{
+    if (!receipt->request) {
+        *request = request_of_plan(arena, catalog, &receipt->plan);
+        return 0;
+    }
+    if (request_from_json(arena, catalog, receipt->request, receipt->root, request, err) == 0)
+        return 0;
+    error_advise(err, "restore that file, or start afresh with 'cudastrap install --replace'");
+    return error_wrap(err, "cannot read the receipt '%s/" RECEIPT_NAME "'", receipt->root);
+}
+
+/* `before` may be NULL. */
+static int apply_goal(const struct session *session, struct apply_order order, const struct goal *before,
+                      const struct goal *after, bool dry_run, struct applied *result, struct error *err)
+{
+    const char *root = order.state->root;
+    struct folder_kind kind = prefix_kind(session);
+    order.sources = session->sources;
+    order.store = session->store;
+    order.kind = &kind;
+    order.plan = &after->plan;
+    order.request = request_to_json(session->arena, &after->request, root);
+    order.new_request =
+        !before || !json_equal(order.request, request_to_json(session->arena, &before->request, root));
+    events_phase(session->events, "bringing the prefix up to date");
+    int status = 0;
+    if (dry_run)
+        *result = prefix_foresee(&order);
+    else
+        status = prefix_apply(&order, result, err);
+    events_phase(session->events, NULL);
+    return status;
+}
+
+/* ---- install: checks ---- */
+
+static const struct platform *choose_platform(const struct platform *stated, const struct plan *installed,
+                                              struct error *err)
+{
+    if (!installed)
+        return stated ? stated : os_platform();
+    if (!stated || stated == installed->platform)
+        return installed->platform;
+    error_format(err, ERROR_FAILED, "the prefix is for %s, and cannot also hold files for %s",
+                 installed->platform->name, stated->name);
+    error_advise(err, "name another folder with --prefix");
+    return NULL;
+}
+
+/* What we cannot install is named before anything is downloaded. */
+static void announce_system_needs(const struct session *session, const struct plan *plan,
+                                  const struct plan_diff *diff)
+{
+    VEC(const struct component *) variants = {0};
+    vec_each (change, &diff->changes) {
+        const struct component *variant =
+            change->fate == PACKAGE_ADDED ? plan_variant(session->catalog, plan, change->after) : NULL;
+        if (variant && variant->system_libraries.count)
+            *vec_add(session->arena, &variants) = variant;
+    }
+    if (!variants.count)
+        return;
+    struct loader loader;
+    loader_init(session->arena, session->catalog, plan->platform, &loader);
+    system_announce(&loader, variants.items, variants.count, session->events);
+}
+
+/* See hashcat issue 4885 and CuPy issue 7581. */
+static void warn_of_path(const struct session *session, const char *root, const struct plan *plan,
+                         const struct plan_diff *diff)
+{
+    if (plan_diff_fate(diff, "nvrtc") == PACKAGE_ADDED && plan->platform->windows &&
+        plan->platform == os_platform() && !text_is_ascii(root))
+        events_say(session->events, EVENT_WARNING,
+                   "NVRTC may fail to read headers from a path with letters outside ASCII; if kernels do not "
+                   "compile, install with --prefix C:\\Users\\Public\\cuda");
+}
+
+/* ---- install: the goal ---- */
+
+struct installer {
+    const struct session *session;
+    const struct install_order *order;
+    const struct wanted *wanted;
+    const struct goal *before; /* NULL for a prefix that is new, empty or being replaced */
+    const struct platform *platform;
+    struct applications applications;
+};
+
+/* The lock file that --locked names; or, if the command asks for nothing, the one that the prefix follows. */
+static const char *lock_to_follow(const struct installer *self)
+{
+    const struct spec *spec = &self->order->spec;
+    const char *followed = self->before ? self->before->request.lock : NULL;
+    struct error says_more;
+    if (spec->locked || !followed || locked_check_spec(spec, &says_more) < 0)
+        return spec->locked;
+    const char *shown = path_shown(self->session->arena, followed);
+    if (os_stat(followed, NULL) == OS_FILE)
+        return shown;
+    events_say(self->session->events, EVENT_NOTE, "%s has gone; keeping what it locked", shown);
+    return NULL;
+}
+
+static int goal_from_lock(const struct installer *self, const char *path, struct goal *goal,
+                          struct error *err)
+{
+    const struct session *session = self->session;
+    const struct target *stated = &self->order->spec.request.machine;
+    const struct plan *installed = self->before ? &self->before->plan : NULL;
+    struct lock lock;
+    const struct plan *plan;
+    if (lock_read(session->arena, session->catalog, path, &lock, err) < 0 ||
+        !(plan = locked_plan(session, &lock, path, self->platform, installed, err)))
+        return -1;
+    goal->plan = *plan;
+    goal->request = request_merge(session->arena, &lock.request, &self->order->spec.request, false);
+    if (!(goal->request.lock = os_absolute(session->arena, path, err)))
+        return -1;
+
+    /* The driver is not asked if the prefix holds it all already. */
+    if (!plan_diff(session->arena, installed, plan).arriving && !target_is_stated(stated))
+        return 0;
+    struct target target = host_target(session->host, stated, self->platform);
+    if (compat_plan(session->arena, session->catalog, plan, &target, err) == 0)
+        return 0;
+    error_advise(err,
+                 "lock again with --upgrade and this machine's --driver, --gpu and --glibc; or, to install "
+                 "for another machine, state that one's");
+    return error_wrap(err, "the lock file '%s' does not suit this machine", path);
+}
+
+/* A remembered application may have been rebuilt for another major. The whole prefix then follows it, as
+ * long as nothing else in the request holds it back. */
+static bool has_changed_major(const struct installer *self, const struct request *request)
+{
+    const struct session *session = self->session;
+    const struct cuda_major *held = plan_major(session->catalog, &self->before->plan);
+    if (!held || request_allows_major(request, held) || self->wanted->request.components.count ||
+        self->wanted->request.cuda.count)
+        return false;
+    vec_each (application, &request->applications)
+        if (application->is_new)
+            return false;
+    vec_each (major, &session->catalog->majors)
+        if (request_allows_major(request, major)) {
+            events_say(session->events, EVENT_NOTE, "leaving CUDA %u, which the application no longer uses",
+                       held->number);
+            return true;
+        }
+    return false;
+}
+
+static int goal_from_request(struct installer *self, struct goal *goal, struct error *err)
+{
+    const struct session *session = self->session;
+    const struct request *given = &self->wanted->request;
+    const struct goal *before = self->before;
+    struct request remembered = before ? before->request : (struct request){0};
+    if (request_is_empty(given))
+        wanted_refresh(session, self->platform, &remembered, &self->applications);
+    goal->request = request_merge(session->arena, &remembered, given, self->order->spec.upgrade);
+
+    struct query query = {.request = &goal->request,
+                          .platform = self->platform,
+                          .installed =
+                              before && !has_changed_major(self, &goal->request) ? &before->plan : NULL,
+                          .upgrade = self->order->spec.upgrade,
+                          .host = session->host};
+    const struct version *cuda = &goal->request.cuda;
+    if (query.upgrade && !given->cuda.count && cuda->count > 1)
+        events_say(session->events, EVENT_NOTE,
+                   "keeping to CUDA %s, as was asked before; --cuda %u allows later ones",
+                   version_text(session->arena, cuda, cuda->count), cuda->parts[0]);
+    events_phase(session->events, "choosing versions");
+    if ((!before && self->platform != os_platform() &&
+         require_release(session->arena, &goal->request, err) < 0) ||
+        resolve(session->sources, session->events, &query, &goal->plan, err) < 0)
+        return -1;
+    if (before && plan_diff(session->arena, &before->plan, &goal->plan).same)
+        goal->request.lock = before->request.lock;
+
+    /* The solver looks at the machine only to choose something, but one that was stated always counts. */
+    if (!target_is_stated(&given->machine))
+        return 0;
+    struct target target = query_target(&query);
+    if (compat_plan(session->arena, session->catalog, &goal->plan, &target, err) == 0)
+        return 0;
+    error_advise(err, "choose anew with --replace, or in another --prefix");
+    return error_wrap(err, "the prefix holds CUDA %s, which does not suit the stated machine",
+                      goal->plan.cuda);
+}
+
+/* ---- install: the whole ---- */
+
+/* Whether the command names only applications that carry all they need, and that the prefix does not know. */
+static bool needs_nothing(struct arena *arena, const struct request *given, const struct goal *before)
+{
+    vec_each (application, &given->applications)
+        if (before && request_find_application(&before->request, application->path))
+            return false;
+    return given->applications.count && !request_requirements(arena, given).count;
+}
+
+static struct plan plan_of_carriers(struct arena *arena, const struct wanted *wanted)
+{
+    const struct request *request = &wanted->request;
+    struct plan plan = {.platform = wanted->applications.items[0].platform};
+    vec_each (application, &request->applications) {
+        if (application->major)
+            plan.cuda = arena_printf(arena, "%u", application->major);
+        vec_each (carried, &application->carried)
+            if (!plan_carries(&plan, carried->name))
+                *vec_add(arena, &plan.carried) = *carried;
+    }
+    if (request->cuda.count)
+        plan.cuda = version_text(arena, &request->cuda, request->cuda.count);
+    return plan;
+}
+
+/* A locked address may be gone, or be closed to this machine. */
+static int suggest_source(const struct session *session, struct error *err)
+{
+    bool unreachable = err->kind == ERROR_UNREACHABLE && !session->sources->http.offline;
+    if (unreachable || (err->kind == ERROR_MISSING && !err->hint[0]))
+        error_advise(err, "%s%s--index-url, --archive-url or --from takes the same files from another source",
+                     arena_copy(session->arena, err->hint), err->hint[0] ? "; " : "");
+    return -1;
+}
+
+static int try_install(const struct session *session, const struct install_order *order,
+                       struct install_result *result, struct error *err)
+{
+    struct arena *arena = session->arena;
+    struct prefix_state *state = arena_new(arena, struct prefix_state);
+    struct goal before, after;
+    struct wanted wanted;
+    struct installer self = {.session = session, .order = order, .wanted = &wanted};
+    if (prefix_open(arena, order->root, state, err) < 0)
+        return -1;
+
+    /* A prefix that was emptied is bound to nothing any more, unless it waits for an application's needs. */
+    const struct receipt *current = order->replace ? NULL : prefix_current(state);
+    if (current && ops_remembered_request(arena, session->catalog, current, &before.request, err) < 0)
+        return -1;
+    if (current && (current->plan.packages.count || before.request.applications.count)) {
+        before.plan = current->plan;
+        self.before = &before;
+    }
+    if (wanted_of(session, &order->spec, self.before ? &before.request : NULL, &wanted, err) < 0)
+        return -1;
+    *result = (struct install_result){.applications = wanted.applications};
+    if (needs_nothing(arena, &wanted.request, self.before) && !(order->replace && prefix_current(state))) {
+        result->needs_nothing = true;
+        result->carrying = plan_of_carriers(arena, &wanted);
+        return 0;
+    }
+
+    const char *lock = lock_to_follow(&self);
+    self.applications = wanted.applications;
+    if (!(self.platform = choose_platform(wanted.platform, self.before ? &before.plan : NULL, err)) ||
+        (self.platform == os_platform() && environment_check_root(self.platform, order->root, err) < 0) ||
+        (lock ? goal_from_lock(&self, lock, &after, err) : goal_from_request(&self, &after, err)) < 0)
+        return -1;
+    request_name_defaults(arena, session->catalog, &after.plan, &after.request);
+    request_match_sources(&after.plan, &after.request);
+    result->applications = self.applications;
+
+    struct plan_diff diff = plan_diff(arena, self.before ? &before.plan : NULL, &after.plan);
+    announce_system_needs(session, &after.plan, &diff);
+    warn_of_path(session, order->root, &after.plan, &diff);
+    struct apply_order apply = {.state = state, .repair = true, .depth = order->depth};
+    if (apply_goal(session, apply, self.before, &after, order->dry_run, &result->applied, err) < 0)
+        return lock ? suggest_source(session, err) : -1;
+    return 0;
+}
+
+int ops_install(const struct session *session, const struct install_order *order,
+                struct install_result *result, struct error *err)
+{
+    if (order->spec.locked && locked_check_spec(&order->spec, err) < 0)
+        return -1;
+    for (unsigned tries = 1; try_install(session, order, result, err) < 0; tries++)
+        if (err->kind != ERROR_STALE || tries == MOST_TRIES)
+            return -1;
+    return 0;
+}
+
+/* ---- remove ---- */
+
+static int try_remove(const struct session *session, const char *root, const struct requirements *going,
+                      bool dry_run, struct applied *result, struct error *err)
+{
+    struct arena *arena = session->arena;
+    struct prefix_state *state = arena_new(arena, struct prefix_state);
+    struct goal before, after;
+    if (prefix_open(arena, root, state, err) < 0)
+        return -1;
+    if (!state->finished || state->pending) { /* reading it gives the message that says why */
+        struct receipt unused;
+        return prefix_read(arena, root, &unused, err) < 0
+                   ? -1
+                   : error_set(err, ERROR_STALE, "the prefix is changing");
+    }
+    before.plan = state->finished->plan;
+    if (ops_remembered_request(arena, session->catalog, state->finished, &before.request, err) < 0 ||
+        resolve_removal(arena, session->catalog, &before.plan, going, &after.plan, err) < 0)
+        return -1;
+    after.request = request_without(arena, &before.request, going);
+    vec_each (application, &before.request.applications)
+        if (application->path && !request_find_application(&after.request, application->path))
+            events_say(session->events, EVENT_WARNING,
+                       "%s needs what is removed, so the prefix no longer follows it",
+                       path_shown(arena, application->path));
+    return apply_goal(session, (struct apply_order){.state = state}, &before, &after, dry_run, result, err);
+}
+
+int ops_remove(const struct session *session, const char *root, const struct requirements *going,
+               bool dry_run, struct applied *result, struct error *err)
+{
+    for (unsigned tries = 1; try_remove(session, root, going, dry_run, result, err) < 0; tries++)
+        if (err->kind != ERROR_STALE || tries == MOST_TRIES)
+            return -1;
+    return 0;
+}

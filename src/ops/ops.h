@@ -1,0 +1,131 @@
+/* The operations: install, remove, lock, download and bundle. Each takes a typed order and a session, tells
+ * the session's events what it is doing, and returns what it did. None prints. */
+#pragma once
+
+#include "app/application.h"
+#include "bundle/bundle.h"
+#include "host/host.h"
+#include "mirror/mirror.h"
+#include "plan/lockfile.h"
+#include "prefix/apply.h"
+
+#define DEFAULT_LOCK "cuda.lock"
+
+/* ---- What they work with ---- */
+
+struct session {
+    struct arena *arena;
+    const struct catalog *catalog;
+    const struct events *events;
+    struct host_probe *host;
+    struct sources *sources;
+    const struct store *store; /* the cache; NULL if none is to be used */
+};
+
+struct session_settings {
+    struct source_settings sources;
+    const char *cache_folder; /* NULL for the default */
+    bool no_cache;
+};
+
+/* Fills `sources` and `store` in a session whose other fields are set. It uses no network. */
+int session_open(struct session *session, const struct session_settings *settings, struct error *err);
+
+/* What to take, as a command line says it. */
+struct spec {
+    struct request request;          /* with no applications yet */
+    struct strings applications;     /* the paths that --for gave */
+    const struct platform *platform; /* NULL unless it was stated */
+    const char *locked;              /* a lock file to follow instead, or NULL */
+    bool upgrade;
+};
+
+struct applications {
+    struct application *items;
+    size_t count, capacity;
+};
+
+/* Reads what one --for names. `platform` chooses among files for several, and may be NULL. */
+int ops_read_application(const struct session *session, const char *path, const struct platform *platform,
+                         struct application *application, struct error *err);
+
+/* ---- install and remove ---- */
+
+struct install_order {
+    const char *root; /* the prefix's absolute path */
+    struct spec spec;
+    bool replace; /* forget what the prefix holds and was for */
+    bool dry_run;
+    enum inspection depth; /* of what the prefix holds already */
+};
+
+struct install_result {
+    /* After a dry run its receipt has a plan and no files. It is zeroed if `needs_nothing`. */
+    struct applied applied;
+    struct applications applications; /* those that were read: named now, or remembered */
+    /* The applications that were named carry all that they need, so no prefix was made or touched.
+     * `carrying` then has their platform, their major if they have one, and what they carry. */
+    bool needs_nothing;
+    struct plan carrying;
+};
+
+/* With nothing named, an existing prefix meets its remembered request again: it is repaired, and catches up
+ * with its applications or its lock file. */
+int ops_install(const struct session *session, const struct install_order *order,
+                struct install_result *result, struct error *err);
+
+int ops_remove(const struct session *session, const char *root, const struct requirements *going,
+               bool dry_run, struct applied *result, struct error *err);
+
+/* What a prefix is for. A receipt of format 1 stores no request, and gets the one that its plan implies. */
+int ops_remembered_request(struct arena *arena, const struct catalog *catalog, const struct receipt *receipt,
+                           struct request *request, struct error *err);
+
+/* Warns if the prefix differs from the lock file that it came from, or else from the one beside it. */
+void ops_compare_with_lock(struct arena *arena, const struct catalog *catalog, const struct events *events,
+                           const struct receipt *receipt);
+
+/* ---- lock and download ---- */
+
+struct lock_order {
+    struct spec spec;
+    const char *path; /* NULL to write no file */
+    const char *root; /* of a prefix to start from, which need not exist unless it is `prefix_named` */
+    bool prefix_named;
+    bool platforms[PLATFORM_COUNT]; /* none stands for those locked before, or else this machine's */
+    bool keep_addresses;
+};
+
+struct lock_result {
+    struct lock before, after; /* `before` has no plans if the file is new */
+    bool changed;
+};
+
+int ops_lock(const struct session *session, const struct lock_order *order, struct lock_result *result,
+             struct error *err);
+
+struct download_order {
+    const char *lock, *folder;
+    bool platforms[PLATFORM_COUNT]; /* none stands for all that are locked */
+};
+
+int ops_download(const struct session *session, const struct download_order *order,
+                 struct mirror_totals *totals, struct error *err);
+
+/* ---- bundle ---- */
+
+struct bundle_order {
+    struct spec spec;
+    const char *output; /* a folder or an archive */
+    const char *root;   /* of a prefix that gives what the spec leaves open, as in a lock_order */
+    bool prefix_named, headers, dry_run;
+};
+
+struct bundle_result {
+    const char *output;     /* absolute */
+    struct receipt receipt; /* only its plan after a dry run; zeroed if the application lacks nothing */
+    struct strings running; /* the components that give libraries, and not only headers */
+};
+
+int ops_bundle(const struct session *session, const struct bundle_order *order, struct bundle_result *result,
+               struct error *err);

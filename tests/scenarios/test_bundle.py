@@ -333,10 +333,14 @@ def test_the_printed_link_flag_needs_no_launcher(cudastrap, bundle, dist):
     ("arguments", "said", "limits"),
     [
         (["cublas", "--cuda", "12.4"], "5.0 to 9.0", ("5.0", "9.0", [])),
-        (["cublas", "--cuda", "12.8"], "5.0 to 12.0, except 10.3", ("5.0", "12.0", ["10.3"])),
-        (["cublas", *CUDA], "5.0 to 12.1", ("5.0", "12.1", [])),
+        (
+            ["cublas", "--cuda", "12.8"],
+            "5.0 to 12.0, except 10.3, 10.7, 11.0",
+            ("5.0", "12.0", ["10.3", "10.7", "11.0"]),
+        ),
+        (["cublas", *CUDA], "5.0 to 12.1, except 10.7, 11.0", ("5.0", "12.1", ["10.7", "11.0"])),
         (["cudnn==8.9.7", "--cuda", "12.8"], "5.0 to 9.0", ("5.0", "9.0", [])),
-        (["cublas", "--cuda", "13"], "7.5 or higher", ("7.5", None, [])),
+        (["cublas", "--cuda", "13"], "7.5 or higher, except 10.7", ("7.5", None, ["10.7"])),
     ],
 )
 def test_the_printed_gpu_range_is_the_records_and_what_gpu_accepts(bundle, dist, arguments, said, limits):

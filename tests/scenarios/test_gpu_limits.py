@@ -33,6 +33,10 @@ def _stock_more(index, platform):
         ("nccl==2.21.5 --cuda 12 --gpu 10.0", "10.0 is too new for nccl 2.21.5, which stops at 9.0"),
         ("cusparselt==0.6.3 --cuda 12 --gpu 10.0", "10.0 is too new for cusparselt 0.6.3"),
         ("cusparselt==0.7.1 --cuda 12 --gpu 12.1", "12.1 is too new for cusparselt 0.7.1"),
+        ("cublas --cuda 12.4 --gpu 10.7", "10.7 is too new for CUDA 12, and needs 13.4"),
+        ("cublas --cuda 13.2 --gpu 10.7", "10.7 is too new for CUDA 13.2, and needs 13.4"),
+        ("cublas --cuda 12 --gpu 11.0", "11.0 is too new for CUDA 12, and needs 13.0"),
+        ("cublas --driver 575 --gpu 11.0", "this machine could run CUDA 13"),
     ],
 )
 def test_a_version_that_lacks_the_gpu_is_refused(cudastrap, arguments, cause):
@@ -45,6 +49,8 @@ def test_a_version_that_lacks_the_gpu_is_refused(cudastrap, arguments, cause):
         ("cudnn --gpu 3.7", "8.7.0.84"),
         ("nccl==2.26.2 --cuda 12 --gpu 12.0", "2.26.2"),
         ("cusparselt --cuda 12 --gpu 12.1", "0.8.1"),
+        ("cublas --gpu 10.7", "CUDA 13.4.0"),
+        ("cublas --cuda 13.0 --gpu 11.0,12.0", "CUDA 13.0.2"),
     ],
 )
 def test_a_version_that_has_the_gpu_is_chosen(cudastrap, arguments, chosen):

@@ -33,7 +33,7 @@ const struct option option_table[] = {
     {"offline", 0, NULL, AT(offline), NULL, "use only the cache"},
     {"cacert", 0, "FILE", AT(cacert), NULL, "the certificate authorities to trust, instead of the system's"},
     {"cache-dir", 0, "DIR", AT(cache_dir), "CUDASTRAP_CACHE_DIR", "the cache; by default in the user's cache folder"},
-    {"no-cache", 0, NULL, AT(no_cache), NULL, "write nothing but the prefix"},
+    {"no-cache", 0, NULL, AT(no_cache), NULL, "keep no downloads"},
     {"verify", 0, "auto|none|load|kernel", AT(verify), NULL, "how far to prove the result; auto runs kernels if there is a GPU"},
     {"level", 0, "auto|none|load|kernel", AT(level), NULL, "how far to go; auto runs kernels if there is a GPU, and none checks only the files"},
     {"time-limit", 0, "SECONDS", AT(time_limit), "CUDASTRAP_TIME_LIMIT", "how long the driver, or each check, may take; by default " DEFAULT_TIME_LIMIT},

@@ -1,5 +1,8 @@
 #include "catalog/catalog.h"
 
+#include <ctype.h>
+#include <string.h>
+
 const struct cuda_major *catalog_major(const struct catalog *catalog, unsigned number)
 {
     vec_each (major, &catalog->majors)
@@ -13,6 +16,14 @@ const struct component *catalog_component(const struct cuda_major *major, const 
     vec_each (component, &major->components)
         if (text_equal(component->name, name))
             return component;
+    return NULL;
+}
+
+const struct component *catalog_provider(const struct cuda_major *major, enum role role)
+{
+    for (size_t i = 0; major && i < major->components.count; i++)
+        if (major->components.items[i].provides[role])
+            return &major->components.items[i];
     return NULL;
 }
 
@@ -45,9 +56,52 @@ const struct version *catalog_symbol_since(const struct catalog *catalog, const 
 const char *catalog_system_fix(const struct catalog *catalog, const char *file_name)
 {
     vec_each (library, &catalog->system_libraries)
-        if (text_equal_nocase(library->name, file_name))
+        if (text_match_nocase(library->name, file_name))
             return library->fix;
     return NULL;
+}
+
+const char *catalog_system_command(const struct catalog *catalog, const char *file_name)
+{
+    vec_each (library, &catalog->system_libraries)
+        if (library->command && text_match_nocase(library->name, file_name))
+            return library->command;
+    return NULL;
+}
+
+const char *catalog_system_package(const struct catalog *catalog, const char *file_name, const char *manager)
+{
+    vec_each (library, &catalog->system_libraries)
+        vec_each (package, &library->packages)
+            if (text_equal(package->manager, manager) && text_match_nocase(library->name, file_name))
+                return package->name;
+    return NULL;
+}
+
+const char *catalog_link_name(struct arena *arena, const struct catalog *catalog, const char *file_name)
+{
+    if (!text_ends(file_name, ".dll")) {
+        const char *stem = text_starts(file_name, "lib") ? file_name + strlen("lib") : file_name;
+        const char *end = strstr(stem, ".so");
+        return end ? arena_slice(arena, stem, (size_t)(end - stem)) : stem;
+    }
+    /* Only the version goes, so nvrtc64_120_0.alt.dll gives "nvrtc.alt". */
+    const char *stem = arena_slice(arena, file_name, strlen(file_name) - strlen(".dll"));
+    for (const char *at = stem; *at; at++)
+        vec_each (start, &catalog->dll_version_starts)
+            if (text_starts(at, *start)) {
+                const char *rest = at + strspn(at, "0123456789_.*");
+                return arena_printf(arena, "%.*s%s%s", (int)(at - stem), stem, *rest ? "." : "", rest);
+            }
+    return stem;
+}
+
+bool is_variable_name(const char *name)
+{
+    const char *at = name;
+    while (isalnum((unsigned char)*at) || *at == '_')
+        at++;
+    return *name && !*at && !isdigit((unsigned char)*name);
 }
 
 const struct version *major_min_driver(const struct cuda_major *major, const struct platform *platform)

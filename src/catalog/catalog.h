@@ -6,23 +6,64 @@
 #include "base/text.h"
 #include "base/version.h"
 
+/* The driver's own names are part of the C interface through which host/child calls it. */
+#define DRIVER_SONAME "libcuda.so.1"
+#define DRIVER_LINK_FILE "libcuda.so"
+#define DRIVER_DLL "nvcuda.dll"
+
+/* How a library's function gives its version. */
+enum version_form {
+    VERSION_PROPERTIES,  /* cublasGetProperty(part, &number), once for each of three parts */
+    VERSION_RETURNED,    /* cudnnGetVersion() returns 91002 for 9.10.2 */
+    VERSION_WRITTEN,     /* ncclGetVersion(&number) writes such a number */
+    VERSION_MAJOR_MINOR, /* nvvmVersion(&major, &minor) */
+    VERSION_FORM_COUNT,
+};
+
 struct library {
     const char *linux_name, *windows_name; /* patterns; NULL where the platform has none */
-    bool optional, late, separate;
+    /* A package is whole without it, and it may need what the machine lacks, as NVSHMEM's MPI plug-in does.
+     */
+    bool optional;
+    /* Applications do not link it. Another library opens it, as libcudnn.so.9 opens libcudnn_ops.so.9. */
+    bool late;
+    /* No other library needs it, so a bundle for libcufft.so.11 can leave out libcufftw.so.11. */
+    bool separate;
     const char *linux_also, *windows_also; /* a second folder in which programs look for it, or NULL */
     const char *on_request;                /* the name of its group, if it is installed only when asked for */
+    const char *check;                     /* its row in verify/child/checks.c, or NULL */
+    const char *version_function;          /* NULL if it has none, or its check asks for the version */
+    enum version_form version_form;
+};
+
+/* What other code looks for in a component, so that it need not know the component's name. */
+enum role {
+    ROLE_RUNTIME,           /* cudart: every program links it, and its version tells the release */
+    ROLE_RUN_TIME_COMPILER, /* nvrtc: it compiles kernels against the headers of its `with` */
+    ROLE_COMPILER,          /* nvcc */
+    ROLE_LIBDEVICE,         /* it installs nvvm/libdevice, which XLA and Numba read */
+    ROLE_COUNT,
 };
 
 /* One component of one CUDA major. Each of its variants is a whole component again, for some versions. */
 struct component {
     const char *name, *summary;
     const char *wheel, *wheel_lacks;
-    const char *archive_product;
+    const char *wheel_root;      /* the folder of its wheel, if that is not among the common ones; or NULL */
+    const char *archive_product; /* NULL if it comes only as a wheel */
     struct strings archive_keys;
     struct strings archive_takes;         /* its share of an archive that is another's too; empty for all */
     struct version archive_needs_cuda;    /* the oldest release that its archive works with */
     struct version static_in_wheel_since; /* earlier wheels lack the static libraries that later ones have */
     bool toolkit;                         /* its version comes from the CUDA release */
+    bool numbered_like_release; /* its version begins with the release's: cudart 12.9.79 is of 12.9 */
+    bool provides[ROLE_COUNT];
+    /* Variables that name the prefix: CUDNN_PATH in every environment, and CUDNN_LIB only for building. */
+    struct strings variables, build_variables;
+    /* The header that states its version, or NULL. A single macro holds 1000 * major + 10 * minor, as
+     * CUDART_VERSION does; otherwise each holds one number. */
+    const char *version_header;
+    struct strings version_macros;
     bool emits_ptx;
     bool add_on;            /* applications that can use it mostly work without it */
     bool always_static;     /* it is installed as if with --static */
@@ -58,6 +99,8 @@ struct cuda_major {
     unsigned number;
     struct strings required;
     bool flat_archives; /* an archive list that names no CUDA major is taken to cover this one */
+    /* For each of `platforms`, what NVIDIA's archive lists call it. File names have the first. */
+    struct strings archive_platforms[PLATFORM_COUNT];
     struct version linux_driver, windows_driver;
     struct version_pairs driver_branches; /* release -> the driver branch that came with it */
     struct version min_gpu, max_gpu;
@@ -66,14 +109,26 @@ struct cuda_major {
     VEC(struct component) components;
 };
 
+struct system_package {
+    const char *manager, *name; /* "apt-get" and "zlib1g" */
+};
+
 struct system_library {
-    const char *name, *fix;
+    const char *name;    /* a pattern */
+    const char *fix;     /* a sentence, which ends with the command if there is one */
+    const char *command; /* what installs it on Windows, or NULL */
+    VEC(struct system_package) packages;
 };
 
 struct catalog {
     unsigned default_cuda;
     const char *release_wheel;
-    struct strings wheel_roots, exclude, archive_exclude, static_libraries, driver_libraries;
+    struct strings wheel_roots; /* the common ones, and then each component's own */
+    /* Patterns of the folders in site-packages that hold Linux wheels' libraries, such as "cutensor/lib". */
+    struct strings wheel_library_folders;
+    struct strings variables, build_variables; /* those of every component of every major */
+    struct strings exclude, archive_exclude, static_libraries, driver_libraries;
+    struct strings include_folders, dll_folders, dlls_copied_from, dll_version_starts;
     const char *licence_date;     /* of the licences that `distributable` was read from */
     struct strings distributable; /* what an application may ship */
     VEC(struct system_library) system_libraries;
@@ -92,6 +147,8 @@ int catalog_load(struct arena *arena, const char *folder, struct catalog *catalo
 /* The look-ups give NULL when there is none. */
 const struct cuda_major *catalog_major(const struct catalog *catalog, unsigned number);
 const struct component *catalog_component(const struct cuda_major *major, const char *name);
+/* The first component of the major that has the role. `major` may be NULL. */
+const struct component *catalog_provider(const struct cuda_major *major, enum role role);
 const struct component *catalog_variant(const struct component *component, const struct version *version);
 /* The variant that describes an installed component, such as ("12.9.1", "cudnn", "9.10.2.21"). */
 const struct component *catalog_describe(const struct catalog *catalog, const char *cuda, const char *name,
@@ -100,6 +157,14 @@ const struct component *catalog_describe(const struct catalog *catalog, const ch
 const struct version *catalog_symbol_since(const struct catalog *catalog, const char *symbol);
 /* What the user can do about a system library that we cannot install. */
 const char *catalog_system_fix(const struct catalog *catalog, const char *file_name);
+/* The command that installs such a library on Windows. */
+const char *catalog_system_command(const struct catalog *catalog, const char *file_name);
+/* Its package on Linux, under a package manager such as "apt-get". */
+const char *catalog_system_package(const struct catalog *catalog, const char *file_name, const char *manager);
+/* What follows -l: "cublas" for libcublas.so.13 and for cublas64_13.dll. */
+const char *catalog_link_name(struct arena *arena, const struct catalog *catalog, const char *file_name);
+/* Whether a shell could take this for the name of a variable. */
+bool is_variable_name(const char *name);
 
 const struct version *major_min_driver(const struct cuda_major *major, const struct platform *platform);
 bool component_runs_on(const struct component *component, const struct platform *platform);

@@ -2,6 +2,7 @@
 #include "base/embedded.h"
 #include "base/json.h"
 #include "catalog/catalog.h"
+#include "catalog/inherit.h"
 #include "os/files.h"
 
 #include <string.h>
@@ -18,6 +19,11 @@ static const struct json_field common_fields[] = {
     {"exclude", JSON_STRINGS},
     {"archive_exclude", JSON_STRINGS},
     {"static_libraries", JSON_STRINGS},
+    {"include_folders", JSON_STRINGS},
+    {"dll_folders", JSON_STRINGS},
+    {"dlls_copied_from", JSON_STRINGS},
+    {"dll_version_starts", JSON_STRINGS},
+    {"archive_platforms", JSON_OBJECT},
     {"system_libraries", JSON_OBJECT},
     {"driver_libraries", JSON_STRINGS},
     {"licence_date", JSON_STRING},
@@ -72,18 +78,55 @@ static const struct json_field component_fields[] = {
     {"static_in_wheel_since", JSON_STRING},
     {"archive_takes", JSON_STRINGS},
     {"archive_needs_cuda", JSON_STRING},
+    {"wheel_root", JSON_STRING},
+    {"provides", JSON_STRINGS},
+    {"numbered_like_release", JSON_FLAG},
+    {"variables", JSON_STRINGS},
+    {"build_variables", JSON_STRINGS},
+    {"version_header", JSON_STRING},
+    {"version_macros", JSON_STRINGS},
     {0},
 };
 
 static const struct json_field library_fields[] = {
-    {"linux", JSON_STRING},        {"windows", JSON_STRING},    {"optional", JSON_FLAG},
-    {"late", JSON_FLAG},           {"on_request", JSON_STRING}, {"linux_also", JSON_STRING},
-    {"windows_also", JSON_STRING}, {"separate", JSON_FLAG},     {0},
+    {"linux", JSON_STRING},
+    {"windows", JSON_STRING},
+    {"optional", JSON_FLAG},
+    {"late", JSON_FLAG},
+    {"on_request", JSON_STRING},
+    {"linux_also", JSON_STRING},
+    {"windows_also", JSON_STRING},
+    {"separate", JSON_FLAG},
+    {"check", JSON_STRING},
+    {"version_call", JSON_STRING},
+    {0},
+};
+
+static const struct json_field system_library_fields[] = {
+    {"advice", JSON_STRING},
+    {"command", JSON_STRING},
+    {"packages", JSON_OBJECT},
+    {0},
+};
+
+static const char *const role_names[ROLE_COUNT] = {
+    [ROLE_RUNTIME] = "runtime",
+    [ROLE_RUN_TIME_COMPILER] = "run-time compiler",
+    [ROLE_COMPILER] = "compiler",
+    [ROLE_LIBDEVICE] = "libdevice",
+};
+
+/* What follows the function's name in a "version_call". */
+static const char *const version_forms[VERSION_FORM_COUNT] = {
+    [VERSION_PROPERTIES] = "(property, &number)",
+    [VERSION_RETURNED] = "()",
+    [VERSION_WRITTEN] = "(&version)",
+    [VERSION_MAJOR_MINOR] = "(&major, &minor)",
 };
 
 struct manifest {
     const char *path;
-    const cJSON *json;
+    cJSON *json;
 };
 
 struct manifests {
@@ -141,13 +184,61 @@ static int version_field(const struct scope *scope, const char *key, struct vers
     return read_version(holder(scope, key), key, version, err);
 }
 
+/* The place of the word among the choices. It fails with a message that lists them. */
+static int choose(struct arena *arena, const char *word, const char *const *choices, size_t count,
+                  struct error *err)
+{
+    struct strings all = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (text_equal(word, choices[i]))
+            return (int)i;
+        strings_add(arena, &all, choices[i]);
+    }
+    return error_fail(err, "'%s' is not one of '%s'", word, strings_join(arena, &all, "', '"));
+}
+
+static int read_version_call(struct arena *arena, const char *call, struct library *library,
+                             struct error *err)
+{
+    if (!call || !*call)
+        return 0;
+    size_t length = strcspn(call, "(");
+    int form = choose(arena, call + length, version_forms, VERSION_FORM_COUNT, err);
+    if (form < 0)
+        return error_wrap(err, "in the arguments of the 'version_call' '%s'", call);
+    library->version_function = arena_slice(arena, call, length);
+    library->version_form = (enum version_form)form;
+    return 0;
+}
+
+static int read_roles(const struct scope *scope, struct component *component, struct error *err)
+{
+    struct strings names = list_field(scope, "provides");
+    vec_each (name, &names) {
+        int role = choose(scope->arena, *name, role_names, ROLE_COUNT, err);
+        if (role < 0)
+            return error_wrap(err, "in 'provides'");
+        component->provides[role] = true;
+    }
+    return 0;
+}
+
+static int check_variables(const struct strings *names, struct error *err)
+{
+    vec_each (name, names)
+        if (!is_variable_name(*name))
+            return error_fail(err, "'%s' is not the name of a variable", *name);
+    return 0;
+}
+
 static int read_libraries(const struct scope *scope, struct component *component, struct error *err)
 {
     const cJSON *libraries = json_get(holder(scope, "libraries"), "libraries"), *entry;
     cJSON_ArrayForEach (entry, libraries) {
         if (json_check_fields(entry, library_fields, err) < 0)
             return error_wrap(err, "in 'libraries'");
-        *vec_add(scope->arena, &component->libraries) = (struct library){
+        struct library *library = vec_add(scope->arena, &component->libraries);
+        *library = (struct library){
             .linux_name = expand(scope, json_string(entry, "linux")),
             .windows_name = expand(scope, json_string(entry, "windows")),
             .optional = json_flag(entry, "optional"),
@@ -156,7 +247,10 @@ static int read_libraries(const struct scope *scope, struct component *component
             .linux_also = json_string(entry, "linux_also"),
             .windows_also = json_string(entry, "windows_also"),
             .on_request = json_string(entry, "on_request"),
+            .check = json_string(entry, "check"),
         };
+        if (read_version_call(scope->arena, json_string(entry, "version_call"), library, err) < 0)
+            return -1;
     }
     return 0;
 }
@@ -171,6 +265,12 @@ static int read_fields(const struct scope *scope, const char *name, struct compo
         .summary = summary ? summary : "",
         .wheel = expand(scope, string_field(scope, "wheel")),
         .wheel_lacks = string_field(scope, "wheel_lacks"),
+        .wheel_root = string_field(scope, "wheel_root"),
+        .numbered_like_release = json_flag(holder(scope, "numbered_like_release"), "numbered_like_release"),
+        .variables = list_field(scope, "variables"),
+        .build_variables = list_field(scope, "build_variables"),
+        .version_header = string_field(scope, "version_header"),
+        .version_macros = list_field(scope, "version_macros"),
         .archive_product = json_string(archive, "product"),
         .archive_keys = json_strings(scope->arena, archive, "keys"),
         .toolkit = text_equal(json_string(archive, "product"), "cuda"),
@@ -188,11 +288,17 @@ static int read_fields(const struct scope *scope, const char *name, struct compo
         .system_libraries = list_field(scope, "system"),
         .versions = versions ? versions : "",
     };
-    if (!component->wheel || !component->archive_product)
-        return error_fail(err, "it needs a 'wheel', and an 'archive' with a 'product'");
+    if (!component->wheel || (archive && !component->archive_product))
+        return error_fail(err, "it needs a 'wheel', and any 'archive' needs a 'product'");
+    if (component->wheel_root && !text_ends(component->wheel_root, "/"))
+        return error_fail(err, "'wheel_root' must end in '/'");
+    if (!component->version_header != !component->version_macros.count)
+        return error_fail(err, "'version_header' and 'version_macros' go together");
     if (!range_is_valid(component->versions))
         return error_fail(err, "'%s' is not a range of versions", component->versions);
-    if (version_field(scope, "min_gpu", &component->min_gpu, err) < 0 ||
+    if (read_roles(scope, component, err) < 0 || check_variables(&component->variables, err) < 0 ||
+        check_variables(&component->build_variables, err) < 0 ||
+        version_field(scope, "min_gpu", &component->min_gpu, err) < 0 ||
         version_field(scope, "max_gpu", &component->max_gpu, err) < 0 ||
         version_field(scope, "archive_needs_cuda", &component->archive_needs_cuda, err) < 0 ||
         version_field(scope, "static_in_wheel_since", &component->static_in_wheel_since, err) < 0)
@@ -241,11 +347,36 @@ static int check_names(const struct cuda_major *major, const struct strings *nam
     return 0;
 }
 
-static int check_needs(const struct cuda_major *major, struct error *err)
+/* A major may lack these, as CUDA 12 lacks culibos, but some manifest must describe them. */
+static int check_described(const struct cuda_major *major, const cJSON *common, const char *key,
+                           const struct strings *names, struct error *err)
+{
+    vec_each (name, names)
+        if (!catalog_component(major, *name) && !json_get(json_get(common, "components"), *name))
+            return error_fail(err, "'%s' names '%s', which is not a component", key, *name);
+    return 0;
+}
+
+static int check_references(struct arena *arena, const struct cuda_major *major, const cJSON *common,
+                            const struct component *variant, struct error *err)
+{
+    struct strings supports = {0}; /* "metis_static" is a file of the component itself; "culibos" is not */
+    vec_each (name, &variant->static_with)
+        if (!text_ends(*name, "_static"))
+            strings_add(arena, &supports, *name);
+    if (check_names(major, &variant->needs, err) < 0 ||
+        check_described(major, common, "with", &variant->with, err) < 0 ||
+        check_described(major, common, "static_needs", &variant->static_needs, err) < 0)
+        return -1;
+    return check_described(major, common, "static_with", &supports, err);
+}
+
+static int check_major(struct arena *arena, const struct cuda_major *major, const cJSON *common,
+                       struct error *err)
 {
     vec_each (component, &major->components)
         vec_each (variant, &component->variants)
-            if (check_names(major, &variant->needs, err) < 0)
+            if (check_references(arena, major, common, variant, err) < 0)
                 return error_wrap(err, "in component '%s'", component->name);
     return check_names(major, &major->required, err);
 }
@@ -281,14 +412,22 @@ static int read_major(struct arena *arena, const cJSON *json, const cJSON *commo
     if (!major->number)
         return error_fail(err, "'cuda' must be the major's number");
 
-    struct scope scope = {arena, arena_printf(arena, "%u", major->number), json_string(json, "suffix"), {0}};
+    for (size_t i = 0; i < PLATFORM_COUNT; i++) {
+        major->archive_platforms[i] =
+            json_strings(arena, json_get(common, "archive_platforms"), platforms[i].name);
+        if (!major->archive_platforms[i].count)
+            strings_add(arena, &major->archive_platforms[i], platforms[i].name);
+    }
+    struct scope scope = {.arena = arena,
+                          .major = arena_printf(arena, "%u", major->number),
+                          .suffix = json_string(json, "suffix")};
     cJSON_ArrayForEach (entry, components) {
         scope.layers[LAYER_MAJOR] = entry;
         scope.layers[LAYER_COMMON] = json_get(json_get(common, "components"), entry->string);
         if (read_component(scope, entry->string, vec_add(arena, &major->components), err) < 0)
             return error_wrap(err, "in component '%s'", entry->string);
     }
-    return check_needs(major, err);
+    return check_major(arena, major, common, err);
 }
 
 static int read_capabilities(struct arena *arena, const cJSON *json, const char *key, struct versions *gpus,
@@ -314,6 +453,26 @@ static int read_gpus(struct arena *arena, const cJSON *json, struct catalog *cat
     return read_pairs(arena, json_get(json, "ptx_versions"), &catalog->ptx_versions, err);
 }
 
+/* The entry is an object, or just its advice. */
+static int read_system_library(struct arena *arena, const cJSON *entry, struct system_library *library,
+                               struct error *err)
+{
+    *library = (struct system_library){.name = entry->string, .fix = entry->valuestring};
+    if (library->fix)
+        return 0;
+    if (json_check_fields(entry, system_library_fields, err) < 0 ||
+        json_require(entry, "advice", &library->fix, err) < 0)
+        return error_wrap(err, "in system library '%s'", entry->string);
+    library->command = json_string(entry, "command");
+    if (library->command)
+        library->fix = arena_printf(arena, "%s: %s", library->fix, library->command);
+    const cJSON *packages = json_get(entry, "packages"), *package;
+    cJSON_ArrayForEach (package, packages)
+        *vec_add(arena, &library->packages) =
+            (struct system_package){.manager = package->string, .name = package->valuestring};
+    return 0;
+}
+
 static int read_common(struct arena *arena, const cJSON *json, struct catalog *catalog, struct error *err)
 {
     const cJSON *components = json_get(json, "components"), *fixes = json_get(json, "system_libraries"),
@@ -330,9 +489,13 @@ static int read_common(struct arena *arena, const cJSON *json, struct catalog *c
     catalog->static_libraries = json_strings(arena, json, "static_libraries");
     catalog->driver_libraries = json_strings(arena, json, "driver_libraries");
     catalog->distributable = json_strings(arena, json, "distributable");
+    catalog->include_folders = json_strings(arena, json, "include_folders");
+    catalog->dll_folders = json_strings(arena, json, "dll_folders");
+    catalog->dlls_copied_from = json_strings(arena, json, "dlls_copied_from");
+    catalog->dll_version_starts = json_strings(arena, json, "dll_version_starts");
     cJSON_ArrayForEach (entry, fixes)
-        *vec_add(arena, &catalog->system_libraries) =
-            (struct system_library){entry->string, entry->valuestring};
+        if (read_system_library(arena, entry, vec_add(arena, &catalog->system_libraries), err) < 0)
+            return -1;
     cJSON_ArrayForEach (entry, components)
         if (json_check_fields(entry, component_fields, err) < 0)
             return error_wrap(err, "in component '%s'", entry->string);
@@ -355,10 +518,10 @@ static int bad_manifest(const char *path, struct error *err)
 static int add_manifest(struct arena *arena, struct manifests *manifests, const struct embedded_file *file,
                         struct error *err)
 {
-    const cJSON *json = json_parse(arena, file->text, file->length, err);
+    cJSON *json = json_parse(arena, file->text, file->length, err);
     if (!json || json_check_format(json, MANIFEST_FORMAT, err) < 0)
         return bad_manifest(file->path, err);
-    *vec_add(arena, manifests) = (struct manifest){file->path, json};
+    *vec_add(arena, manifests) = (struct manifest){.path = file->path, .json = json};
     return 0;
 }
 
@@ -384,16 +547,54 @@ static int newest_first(const void *a, const void *b)
     return (int)((const struct cuda_major *)b)->number - (int)((const struct cuda_major *)a)->number;
 }
 
+static void gather_from(struct arena *arena, struct catalog *catalog, const struct component *variant)
+{
+    vec_each (name, &variant->variables)
+        strings_add_once(arena, &catalog->variables, *name);
+    vec_each (name, &variant->build_variables)
+        strings_add_once(arena, &catalog->build_variables, *name);
+    if (variant->wheel_root && strings_add_once(arena, &catalog->wheel_roots, variant->wheel_root))
+        strings_add(arena, &catalog->wheel_library_folders,
+                    arena_slice(arena, variant->wheel_root, strlen(variant->wheel_root) - 1));
+}
+
+/* Fills the catalog's lists of what all components have together. */
+static void gather(struct arena *arena, struct catalog *catalog)
+{
+    vec_each (major, &catalog->majors)
+        vec_each (component, &major->components)
+            vec_each (variant, &component->variants)
+                gather_from(arena, catalog, variant);
+    vec_each (root, &catalog->wheel_roots)
+        strings_add(arena, &catalog->wheel_library_folders, arena_printf(arena, "%slib", *root));
+}
+
+/* The user's manifests, and then the built-in ones that they do not replace. */
+static int collect(struct arena *arena, const char *folder, struct manifests *manifests, struct error *err)
+{
+    struct manifests built_in = {0};
+    if (folder && add_folder(arena, manifests, folder, err) < 0)
+        return -1;
+    for (const struct embedded_file *file = embedded_files; file->path; file++)
+        if (text_starts(file->path, "manifests/") && add_manifest(arena, &built_in, file, err) < 0)
+            return -1;
+    vec_each (own, manifests) {
+        const struct manifest *namesake = find_manifest(&built_in, path_name(own->path));
+        manifest_inherit(own->json, namesake ? namesake->json : NULL,
+                         find_manifest(&built_in, COMMON_NAME)->json);
+    }
+    vec_each (manifest, &built_in)
+        if (!find_manifest(manifests, path_name(manifest->path)))
+            *vec_add(arena, manifests) = *manifest;
+    return 0;
+}
+
 int catalog_load(struct arena *arena, const char *folder, struct catalog *catalog, struct error *err)
 {
     struct manifests manifests = {0};
     *catalog = (struct catalog){0};
-    if (folder && add_folder(arena, &manifests, folder, err) < 0)
+    if (collect(arena, folder, &manifests, err) < 0)
         return -1;
-    for (const struct embedded_file *file = embedded_files; file->path; file++)
-        if (text_starts(file->path, "manifests/") && !find_manifest(&manifests, path_name(file->path)) &&
-            add_manifest(arena, &manifests, file, err) < 0)
-            return -1;
 
     const struct manifest *common = find_manifest(&manifests, COMMON_NAME);
     if (read_common(arena, common->json, catalog, err) < 0)
@@ -408,5 +609,6 @@ int catalog_load(struct arena *arena, const char *folder, struct catalog *catalo
             *vec_add(arena, &catalog->majors) = major;
     }
     vec_sort(&catalog->majors, newest_first);
+    gather(arena, catalog);
     return 0;
 }

@@ -50,7 +50,7 @@ const struct cuda_major *matches_sole_major(const struct matches *matches)
     return matches->count ? matches->items[0].major : NULL;
 }
 
-/* Whether the name is the pattern's, or is so once its version is cut short or dropped. */
+/* The pattern libcublas.so.12 takes that name, and also libcublas.so and libcublas.so.12.9.1.4. */
 static bool is_linux_name(struct arena *arena, const char *pattern, const char *name)
 {
     const char *extension = strstr(pattern, ".so");
@@ -92,7 +92,8 @@ static struct matches find_libraries(struct arena *arena, const struct catalog *
             vec_each (variant, &component->variants) {
                 const struct library *library = find(arena, variant, name);
                 if (library)
-                    *vec_add(arena, &matches) = (struct match){major, component, variant, library};
+                    *vec_add(arena, &matches) = (struct match){
+                        .major = major, .component = component, .variant = variant, .library = library};
             }
     return matches;
 }
@@ -132,7 +133,7 @@ static const char *nearest_name(struct arena *arena, const struct catalog *catal
     return text_nearest(&known, name);
 }
 
-/* For a word that is no slip of the fingers, but belongs somewhere else. */
+/* For a word that is not a misspelt component but another kind of argument, such as "cuda.lock". */
 static const char *advice_on(const struct catalog *catalog, const char *name)
 {
     static const struct {
@@ -179,7 +180,7 @@ int names_look_up(struct arena *arena, const struct catalog *catalog, const char
     if (!matches->count)
         return unknown_name(arena, catalog, name, err);
 
-    /* A library may have moved between components; the newest major's reading stands. */
+    /* If majors put a library in different components, the name means the newest major's component. */
     size_t kept = 0;
     vec_each (match, matches)
         if (text_equal(match->component->name, matches->items[0].component->name))

@@ -143,18 +143,17 @@ const struct archive_list *redist_list(struct redist *redist, const char *produc
     return list;
 }
 
-/* NVIDIA's "linux-aarch64" is for Jetson; servers are "sbsa". */
-static const char *platform_key(const struct platform *platform)
+static const struct strings *platform_keys(const struct cuda_major *major, const struct platform *platform)
 {
-    return text_equal(platform->machine, "aarch64") ? "linux-sbsa" : platform->name;
+    return &major->archive_platforms[platform - platforms];
 }
 
 static const cJSON *find_entry(struct arena *arena, const cJSON *listed, const struct component *component,
                                const struct platform *platform, const struct cuda_major *major)
 {
-    const cJSON *entry = json_get(listed, platform_key(platform));
-    if (!entry && !platform->windows)
-        entry = json_get(listed, "linux-all");
+    const cJSON *entry = NULL;
+    vec_each (key, platform_keys(major, platform))
+        entry = entry ? entry : json_get(listed, *key);
     if (!json_get(entry, "relative_path"))
         return json_get(entry, arena_printf(arena, "cuda%u", major->number));
     return component->toolkit || major->flat_archives ? entry : NULL;
@@ -219,18 +218,19 @@ struct archive_files redist_loose_files(const struct redist *redist, const struc
     struct arena *arena = redist->arena;
     struct archive_files files = {0};
     struct strings names = folder_names(arena, redist->folder);
+    const char *platform_key = platform_keys(major, platform)->items[0];
     const char *ending = platform->windows ? "-archive.zip" : "-archive.tar.xz";
     const char *with_major = arena_printf(arena, "_cuda%u%s", major->number, ending);
     vec_each (name, &names)
         vec_each (key, &component->archive_keys) {
-            const char *rest = text_after(*name, arena_printf(arena, "%s-%s-", *key, platform_key(platform)));
+            const char *rest = text_after(*name, arena_printf(arena, "%s-%s-", *key, platform_key));
             size_t length = rest ? strspn(rest, "0123456789.") : 0;
             if (length && (text_equal(rest + length, ending) || text_equal(rest + length, with_major)))
                 *vec_add(arena, &files) = (struct archive_file){
                     .version = arena_slice(arena, rest, length),
                     .name = *name,
                     .path = arena_printf(arena, "%s/redist/%s/%s/%s", component->archive_product, *key,
-                                         platform_key(platform), *name),
+                                         platform_key, *name),
                     .url = url_from_path(arena, path_join(arena, redist->folder, *name)),
                 };
         }

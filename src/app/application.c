@@ -7,22 +7,22 @@
 
 static bool has_major(const struct distribution *owner, const struct cuda_major *major)
 {
-    return !owner || !owner->is.count || matches_in(&owner->is, major);
+    return !owner || !owner->matches.count || matches_in(&owner->matches, major);
 }
 
-static const struct part *find_library(const struct application *self, const struct cuda_major *major,
-                                       const struct library *library, bool renamed)
+static const struct app_binary *find_library(const struct application *self, const struct cuda_major *major,
+                                             const struct library *library, bool renamed)
 {
-    vec_each (part, &self->parts)
-        vec_each (is, &part->is)
-            if (is->major == major && is->library == library && part->renamed == renamed &&
-                has_major(map_get(&self->packages.owners, part->path), major))
-                return part;
+    vec_each (binary, &self->binaries)
+        vec_each (match, &binary->matches)
+            if (match->major == major && match->library == library && binary->renamed == renamed &&
+                has_major(map_get(&self->packages.owners, binary->path), major))
+                return binary;
     return NULL;
 }
 
-/* Some wheels carry cuDNN's small front library, and none of the parts that do its work. */
-static bool has_late_parts(const struct application *self, const struct match *match)
+/* Some wheels carry libcudnn.so.9 without libcudnn_ops.so.9 and the other late libraries that do its work. */
+static bool has_late_libraries(const struct application *self, const struct match *match)
 {
     vec_each (library, &match->variant->libraries)
         if (library->late && !library->optional && library_pattern(library, self->platform) &&
@@ -32,13 +32,13 @@ static bool has_late_parts(const struct application *self, const struct match *m
     return true;
 }
 
-const struct part *application_copy(const struct application *self, const struct cuda_major *major,
-                                    const struct component *component)
+const struct app_binary *application_copy(const struct application *self, const struct cuda_major *major,
+                                          const struct component *component)
 {
     vec_each (variant, &component->variants) {
-        const struct part *copy =
+        const struct app_binary *copy =
             variant->libraries.count ? find_library(self, major, variant->libraries.items, false) : NULL;
-        if (copy && has_late_parts(self, &(struct match){.major = major, .variant = variant}))
+        if (copy && has_late_libraries(self, &(struct match){.major = major, .variant = variant}))
             return copy;
     }
     return NULL;
@@ -48,8 +48,8 @@ const struct distribution *application_wheel(const struct application *self, con
                                              const char *component)
 {
     vec_each (package, &self->packages.all) {
-        const struct match *is = matches_in(&package->is, major);
-        if (is && text_equal(is->component->name, component))
+        const struct match *match = matches_in(&package->matches, major);
+        if (match && text_equal(match->component->name, component))
             return package;
     }
     return NULL;
@@ -57,16 +57,16 @@ const struct distribution *application_wheel(const struct application *self, con
 
 /* ---- What it has ---- */
 
-static const struct part *copy_for(const struct application *self, const struct ask *ask,
-                                   const struct match *match)
+static const struct app_binary *copy_for(const struct application *self,
+                                         const struct app_requirement *requirement, const struct match *match)
 {
     if (!match->library)
         return application_copy(self, match->major, match->component);
-    const struct part *copy = find_library(self, match->major, match->library, false);
-    vec_each (part, &self->parts)
-        if (part->renamed && text_equal_nocase(path_name(part->path), ask->names.items[0]))
-            copy = part;
-    return copy && has_late_parts(self, match) ? copy : NULL;
+    const struct app_binary *copy = find_library(self, match->major, match->library, false);
+    vec_each (binary, &self->binaries)
+        if (binary->renamed && text_equal_nocase(path_name(binary->path), requirement->names.items[0]))
+            copy = binary;
+    return copy && has_late_libraries(self, match) ? copy : NULL;
 }
 
 static bool has_headers_only(const struct application *self, const struct match *match)
@@ -77,103 +77,109 @@ static bool has_headers_only(const struct application *self, const struct match 
     return application_wheel(self, match->major, match->component->name);
 }
 
-static void find_copy(const struct application *self, struct ask *ask)
+static void find_copy(const struct application *self, struct app_requirement *requirement)
 {
-    vec_each (match, &ask->matches) {
-        if (ask->state == ASK_CARRIED)
+    vec_each (match, &requirement->matches) {
+        if (requirement->state == REQUIREMENT_CARRIED)
             return;
-        ask->copy = copy_for(self, ask, match);
-        if (ask->copy || (!ask->part && has_headers_only(self, match)))
-            ask->state = ASK_CARRIED;
+        requirement->copy = copy_for(self, requirement, match);
+        if (requirement->copy || (!requirement->binary && has_headers_only(self, match)))
+            requirement->state = REQUIREMENT_CARRIED;
     }
 }
 
-/* What a carried library links is needed in its turn. */
+/* A carried library has requirements too: a carried libcusparse.so.12 links libnvJitLink.so.12. */
 static void find_copies(struct application *self)
 {
     struct map followed = {0};
-    for (size_t i = 0; i < self->asks.count; i++) {
-        find_copy(self, &self->asks.items[i]);
-        const struct part *copy = self->asks.items[i].copy;
+    for (size_t i = 0; i < self->requirements.count; i++) {
+        find_copy(self, &self->requirements.items[i]);
+        const struct app_binary *copy = self->requirements.items[i].copy;
         if (copy && !map_add(self->arena, &followed, copy->path, copy))
-            asks_of_part(self, copy);
+            app_requirements_of_binary(self, copy);
     }
 }
 
-/* A package may hold one build for each CUDA, under names that differ only in their digits. */
-static void find_spares(struct application *self)
+/* bitsandbytes holds libbitsandbytes_cuda118.so and libbitsandbytes_cuda128.so, and loads one. If the
+ * application carries CUDA 12, the build for 11 requires nothing. Such builds differ only in their digits. */
+static void find_other_builds(struct application *self)
 {
     struct map in_use = {0};
-    vec_each (ask, &self->asks)
-        if (ask->part && ask->state == ASK_CARRIED)
-            map_add(self->arena, &in_use, parts_stem(self->arena, ask->part->path), ask);
-    vec_each (ask, &self->asks) {
-        const struct ask *used =
-            ask->part ? map_get(&in_use, parts_stem(self->arena, ask->part->path)) : NULL;
-        if (used && used->part != ask->part && ask->state != ASK_CARRIED &&
-            !matches_within(self->arena, &ask->matches, &used->matches).count)
-            ask->state = ASK_SPARE;
+    vec_each (requirement, &self->requirements)
+        if (requirement->binary && requirement->state == REQUIREMENT_CARRIED)
+            map_add(self->arena, &in_use, scan_stem(self->arena, requirement->binary->path), requirement);
+    vec_each (requirement, &self->requirements) {
+        const struct app_requirement *used =
+            requirement->binary ? map_get(&in_use, scan_stem(self->arena, requirement->binary->path)) : NULL;
+        if (used && used->binary != requirement->binary && requirement->state != REQUIREMENT_CARRIED &&
+            !matches_within(self->arena, &requirement->matches, &used->matches).count)
+            requirement->state = REQUIREMENT_OTHER_BUILD;
     }
 }
 
 /* ---- Add-ons ---- */
 
-static bool is_add_on(const struct ask *ask)
+static bool is_add_on(const struct app_requirement *requirement)
 {
-    return ask->matches.count && ask->matches.items[0].component->add_on;
+    return requirement->matches.count && requirement->matches.items[0].component->add_on;
 }
 
-/* A package that declares its CUDA, and does not require an add-on, links it only in a module for it. */
-static bool insists(const struct ask *ask)
+/* CuPy lists its CUDA wheels, and cuTENSOR is not a firm one of them, so only an optional module of CuPy's
+ * links it. A plain program that links cuTENSOR cannot start without it. */
+static bool is_firm(const struct app_requirement *requirement)
 {
-    const struct distribution *package = ask->package;
-    if (ask->kind == ASK_LINKED)
-        return !package || (!package->declarations.count && !package->spoken_for);
-    if (ask->kind == ASK_DECLARED)
-        vec_each (declaration, &package->declarations)
-            if (!declaration->optional &&
-                text_equal(declaration->matches.items[0].component->name, ask->component))
+    const struct distribution *package = requirement->package;
+    if (requirement->kind == REQUIRED_BY_LINK)
+        return !package || (!package->cuda_requires.count && !package->under_cuda_package);
+    if (requirement->kind == REQUIRED_BY_METADATA)
+        vec_each (declared, &package->cuda_requires)
+            if (!declared->optional &&
+                text_equal(declared->matches.items[0].component->name, requirement->component))
                 return true;
     return false;
 }
 
-/* An application that asks for nothing but add-ons is one for them. */
+/* Add-ons stay if nothing else is required: a program that opens only libcutensor.so.2 has no use without it.
+ */
 static void leave_out_add_ons(struct application *self)
 {
     bool has_core = false;
-    vec_each (ask, &self->asks)
-        has_core |= !is_add_on(ask);
-    vec_each (ask, &self->asks)
-        if (has_core && ask->state == ASK_WANTED && is_add_on(ask) && !insists(ask))
-            ask->state = ASK_LEFT_OUT;
+    vec_each (requirement, &self->requirements)
+        has_core |= !is_add_on(requirement);
+    vec_each (requirement, &self->requirements)
+        if (has_core && requirement->state == REQUIREMENT_UNMET && is_add_on(requirement) &&
+            !is_firm(requirement))
+            requirement->state = REQUIREMENT_LEFT_OUT;
 }
 
 /* ---- The whole ---- */
 
-static size_t users_on(const struct part_search *search, const struct platform *platform)
+static size_t users_on(const struct app_scan *search, const struct platform *platform)
 {
     size_t count = 0;
-    vec_each (part, &search->parts)
-        count += part->platform == platform;
+    vec_each (binary, &search->binaries)
+        count += binary->platform == platform;
     return count;
 }
 
-/* That of its files that use CUDA, the preferred one first; or else that of most of its libraries. */
-static const struct platform *choose_platform(const struct part_search *search, const struct platform *best)
+/* `best` if any binary for it uses CUDA. Otherwise the platform with the most binaries that use CUDA or, if
+ * none does, with the most libraries. */
+static const struct platform *choose_platform(const struct app_scan *search, const struct platform *best)
 {
     if (users_on(search, best))
         return best;
     for (const struct platform *other = platforms; other < platforms + PLATFORM_COUNT; other++)
-        if (search->parts.count ? users_on(search, other) > users_on(search, best)
-                                : search->libraries[other - platforms] > search->libraries[best - platforms])
+        if (search->binaries.count
+                ? users_on(search, other) > users_on(search, best)
+                : search->libraries[other - platforms] > search->libraries[best - platforms])
             best = other;
     return best;
 }
 
-int application_read(struct part_search *search, const char *path, const struct platform *platform,
+int application_read(struct app_scan *search, const char *path, const struct platform *platform,
                      struct application *self, struct error *err)
 {
-    if (parts_find(search, path, err) < 0)
+    if (app_scan(search, path, err) < 0)
         return -1;
     *self = (struct application){.arena = search->arena,
                                  .catalog = search->catalog,
@@ -181,35 +187,37 @@ int application_read(struct part_search *search, const char *path, const struct 
                                  .root = search->root,
                                  .platform = choose_platform(search, platform ? platform : os_platform())};
     self->file_names = search->file_names;
-    vec_each (part, &search->parts)
-        if (part->platform == self->platform)
-            *vec_add(self->arena, &self->parts) = *part;
+    vec_each (binary, &search->binaries)
+        if (binary->platform == self->platform)
+            *vec_add(self->arena, &self->binaries) = *binary;
     self->packages = distributions_read(self->arena, self->catalog, &search->distributions, self->platform,
                                         search->events);
-    asks_collect(self);
+    app_requirements_collect(self);
     find_copies(self);
-    find_spares(self);
+    find_other_builds(self);
     leave_out_add_ons(self);
     return 0;
 }
 
 bool application_uses_cuda(const struct application *self)
 {
-    return self->asks.count || self->parts.count;
+    return self->requirements.count || self->binaries.count;
 }
 
-const char *ask_asker(const struct application *self, const struct ask *ask)
+const char *app_required_by(const struct application *self, const struct app_requirement *requirement)
 {
-    if (!ask->part)
-        return arena_printf(self->arena, "%s %s", ask->package->project, ask->package->version);
-    const char *site = strstr(ask->part->path, "/site-packages/");
-    const char *inside = site ? text_after(site, "/site-packages") : text_after(ask->part->path, self->root);
-    return inside && *inside == '/' ? inside + 1 : ask->part->path;
+    if (!requirement->binary)
+        return arena_printf(self->arena, "%s %s", requirement->package->project,
+                            requirement->package->version);
+    const char *site = strstr(requirement->binary->path, "/site-packages/");
+    const char *inside =
+        site ? text_after(site, "/site-packages") : text_after(requirement->binary->path, self->root);
+    return inside && *inside == '/' ? inside + 1 : requirement->binary->path;
 }
 
-const char *ask_verb(const struct ask *ask)
+const char *app_requirement_verb(const struct app_requirement *requirement)
 {
     static const char *const verbs[] = {
-        [ASK_LINKED] = "links", [ASK_OPENED] = "opens", [ASK_DECLARED] = "requires"};
-    return verbs[ask->kind];
+        [REQUIRED_BY_LINK] = "links", [REQUIRED_BY_OPEN] = "opens", [REQUIRED_BY_METADATA] = "requires"};
+    return verbs[requirement->kind];
 }

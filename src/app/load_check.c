@@ -4,47 +4,51 @@
 
 #include <string.h>
 
-enum weight { EXCUSED, DOUBTFUL, FATAL };
+enum impact { HARMLESS, UNCERTAIN, FATAL };
 
-static bool is_active(const struct ask *ask)
+static bool is_active(const struct app_requirement *requirement)
 {
-    return ask->state != ASK_LEFT_OUT && ask->state != ASK_SPARE;
+    return requirement->state != REQUIREMENT_LEFT_OUT && requirement->state != REQUIREMENT_OTHER_BUILD;
 }
 
-static bool is_in_use(const struct application *application, const struct part *part)
+static bool is_in_use(const struct application *application, const struct app_binary *binary)
 {
-    bool asks = false;
-    vec_each (ask, &application->asks) {
-        if (ask->part == part && ask->kind == ASK_LINKED && !is_active(ask))
+    bool required = false;
+    vec_each (requirement, &application->requirements) {
+        if (requirement->binary == binary && requirement->kind == REQUIRED_BY_LINK && !is_active(requirement))
             return false;
-        asks |= ask->part == part && is_active(ask);
+        required |= requirement->binary == binary && is_active(requirement);
     }
-    return asks && !part->is.count;
+    return required && !binary->matches.count;
 }
 
-const struct part *reach_own_copy(const struct application *application, const char *name)
+const struct app_binary *load_check_own_copy(const struct application *application, const char *name)
 {
-    vec_each (part, &application->parts)
-        if (part->is.count && text_equal_nocase(path_name(part->path), name))
-            return part;
+    vec_each (binary, &application->binaries)
+        if (binary->matches.count && text_equal_nocase(path_name(binary->path), name))
+            return binary;
     return NULL;
 }
 
 /* Of several names, the first that can be found. */
-static const char *name_to_open(struct closure *closure, const struct module *asker, const struct ask *ask)
+static const char *name_to_open(struct closure *closure, const struct module *importer,
+                                const struct app_requirement *requirement)
 {
-    vec_each (name, &ask->names)
-        if (loader_search(closure->loader, *name, &asker->link, true).count)
+    vec_each (name, &requirement->names)
+        if (loader_search(closure->loader, *name, &importer->link, true).count)
             return *name;
-    return ask->names.items[0];
+    return requirement->names.items[0];
 }
 
-static void follow_ask(struct closure *closure, const struct module *asker, const struct ask *ask)
+static void follow_requirement(struct closure *closure, const struct module *importer,
+                               const struct app_requirement *requirement)
 {
-    const struct module *module = ask->kind == ASK_OPENED
-                                      ? closure_open(closure, asker, name_to_open(closure, asker, ask))
-                                      : closure_find(closure, ask->names.items[0]);
-    if (!module || module->state != MODULE_FOUND || !ask->matches.count || ask->state == ASK_CARRIED)
+    const struct module *module =
+        requirement->kind == REQUIRED_BY_OPEN
+            ? closure_open(closure, importer, name_to_open(closure, importer, requirement))
+            : closure_find(closure, requirement->names.items[0]);
+    if (!module || module->state != MODULE_FOUND || !requirement->matches.count ||
+        requirement->state == REQUIREMENT_CARRIED)
         return;
     struct matches found = scan_matches(closure->loader->arena, closure->loader->catalog, module->name);
     const struct component *variant = found.count ? found.items[0].variant : NULL;
@@ -57,72 +61,76 @@ static void follow_ask(struct closure *closure, const struct module *asker, cons
     }
 }
 
-void reach_open(const struct application *application, struct closure *closure, const struct module *module)
+void load_check_open(const struct application *application, struct closure *closure,
+                     const struct module *module)
 {
-    vec_each (ask, &application->asks)
-        if (ask->part && is_active(ask) && os_same_file(ask->part->path, module->link.image->path))
-            follow_ask(closure, module, ask);
+    vec_each (requirement, &application->requirements)
+        if (requirement->binary && is_active(requirement) &&
+            os_same_file(requirement->binary->path, module->link.image->path))
+            follow_requirement(closure, module, requirement);
 }
 
-static enum weight weigh(const struct application *application, const struct reach *reach,
-                         const struct gap *gap)
+static enum impact impact_of(const struct application *application, const struct load_check *check,
+                             const struct unresolved *unresolved)
 {
     struct arena *arena = application->arena;
-    const char *name = gap->provider ? gap->provider->name : "";
-    if (reach->part->program)
-        return gap->late && !scan_matches(arena, application->catalog, name).count ? DOUBTFUL : FATAL;
-    enum weight doubt = reach->served ? EXCUSED : DOUBTFUL;
-    if (gap->kind == GAP_FILE && reach_own_copy(application, name))
+    const char *name = unresolved->provider ? unresolved->provider->name : "";
+    if (check->binary->program)
+        return unresolved->late && !scan_matches(arena, application->catalog, name).count ? UNCERTAIN : FATAL;
+    enum impact doubt = check->loads_cuda_wheels ? HARMLESS : UNCERTAIN;
+    if (unresolved->kind == UNRESOLVED_FILE && load_check_own_copy(application, name))
         return doubt;
-    if (gap->fix || scan_matches(arena, application->catalog, name).count)
+    if (unresolved->fix || scan_matches(arena, application->catalog, name).count)
         return FATAL;
-    /* The program that loads a plug-in has loaded more. */
+    /* A plug-in can use what its host has loaded, as an extension module uses python312.dll. */
     bool at_hand = map_get(&application->file_names, text_lower(arena, name)) ||
                    text_match_nocase("python3*.dll", name) || text_starts(name, "libpython3");
-    return !gap->provider || at_hand ? EXCUSED : doubt;
+    return !unresolved->provider || at_hand ? HARMLESS : doubt;
 }
 
-static void sort_gaps(const struct application *application, struct reach *reach)
+static void sort_unresolved(const struct application *application, struct load_check *check)
 {
     size_t fatal = 0;
-    vec_each (gap, &reach->closure.gaps) {
-        enum weight weight = weigh(application, reach, gap);
-        if (weight == DOUBTFUL)
-            *vec_add(application->arena, &reach->doubts) = *gap;
-        if (weight == FATAL)
-            reach->closure.gaps.items[fatal++] = *gap;
+    vec_each (unresolved, &check->closure.unresolved) {
+        enum impact impact = impact_of(application, check, unresolved);
+        if (impact == UNCERTAIN)
+            *vec_add(application->arena, &check->warnings) = *unresolved;
+        if (impact == FATAL)
+            check->closure.unresolved.items[fatal++] = *unresolved;
     }
-    reach->closure.gaps.count = fatal;
+    check->closure.unresolved.count = fatal;
 }
 
 /* A library finds its neighbours through whatever loads it: by that file's DT_RPATH, or by a folder that its
  * package adds on Windows. */
-static void look_beside(struct loader *loader, const struct strings *system, const struct part *part)
+static void look_beside(struct loader *loader, const struct strings *system, const struct app_binary *binary)
 {
-    loader->program_folder = path_parent(loader->arena, part->path);
+    loader->program_folder = path_parent(loader->arena, binary->path);
     loader->system = (struct strings){0};
     vec_each (folder, system)
         strings_add(loader->arena, &loader->system, *folder);
-    if (!part->program && !loader->platform->windows)
+    if (!binary->program && !loader->platform->windows)
         strings_add(loader->arena, &loader->system, loader->program_folder);
 }
 
-struct reaches reach_all(const struct application *application, struct loader *loader)
+struct load_checks load_check_all(const struct application *application, struct loader *loader)
 {
-    struct reaches reaches = {0};
+    struct load_checks checks = {0};
     struct strings system = loader->system;
-    vec_each (part, &application->parts) {
-        const struct distribution *owner = map_get(&application->packages.owners, part->path);
-        struct reach reach = {part, owner && owner->served, .closure.plug_in = !part->program};
+    vec_each (binary, &application->binaries) {
+        const struct distribution *owner = map_get(&application->packages.owners, binary->path);
+        struct load_check check = {.binary = binary,
+                                   .loads_cuda_wheels = owner && owner->loads_cuda_wheels,
+                                   .closure.plug_in = !binary->program};
         struct error ignored; /* the file was read a moment ago */
-        look_beside(loader, &system, part);
-        if (!is_in_use(application, part) || closure_of(loader, part->path, &reach.closure, &ignored) < 0)
+        look_beside(loader, &system, binary);
+        if (!is_in_use(application, binary) || closure_of(loader, binary->path, &check.closure, &ignored) < 0)
             continue;
-        reach_open(application, &reach.closure, reach.closure.modules.items[0]);
-        sort_gaps(application, &reach);
-        *vec_add(application->arena, &reaches) = reach;
+        load_check_open(application, &check.closure, check.closure.modules.items[0]);
+        sort_unresolved(application, &check);
+        *vec_add(application->arena, &checks) = check;
     }
     loader->system = system;
     loader->program_folder = NULL;
-    return reaches;
+    return checks;
 }

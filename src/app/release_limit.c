@@ -9,11 +9,11 @@ struct search {
     struct release_limit limit;
 };
 
-static bool fix(struct search *self, struct version release, unsigned parts, const char *reason)
+static bool fix(struct search *self, struct version release, unsigned count, const char *reason)
 {
     if (release.count < 2 || release.parts[0] != self->major->number)
         return false;
-    self->limit.range = arena_printf(self->arena, "==%s.*", version_text(self->arena, &release, parts));
+    self->limit.range = arena_printf(self->arena, "==%s.*", version_text(self->arena, &release, count));
     self->limit.reason = reason;
     return true;
 }
@@ -23,7 +23,8 @@ static const char *has_package(const struct search *self, const struct distribut
     return arena_printf(self->arena, "the application has %s %s", package->project, package->version);
 }
 
-/* The versions of these begin with their release's, and the other libraries must not be newer than they. */
+/* nvidia-cuda-runtime-cu12 12.8.90 is of CUDA 12.8, and libraries that are added must not be newer than it.
+ */
 static bool fix_by_wheels(struct search *self)
 {
     static const char *const telling[] = {"cudart", "nvjitlink", "nvrtc"};
@@ -38,14 +39,14 @@ static bool fix_by_wheels(struct search *self)
     return false;
 }
 
-/* A name that ends in a wildcard after the major, as that of NVRTC's builtins does, has the minor there. */
-static struct version release_in_name(const struct search *self, const struct part *part)
+/* libnvrtc-builtins.so.12.8 tells the release: the minor stands where the manifest's name has '*'. */
+static struct version release_in_name(const struct search *self, const struct app_binary *binary)
 {
-    const struct match *is = matches_in(&part->is, self->major);
-    const char *pattern = is && is->library->late && is->component->toolkit && !part->renamed
-                              ? library_pattern(is->library, part->platform)
+    const struct match *match = matches_in(&binary->matches, self->major);
+    const char *pattern = match && match->library->late && match->component->toolkit && !binary->renamed
+                              ? library_pattern(match->library, binary->platform)
                               : NULL;
-    const char *wildcard = pattern ? strchr(pattern, '*') : NULL, *name = path_name(part->path);
+    const char *wildcard = pattern ? strchr(pattern, '*') : NULL, *name = path_name(binary->path);
     if (!wildcard || strlen(name) <= (size_t)(wildcard - pattern))
         return (struct version){0};
     uint32_t minor = (uint32_t)strtoul(name + (wildcard - pattern), NULL, 10);
@@ -63,9 +64,9 @@ static bool fix_release(struct search *self)
     vec_each (package, &packages->all)
         if (fix(self, package->built_for, 2, has_package(self, package)))
             return true;
-    vec_each (part, &self->application->parts)
-        if (fix(self, release_in_name(self, part), 2,
-                arena_printf(self->arena, "the application has %s", path_name(part->path))))
+    vec_each (binary, &self->application->binaries)
+        if (fix(self, release_in_name(self, binary), 2,
+                arena_printf(self->arena, "the application has %s", path_name(binary->path))))
             return true;
     return false;
 }
@@ -90,28 +91,30 @@ static void require_since(struct search *self, const struct version *since, cons
                 arena_printf(self->arena, "%s CUDA %s", reason, text));
 }
 
-static void require_for(struct search *self, const struct ask *ask)
+static void require_for(struct search *self, const struct app_requirement *requirement)
 {
     struct arena *arena = self->arena;
-    const char *asker = ask_asker(self->application, ask);
-    if (ask->releases && *ask->releases)
-        require(self, ask->releases, arena_printf(arena, "%s requires CUDA %s", asker, ask->releases));
-    if (ask->package)
-        require_since(self, &ask->package->built_for,
-                      arena_printf(arena, "%s was built with", ask->package->project));
-    if (ask->part && ask->part->since_symbol)
-        require_since(self, &ask->part->since,
-                      arena_printf(arena, "%s calls %s, which came with", asker, ask->part->since_symbol));
+    const char *required_by = app_required_by(self->application, requirement);
+    if (requirement->releases && *requirement->releases)
+        require(self, requirement->releases,
+                arena_printf(arena, "%s requires CUDA %s", required_by, requirement->releases));
+    if (requirement->package)
+        require_since(self, &requirement->package->built_for,
+                      arena_printf(arena, "%s was built with", requirement->package->project));
+    if (requirement->binary && requirement->binary->since_symbol)
+        require_since(self, &requirement->binary->since,
+                      arena_printf(arena, "%s calls %s, which came with", required_by,
+                                   requirement->binary->since_symbol));
 }
 
 struct release_limit release_limit_of(const struct application *application, const struct cuda_major *major,
                                       bool carries)
 {
-    struct search self = {application, application->arena, major, {0}};
+    struct search self = {.application = application, .arena = application->arena, .major = major};
     if (carries && fix_release(&self))
         return self.limit;
-    vec_each (ask, &application->asks)
-        if (ask->state == ASK_WANTED && matches_in(&ask->matches, major))
-            require_for(&self, ask);
+    vec_each (requirement, &application->requirements)
+        if (requirement->state == REQUIREMENT_UNMET && matches_in(&requirement->matches, major))
+            require_for(&self, requirement);
     return self.limit;
 }

@@ -1,6 +1,6 @@
 #include "app/requirements.h"
 
-/* One reading in each major, which any other set of readings can narrow. */
+/* A match in each major, as the starting point for narrow(). */
 static struct matches every_major(const struct application *self)
 {
     struct matches matches = {0};
@@ -9,7 +9,7 @@ static struct matches every_major(const struct application *self)
     return matches;
 }
 
-/* Evidence that would leave no major is not taken. */
+/* Keeps the matches whose major the evidence has too, unless that would leave none. */
 static void narrow(struct arena *arena, struct matches *matches, const struct matches *evidence)
 {
     struct matches left = matches_within(arena, matches, evidence);
@@ -17,58 +17,58 @@ static void narrow(struct arena *arena, struct matches *matches, const struct ma
         *matches = left;
 }
 
-static void add_name(struct application *self, struct ask *ask, const char *name)
+static void add_name(struct application *self, struct app_requirement *requirement, const char *name)
 {
     struct matches matches = scan_matches(self->arena, self->catalog, name);
-    strings_add(self->arena, &ask->names, name);
+    strings_add(self->arena, &requirement->names, name);
     vec_each (match, &matches) {
-        ask->component = match->component->name;
-        *vec_add(self->arena, &ask->matches) = *match;
+        requirement->component = match->component->name;
+        *vec_add(self->arena, &requirement->matches) = *match;
     }
-    ask->state = ask->component ? ASK_WANTED : ASK_UNKNOWN;
+    requirement->state = requirement->component ? REQUIREMENT_UNMET : REQUIREMENT_UNKNOWN;
 }
 
-/* The names under which a file tries to open one library are alternatives. One with no version is only its
- * last resort. */
-static void add_opened(struct application *self, struct ask blank)
+/* A binary that names libcublas.so.12 and libcublas.so.13 needs either. A plain libcublas.so counts only if
+ * it names no version. */
+static void add_opened(struct application *self, struct app_requirement blank)
 {
     struct map by_stem = {0};
-    VEC(struct ask *) asks = {0};
+    VEC(struct app_requirement *) requirements = {0};
     for (int versioned = 1; versioned >= 0; versioned--)
-        vec_each (name, &blank.part->opens) {
-            const char *stem = parts_stem(self->arena, *name);
-            struct ask *ask = map_get(&by_stem, stem);
-            if (text_ends(*name, ".so") == versioned || (ask && !versioned))
+        vec_each (name, &blank.binary->opens) {
+            const char *stem = scan_stem(self->arena, *name);
+            struct app_requirement *requirement = map_get(&by_stem, stem);
+            if (text_ends(*name, ".so") == versioned || (requirement && !versioned))
                 continue;
-            if (!ask) {
-                ask = arena_new(self->arena, struct ask);
-                *ask = blank;
-                map_add(self->arena, &by_stem, stem, ask);
-                *vec_add(self->arena, &asks) = ask;
+            if (!requirement) {
+                requirement = arena_new(self->arena, struct app_requirement);
+                *requirement = blank;
+                map_add(self->arena, &by_stem, stem, requirement);
+                *vec_add(self->arena, &requirements) = requirement;
             }
-            add_name(self, ask, *name);
+            add_name(self, requirement, *name);
         }
-    vec_each (ask, &asks)
-        *vec_add(self->arena, &self->asks) = **ask;
+    vec_each (requirement, &requirements)
+        *vec_add(self->arena, &self->requirements) = **requirement;
 }
 
-/* The majors that the files of a package, or the asks from `first` on, agree on. Links come first. */
+/* The majors that the files of a package, or the requirements from `first` on, agree on. Links come first. */
 static struct matches majors_of(const struct application *self, size_t first,
                                 const struct distribution *package)
 {
     struct matches majors = every_major(self);
-    for (size_t i = first; i < self->asks.count; i++)
-        if (!package || self->asks.items[i].package == package)
-            narrow(self->arena, &majors, &self->asks.items[i].matches);
+    for (size_t i = first; i < self->requirements.count; i++)
+        if (!package || self->requirements.items[i].package == package)
+            narrow(self->arena, &majors, &self->requirements.items[i].matches);
     return majors;
 }
 
-static struct strings names_left(const struct application *self, const struct ask *ask)
+static struct strings names_left(const struct application *self, const struct app_requirement *requirement)
 {
     struct strings left = {0};
-    vec_each (name, &ask->names) {
+    vec_each (name, &requirement->names) {
         struct matches matches = scan_matches(self->arena, self->catalog, *name);
-        if (matches_within(self->arena, &matches, &ask->matches).count)
+        if (matches_within(self->arena, &matches, &requirement->matches).count)
             strings_add(self->arena, &left, *name);
     }
     return left;
@@ -77,77 +77,81 @@ static struct strings names_left(const struct application *self, const struct as
 /* A file that links CUDA 13 and names a library of 12 has code for both, of which only one can run. */
 static void keep_to(struct application *self, size_t first, const struct matches *majors)
 {
-    for (struct ask *ask = self->asks.items + first; ask < self->asks.items + self->asks.count; ask++) {
-        if (ask->kind == ASK_OPENED && !matches_within(self->arena, &ask->matches, majors).count)
-            ask->state = ASK_SPARE;
-        narrow(self->arena, &ask->matches, majors);
-        if (ask->names.count > 1)
-            ask->names = names_left(self, ask);
+    for (struct app_requirement *requirement = self->requirements.items + first;
+         requirement < self->requirements.items + self->requirements.count; requirement++) {
+        if (requirement->kind == REQUIRED_BY_OPEN &&
+            !matches_within(self->arena, &requirement->matches, majors).count)
+            requirement->state = REQUIREMENT_OTHER_BUILD;
+        narrow(self->arena, &requirement->matches, majors);
+        if (requirement->names.count > 1)
+            requirement->names = names_left(self, requirement);
     }
 }
 
-void asks_of_part(struct application *self, const struct part *part)
+void app_requirements_of_binary(struct application *self, const struct app_binary *binary)
 {
-    struct ask blank = {.part = part, .package = map_get(&self->packages.owners, part->path)};
-    size_t first = self->asks.count;
-    vec_each (name, &part->links) {
-        struct ask ask = blank;
-        add_name(self, &ask, *name);
-        *vec_add(self->arena, &self->asks) = ask;
+    struct app_requirement blank = {.binary = binary,
+                                    .package = map_get(&self->packages.owners, binary->path)};
+    size_t first = self->requirements.count;
+    vec_each (name, &binary->links) {
+        struct app_requirement requirement = blank;
+        add_name(self, &requirement, *name);
+        *vec_add(self->arena, &self->requirements) = requirement;
     }
-    blank.kind = ASK_OPENED;
-    if (!blank.package || !blank.package->spoken_for)
+    blank.kind = REQUIRED_BY_OPEN;
+    if (!blank.package || !blank.package->under_cuda_package)
         add_opened(self, blank);
-    if (first == self->asks.count)
+    if (first == self->requirements.count)
         return;
     struct matches majors = majors_of(self, first, NULL);
     if (blank.package)
-        narrow(self->arena, &majors, &blank.package->is);
+        narrow(self->arena, &majors, &blank.package->matches);
     keep_to(self, first, &majors);
 }
 
-/* Extras are a package's own recipe for CUDA if it has compiled code, and if they agree on one major. */
+/* cupy-cuda12x lists its CUDA wheels only under an extra, and needs them all the same. So extras count for a
+ * package with compiled code, if they agree on one major. */
 static bool extras_count(const struct application *self, const struct distribution *package,
                          const struct matches *majors)
 {
     struct matches agreed = *majors;
-    vec_each (declaration, &package->declarations)
-        if (matches_within(self->arena, &declaration->matches, majors).count)
-            agreed = matches_within(self->arena, &agreed, &declaration->matches);
-    return package->compiled && !package->spoken_for && agreed.count == 1;
+    vec_each (declared, &package->cuda_requires)
+        if (matches_within(self->arena, &declared->matches, majors).count)
+            agreed = matches_within(self->arena, &agreed, &declared->matches);
+    return package->compiled && !package->under_cuda_package && agreed.count == 1;
 }
 
-static void asks_of_package(struct application *self, const struct distribution *package)
+static void add_from_metadata(struct application *self, const struct distribution *package)
 {
     struct matches majors = majors_of(self, 0, package);
-    vec_each (declaration, &package->declarations)
-        if (!declaration->optional)
-            narrow(self->arena, &majors, &declaration->matches);
+    vec_each (declared, &package->cuda_requires)
+        if (!declared->optional)
+            narrow(self->arena, &majors, &declared->matches);
     bool with_extras = extras_count(self, package, &majors);
-    vec_each (declaration, &package->declarations) {
-        struct ask ask = {.kind = ASK_DECLARED,
-                          .package = package,
-                          .matches = declaration->matches,
-                          .range = declaration->range,
-                          .releases = declaration->releases};
-        if (declaration->optional &&
-            !(with_extras && matches_within(self->arena, &ask.matches, &majors).count))
+    vec_each (declared, &package->cuda_requires) {
+        struct app_requirement requirement = {.kind = REQUIRED_BY_METADATA,
+                                              .package = package,
+                                              .matches = declared->matches,
+                                              .range = declared->range,
+                                              .releases = declared->releases};
+        if (declared->optional &&
+            !(with_extras && matches_within(self->arena, &requirement.matches, &majors).count))
             continue;
-        narrow(self->arena, &ask.matches, &majors);
-        ask.component = ask.matches.items[0].component->name;
-        strings_add(self->arena, &ask.names, ask.component);
-        *vec_add(self->arena, &self->asks) = ask;
+        narrow(self->arena, &requirement.matches, &majors);
+        requirement.component = requirement.matches.items[0].component->name;
+        strings_add(self->arena, &requirement.names, requirement.component);
+        *vec_add(self->arena, &self->requirements) = requirement;
     }
 }
 
-void asks_collect(struct application *self)
+void app_requirements_collect(struct application *self)
 {
-    vec_each (part, &self->parts) {
-        const struct distribution *owner = map_get(&self->packages.owners, part->path);
-        if (!part->is.count && !(owner && owner->is.count))
-            asks_of_part(self, part);
+    vec_each (binary, &self->binaries) {
+        const struct distribution *owner = map_get(&self->packages.owners, binary->path);
+        if (!binary->matches.count && !(owner && owner->matches.count))
+            app_requirements_of_binary(self, binary);
     }
     vec_each (package, &self->packages.all)
-        if (package->declarations.count)
-            asks_of_package(self, package);
+        if (package->cuda_requires.count)
+            add_from_metadata(self, package);
 }

@@ -21,14 +21,14 @@ struct visit {
 };
 
 struct walk {
-    struct part_search *search;
+    struct app_scan *search;
     struct loader loader;      /* of any platform, for its knowledge of the driver's names */
     struct map stems;          /* of the libraries that the manifests describe */
     struct map visited;        /* by real path */
     VEC(struct visit) pending; /* what links and editable installs lead to, which is read last */
 };
 
-const char *parts_stem(struct arena *arena, const char *name)
+const char *scan_stem(struct arena *arena, const char *name)
 {
     char *stem = text_lower(arena, name), *end = stem;
     for (const char *at = stem; *at; at++)
@@ -46,8 +46,7 @@ static void list_stems(struct walk *walk)
             vec_each (library, &component->libraries)
                 for (const struct platform *on = platforms; on < platforms + PLATFORM_COUNT; on++)
                     if (library_pattern(library, on) && !library->optional)
-                        map_add(arena, &walk->stems, parts_stem(arena, library_pattern(library, on)),
-                                library);
+                        map_add(arena, &walk->stems, scan_stem(arena, library_pattern(library, on)), library);
 }
 
 /* ---- One file ---- */
@@ -74,73 +73,73 @@ static bool is_nvidias(const struct walk *walk, struct arena *arena, const char 
 }
 
 static void read_links(struct walk *walk, struct arena *scratch, const struct binary *binary,
-                       struct part *part)
+                       struct app_binary *entry)
 {
     struct arena *arena = walk->search->arena;
     vec_each (need, &binary->needs) {
         const char *name = path_name(need->name);
-        part->uses_driver |= loader_is_driver(&walk->loader, name);
-        if (is_nvidias(walk, scratch, name) || map_get(&walk->stems, parts_stem(scratch, name)))
-            strings_add_once(arena, &part->links, arena_copy(arena, name));
+        entry->uses_driver |= loader_is_driver(&walk->loader, name);
+        if (is_nvidias(walk, scratch, name) || map_get(&walk->stems, scan_stem(scratch, name)))
+            strings_add_once(arena, &entry->links, arena_copy(arena, name));
     }
 }
 
 /* The names of optional libraries ("checkpoint.dll") are too common to mean anything in a string. */
 static void read_opens(struct walk *walk, struct arena *scratch, const struct binary *binary,
-                       struct part *part)
+                       struct app_binary *entry)
 {
     struct strings names = binary_mentions(scratch, binary), linked = {0};
-    vec_each (link, &part->links)
-        strings_add(scratch, &linked, parts_stem(scratch, without_hash(scratch, *link)));
+    vec_each (link, &entry->links)
+        strings_add(scratch, &linked, scan_stem(scratch, without_hash(scratch, *link)));
     vec_each (name, &names) {
         struct matches matches = names_of_library(scratch, walk->search->catalog, *name);
         const struct library *library = matches.count ? matches.items[0].library : NULL;
-        part->uses_driver |= loader_is_driver(&walk->loader, *name);
+        entry->uses_driver |= loader_is_driver(&walk->loader, *name);
         if (library && (!library->optional || library->on_request) &&
-            !strings_has(&linked, parts_stem(scratch, *name)))
-            strings_add(walk->search->arena, &part->opens, arena_copy(walk->search->arena, *name));
+            !strings_has(&linked, scan_stem(scratch, *name)))
+            strings_add(walk->search->arena, &entry->opens, arena_copy(walk->search->arena, *name));
     }
 }
 
 static void read_symbols(struct walk *walk, struct arena *scratch, const struct binary *binary,
-                         struct part *part)
+                         struct app_binary *entry)
 {
     struct binary_symbols imports = {0};
     struct error ignored; /* the symbols before the damage still count */
     binary_imports(scratch, binary, &imports, &ignored);
     vec_each (symbol, &imports) {
-        bool from_cuda = !symbol->library || strings_has(&part->links, symbol->library);
+        bool from_cuda = !symbol->library || strings_has(&entry->links, symbol->library);
         const struct version *since = symbol->name && from_cuda && !symbol->weak
                                           ? catalog_symbol_since(walk->search->catalog, symbol->name)
                                           : NULL;
-        if (since && version_compare(since, &part->since) > 0) {
-            part->since = *since;
-            part->since_symbol = arena_copy(walk->search->arena, symbol->name);
+        if (since && version_compare(since, &entry->since) > 0) {
+            entry->since = *since;
+            entry->since_symbol = arena_copy(walk->search->arena, symbol->name);
         }
     }
 }
 
-static void add_part(struct walk *walk, const char *path, const struct binary *binary, bool with_opens)
+static void add_binary(struct walk *walk, const char *path, const struct binary *binary, bool with_opens)
 {
-    struct part_search *search = walk->search;
+    struct app_scan *search = walk->search;
     struct arena scratch = {0};
     const char *name = path_name(path);
-    struct part part = {.platform = binary->platform,
-                        .program = binary->program,
-                        .is = scan_matches(search->arena, search->catalog, name),
-                        .renamed = without_hash(&scratch, name) != name};
+    struct app_binary entry = {.platform = binary->platform,
+                               .program = binary->program,
+                               .matches = scan_matches(search->arena, search->catalog, name),
+                               .renamed = without_hash(&scratch, name) != name};
     search->libraries[binary->platform - platforms] += !binary->program;
     map_add(search->arena, &search->file_names, text_lower(search->arena, name), search);
     if (binary->soname)
         map_add(search->arena, &search->file_names, text_lower(search->arena, binary->soname), search);
-    read_links(walk, &scratch, binary, &part);
-    if (part.links.count)
-        read_symbols(walk, &scratch, binary, &part);
-    if (with_opens && !part.is.count)
-        read_opens(walk, &scratch, binary, &part);
-    if (part.is.count || part.links.count || part.opens.count || part.uses_driver) {
-        part.path = arena_copy(search->arena, path);
-        *vec_add(search->arena, &search->parts) = part;
+    read_links(walk, &scratch, binary, &entry);
+    if (entry.links.count)
+        read_symbols(walk, &scratch, binary, &entry);
+    if (with_opens && !entry.matches.count)
+        read_opens(walk, &scratch, binary, &entry);
+    if (entry.matches.count || entry.links.count || entry.opens.count || entry.uses_driver) {
+        entry.path = arena_copy(search->arena, path);
+        *vec_add(search->arena, &search->binaries) = entry;
     }
     arena_free(&scratch);
 }
@@ -156,7 +155,7 @@ static void read_file(struct walk *walk, const char *path)
             events_say(walk->search->events, is_other ? EVENT_DETAIL : EVENT_WARNING, "passing over '%s': %s",
                        path, error_cause(&err));
     } else if (binary.platform) {
-        add_part(walk, path, &binary, true);
+        add_binary(walk, path, &binary, true);
     }
     arena_free(&scratch);
 }
@@ -184,7 +183,8 @@ static bool has_receipt(const struct walk *walk, struct arena *arena, const char
     return os_stat(path_join(arena, folder, walk->search->receipt_name), NULL) == OS_FILE;
 }
 
-/* A link to a neighbour is a second name for it, which matters only for NVIDIA's libraries. */
+/* A symlink such as libfoo.so -> libfoo.so.1 is skipped, as its target is read. For NVIDIA's libraries each
+ * name counts. */
 static bool is_worth_reading(const struct walk *walk, struct arena *arena, const char *path, bool in_bundle)
 {
     if (is_nvidias(walk, arena, path_name(path)))
@@ -247,7 +247,7 @@ static int read_folder(struct walk *walk, const struct visit *visit, struct erro
 
 static void read_entry(struct walk *walk, struct arena *scratch, const struct visit *visit, const char *name)
 {
-    struct part_search *search = walk->search;
+    struct app_scan *search = walk->search;
     const char *path = path_join(scratch, visit->path, name);
     enum os_kind kind = os_lstat(path, NULL);
     bool linked = kind == OS_SYMLINK && os_stat(path, NULL) == OS_FOLDER;
@@ -324,15 +324,15 @@ static int read_tree(struct walk *walk, const char *root, struct error *err)
 /* ---- A file, with what it links ---- */
 
 /* Whether a library was found because of where it lies from the application, and so travels with it. */
-static bool is_carried(const struct walk *walk, const struct requester *asker, const struct copy *copy)
+static bool is_carried(const struct walk *walk, const struct requester *importer, const struct copy *copy)
 {
     struct arena *arena = walk->search->arena;
     if (is_ours(walk, arena, path_parent(arena, copy->image->path)))
         return false;
     if (copy->rule != RULE_RPATH && copy->rule != RULE_RUNPATH)
         return copy->rule == RULE_DLL_FOLDER || copy->rule == RULE_PROGRAM_FOLDER;
-    for (; asker; asker = asker->parent) {
-        const struct binary *binary = &asker->image->binary;
+    for (; importer; importer = importer->parent) {
+        const struct binary *binary = &importer->image->binary;
         const char *own_path = binary->runpath ? binary->runpath : binary->rpath;
         if (own_path && text_match("*$*ORIGIN*", own_path))
             return true;
@@ -363,19 +363,19 @@ static void read_carried(struct walk *walk, const char *folder)
 
 static void read_modules(struct walk *walk, const struct closure *closure)
 {
-    struct parts *parts = &walk->search->parts;
+    struct app_binaries *binaries = &walk->search->binaries;
     struct strings folders = {0};
     vec_each (each, &closure->modules) {
         const struct module *module = *each;
-        size_t next = parts->count;
+        size_t next = binaries->count;
         if (!module->link.image || loader_is_driver(&walk->loader, module->name) ||
             (module->parent && is_nvidias(walk, walk->search->arena, module->name)))
             continue;
         bool of_system = module->rule == RULE_CACHE || module->rule == RULE_SYSTEM_FOLDER;
-        add_part(walk, module->link.image->path, &module->link.image->binary, !of_system);
-        if (next < parts->count) {
-            find_carried(walk, module, &parts->items[next].links, &folders);
-            find_carried(walk, module, &parts->items[next].opens, &folders);
+        add_binary(walk, module->link.image->path, &module->link.image->binary, !of_system);
+        if (next < binaries->count) {
+            find_carried(walk, module, &binaries->items[next].links, &folders);
+            find_carried(walk, module, &binaries->items[next].opens, &folders);
         }
     }
     vec_each (folder, &folders)
@@ -384,7 +384,7 @@ static void read_modules(struct walk *walk, const struct closure *closure)
 
 static int read_program(struct walk *walk, const char *path, struct error *err)
 {
-    struct part_search *search = walk->search;
+    struct app_scan *search = walk->search;
     struct closure closure = {.plug_in = true};
     struct binary binary;
     if (binary_open(search->arena, path, &binary, err) < 0) {
@@ -395,7 +395,7 @@ static int read_program(struct walk *walk, const char *path, struct error *err)
     if (!binary.platform)
         return error_fail(err, "'%s' is for %s, which cudastrap has no CUDA for", path, binary.machine);
     loader_init(search->arena, search->catalog, binary.platform, &walk->loader);
-    walk->loader.preload = (struct strings){0}; /* they are this shell's, and no part of the application */
+    walk->loader.preload = (struct strings){0}; /* they are this shell's, and not the application's */
     if (closure_of(&walk->loader, path, &closure, err) < 0)
         return -1;
     search->root = path_parent(search->arena, closure.modules.items[0]->link.image->path);
@@ -403,7 +403,7 @@ static int read_program(struct walk *walk, const char *path, struct error *err)
     return 0;
 }
 
-int parts_find(struct part_search *search, const char *path, struct error *err)
+int app_scan(struct app_scan *search, const char *path, struct error *err)
 {
     struct arena *arena = search->arena;
     struct walk walk = {.search = search, .loader.catalog = search->catalog};

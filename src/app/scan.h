@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "catalog/names.h"
 
-struct part {
+struct app_binary {
     const char *path; /* absolute */
     const struct platform *platform;
     bool program;
@@ -13,24 +13,24 @@ struct part {
     bool uses_driver;
     struct version since;     /* the first release that has every symbol that it imports, if that is known */
     const char *since_symbol; /* the one that decided it */
-    /* Only for one of NVIDIA's own libraries. */
-    struct matches is;
-    bool renamed; /* a wheel's private copy, which only the files that were linked to it ask for */
+    /* These two are set only if the binary is itself one of NVIDIA's libraries. */
+    struct matches matches;
+    bool renamed; /* a wheel's private copy, such as libcublas-1a2b3c4d.so.12 */
 };
 
-struct parts {
-    struct part *items;
+struct app_binaries {
+    struct app_binary *items;
     size_t count, capacity;
 };
 
-struct part_search {
+struct app_scan {
     struct arena *arena;
     const struct catalog *catalog;
     const struct events *events;
     const char *receipt_name; /* NVIDIA's files in a folder that has this file are cudastrap's own */
 
     const char *root;                 /* the folder that was read, or that of the file */
-    struct parts parts;               /* only those that have to do with CUDA */
+    struct app_binaries binaries;     /* only those that have to do with CUDA */
     struct strings distributions;     /* the .dist-info folders of Python packages */
     struct map file_names;            /* of every program and library, in lower case */
     size_t libraries[PLATFORM_COUNT]; /* how many were met, of any kind */
@@ -38,9 +38,9 @@ struct part_search {
 
 /* Reads all that a folder holds, and what its symlinks and its Python import from elsewhere; or a file, with
  * the libraries that it links. A Python in a virtual environment stands for that environment. */
-int parts_find(struct part_search *search, const char *path, struct error *err);
+int app_scan(struct app_scan *search, const char *path, struct error *err);
 
-/* The readings of a library's name, which a wheel may have given a hash. */
+/* The matches of a library's name, which a wheel may have given a hash. */
 struct matches scan_matches(struct arena *arena, const struct catalog *catalog, const char *name);
 /* What is left of a name without its digits and dots, which is the same for every version of a library. */
-const char *parts_stem(struct arena *arena, const char *name);
+const char *scan_stem(struct arena *arena, const char *name);

@@ -2,13 +2,13 @@
 
 #include "app/release_limit.h"
 
-struct demand {
+struct conversion {
     const struct application *application;
     struct arena *arena;
     const struct events *events;
     const struct request *request;
     struct app_needs *needs;
-    struct asks wanted;
+    struct app_requirements unmet;
     const struct cuda_major *major; /* NULL if several will do */
 };
 
@@ -19,41 +19,44 @@ static const char *majors_text(struct arena *arena, const struct matches *matche
 }
 
 /* "libapp.so links libcublas.so.12" */
-static const char *sentence(const struct demand *self, const struct ask *ask)
+static const char *sentence(const struct conversion *self, const struct app_requirement *requirement)
 {
-    return arena_printf(self->arena, "%s %s %s", ask_asker(self->application, ask), ask_verb(ask),
-                        strings_join(self->arena, &ask->names, " or "));
+    return arena_printf(self->arena, "%s %s %s", app_required_by(self->application, requirement),
+                        app_requirement_verb(requirement),
+                        strings_join(self->arena, &requirement->names, " or "));
 }
 
-static const char *with_majors(const struct demand *self, const struct ask *ask)
+static const char *with_majors(const struct conversion *self, const struct app_requirement *requirement)
 {
-    return arena_printf(self->arena, "%s (CUDA %s)", sentence(self, ask),
-                        majors_text(self->arena, &ask->matches));
+    return arena_printf(self->arena, "%s (CUDA %s)", sentence(self, requirement),
+                        majors_text(self->arena, &requirement->matches));
 }
 
 /* ---- The major ---- */
 
-static int refuse_conflict(const struct demand *self, const struct ask *ask, struct error *err)
+static int refuse_conflict(const struct conversion *self, const struct app_requirement *requirement,
+                           struct error *err)
 {
-    const struct ask *other = self->wanted.items;
-    while (other + 1 < ask && matches_within(self->arena, &other->matches, &ask->matches).count)
+    const struct app_requirement *other = self->unmet.items;
+    while (other + 1 < requirement &&
+           matches_within(self->arena, &other->matches, &requirement->matches).count)
         other++;
-    error_format(err, ERROR_FAILED, "%s, but %s", with_majors(self, other), with_majors(self, ask));
+    error_format(err, ERROR_FAILED, "%s, but %s", with_majors(self, other), with_majors(self, requirement));
     error_advise(err, "a prefix holds one major: choose with --cuda, and give the other its own --prefix");
     return error_wrap(err, "two parts need different CUDA majors");
 }
 
-/* --cuda chooses between the parts of an application that needs two majors. */
-static int keep_stated(struct demand *self, struct error *err)
+/* --cuda chooses between the binaries of an application that needs two majors. */
+static int keep_stated(struct conversion *self, struct error *err)
 {
-    struct asks kept = {0};
-    const struct ask *dropped = NULL;
-    vec_each (ask, &self->wanted)
-        if (matches_in(&ask->matches, self->major))
-            *vec_add(self->arena, &kept) = *ask;
+    struct app_requirements kept = {0};
+    const struct app_requirement *dropped = NULL;
+    vec_each (requirement, &self->unmet)
+        if (matches_in(&requirement->matches, self->major))
+            *vec_add(self->arena, &kept) = *requirement;
         else if (!dropped)
-            dropped = ask;
-    self->wanted = kept;
+            dropped = requirement;
+    self->unmet = kept;
     if (dropped && !kept.count) {
         error_format(err, ERROR_FAILED, "CUDA %u will not do: %s", self->major->number,
                      with_majors(self, dropped));
@@ -65,115 +68,127 @@ static int keep_stated(struct demand *self, struct error *err)
     return 0;
 }
 
-/* What is lacking decides. Where that leaves a choice, so does what the application has. */
-static int choose_major(struct demand *self, struct error *err)
+/* The unmet requirements choose the major. If they allow several, as libcudnn.so.9 does, the carried
+ * libraries choose among those. */
+static int choose_major(struct conversion *self, struct error *err)
 {
     if ((self->major = catalog_major(self->application->catalog, self->request->cuda.parts[0])))
         return keep_stated(self, err);
     struct matches open = {0};
-    vec_each (ask, &self->wanted) {
-        open = open.count ? matches_within(self->arena, &open, &ask->matches) : ask->matches;
+    vec_each (requirement, &self->unmet) {
+        open = open.count ? matches_within(self->arena, &open, &requirement->matches) : requirement->matches;
         if (!open.count)
-            return refuse_conflict(self, ask, err);
+            return refuse_conflict(self, requirement, err);
     }
-    vec_each (ask, &self->application->asks) {
-        struct matches left = open.count ? matches_within(self->arena, &open, &ask->matches) : ask->matches;
-        if (ask->state == ASK_CARRIED && left.count)
+    vec_each (requirement, &self->application->requirements) {
+        struct matches left =
+            open.count ? matches_within(self->arena, &open, &requirement->matches) : requirement->matches;
+        if (requirement->state == REQUIREMENT_CARRIED && left.count)
             open = left;
     }
     self->major = matches_sole_major(&open);
     return 0;
 }
 
-/* ---- The wants ---- */
+/* ---- The request's requirements ---- */
 
 /* A range of releases, or a minor from the user, settles the versions of the toolkit's components. */
-static bool keeps_range(const struct demand *self, const struct ask *ask)
+static bool keeps_range(const struct conversion *self, const struct app_requirement *requirement)
 {
-    return ask->range && (!ask->matches.items[0].component->toolkit ||
-                          (!self->needs->releases.range && self->request->cuda.count < 2));
+    return requirement->range && (!requirement->matches.items[0].component->toolkit ||
+                                  (!self->needs->releases.range && self->request->cuda.count < 2));
 }
 
 /* Receipts and locks store its text, so that has to be something that a user could type. */
-static int add_requirement(struct demand *self, const struct ask *ask, struct error *err)
+static int add_requirement(struct conversion *self, const struct app_requirement *requirement,
+                           struct error *err)
 {
     const struct catalog *catalog = self->application->catalog;
-    const char *text = ask->names.items[0];
-    if (ask->names.count > 1 || !names_of_library(self->arena, catalog, text).count)
-        text = arena_printf(self->arena, "%s%s", ask->component, keeps_range(self, ask) ? ask->range : "");
-    struct requirement *requirement = vec_add(self->arena, &self->needs->requirements);
-    if (requirement_parse(self->arena, catalog, text, requirement, err) < 0)
+    const char *text = requirement->names.items[0];
+    if (requirement->names.count > 1 || !names_of_library(self->arena, catalog, text).count)
+        text = arena_printf(self->arena, "%s%s", requirement->component,
+                            keeps_range(self, requirement) ? requirement->range : "");
+    struct requirement *added = vec_add(self->arena, &self->needs->requirements);
+    if (requirement_parse(self->arena, catalog, text, added, err) < 0)
         return -1;
-    requirement->matches = ask->matches;
+    added->matches = requirement->matches;
     return 0;
 }
 
 /* ---- What it carries ---- */
 
-static void list_carried(struct demand *self)
+static void list_carried(struct conversion *self)
 {
     vec_each (component, &self->major->components) {
-        const struct part *copy = application_copy(self->application, self->major, component);
+        const struct app_binary *copy = application_copy(self->application, self->major, component);
         const struct distribution *wheel = application_wheel(self->application, self->major, component->name);
         bool lacking = false;
-        vec_each (ask, &self->wanted)
-            lacking |= text_equal(ask->component, component->name);
+        vec_each (requirement, &self->unmet)
+            lacking |= text_equal(requirement->component, component->name);
         if (copy && !lacking)
-            *vec_add(self->arena, &self->needs->carried) =
-                (struct carried){component->name, wheel && component->toolkit ? wheel->headers : NULL};
+            *vec_add(self->arena, &self->needs->carried) = (struct carried){
+                .name = component->name, .headers = wheel && component->toolkit ? wheel->headers : NULL};
     }
 }
 
-/* cuDNN and cuRAND have one file name in every major. */
-static void warn_of_namesakes(const struct demand *self)
+/* libcudnn.so.9 has that name in every major, so a carried one for CUDA 12 clashes with the prefix's for 13.
+ */
+static void warn_of_namesakes(const struct conversion *self)
 {
-    struct strings said = {0};
-    vec_each (ask, &self->wanted)
-        vec_each (part, &self->application->parts) {
-            const struct distribution *owner = map_get(&self->application->packages.owners, part->path);
-            if (owner && owner->is.count && !matches_in(&owner->is, self->major) &&
-                strings_has(&ask->names, path_name(part->path)) &&
-                strings_add_once(self->arena, &said, ask->component))
+    struct strings reported = {0};
+    vec_each (requirement, &self->unmet)
+        vec_each (binary, &self->application->binaries) {
+            const struct distribution *owner = map_get(&self->application->packages.owners, binary->path);
+            if (owner && owner->matches.count && !matches_in(&owner->matches, self->major) &&
+                strings_has(&requirement->names, path_name(binary->path)) &&
+                strings_add_once(self->arena, &reported, requirement->component))
                 events_say(self->events, EVENT_WARNING,
                            "%s, and %s has a file of that name for CUDA %s: a process can load only one",
-                           with_majors(self, ask), owner->project, majors_text(self->arena, &owner->is));
+                           with_majors(self, requirement), owner->project,
+                           majors_text(self->arena, &owner->matches));
         }
 }
 
-/* ---- Saying it ---- */
+/* ---- Telling the user ---- */
 
-/* One line for each asker and verb. It is a note if it brings a new component, and otherwise a detail. */
-static void tell_wanted(const struct demand *self)
+/* One line for each binary or package, and verb. It is a note if it brings a new component, and otherwise a
+ * detail. */
+static void tell_unmet(const struct conversion *self)
 {
     struct strings names = {0}, components = {0};
     bool news = false;
-    vec_each (ask, &self->wanted) {
-        const struct ask *next = ask + 1 < self->wanted.items + self->wanted.count ? ask + 1 : NULL;
-        strings_add_once(self->arena, &names, strings_join(self->arena, &ask->names, " or "));
-        news |= strings_add_once(self->arena, &components, ask->component);
-        if (next && next->part == ask->part && next->package == ask->package && next->kind == ask->kind)
+    vec_each (requirement, &self->unmet) {
+        const struct app_requirement *next =
+            requirement + 1 < self->unmet.items + self->unmet.count ? requirement + 1 : NULL;
+        strings_add_once(self->arena, &names, strings_join(self->arena, &requirement->names, " or "));
+        news |= strings_add_once(self->arena, &components, requirement->component);
+        if (next && next->binary == requirement->binary && next->package == requirement->package &&
+            next->kind == requirement->kind)
             continue;
         events_say(self->events, news ? EVENT_NOTE : EVENT_DETAIL, "%s %s %s",
-                   ask_asker(self->application, ask), ask_verb(ask), strings_join(self->arena, &names, ", "));
+                   app_required_by(self->application, requirement), app_requirement_verb(requirement),
+                   strings_join(self->arena, &names, ", "));
         names = (struct strings){0};
         news = false;
     }
 }
 
-static void tell_the_rest(const struct demand *self)
+static void tell_the_rest(const struct conversion *self)
 {
-    struct strings carried = {0}, said = {0};
-    vec_each (ask, &self->application->asks) {
-        if (ask->state == ASK_CARRIED)
-            strings_add_once(self->arena, &carried, ask->component);
-        else if (ask->state == ASK_UNKNOWN && strings_add_once(self->arena, &said, ask->names.items[0]))
+    struct strings carried = {0}, reported = {0};
+    vec_each (requirement, &self->application->requirements) {
+        if (requirement->state == REQUIREMENT_CARRIED)
+            strings_add_once(self->arena, &carried, requirement->component);
+        else if (requirement->state == REQUIREMENT_UNKNOWN &&
+                 strings_add_once(self->arena, &reported, requirement->names.items[0]))
             events_say(self->events, EVENT_WARNING, "%s, which is of no CUDA that cudastrap knows",
-                       sentence(self, ask));
-        else if (ask->state == ASK_LEFT_OUT &&
-                 !requirements_find(&self->request->components, ask->component) &&
-                 strings_add_once(self->arena, &said, ask->component))
+                       sentence(self, requirement));
+        else if (requirement->state == REQUIREMENT_LEFT_OUT &&
+                 !requirements_find(&self->request->components, requirement->component) &&
+                 strings_add_once(self->arena, &reported, requirement->component))
             events_say(self->events, EVENT_NOTE, "%s can also use %s: name %s to have it",
-                       ask_asker(self->application, ask), ask->names.items[0], ask->component);
+                       app_required_by(self->application, requirement), requirement->names.items[0],
+                       requirement->component);
     }
     strings_sort(&carried);
     if (carried.count)
@@ -181,8 +196,8 @@ static void tell_the_rest(const struct demand *self)
                    strings_join(self->arena, &carried, ", "));
 }
 
-/* Windows packages carry DLLs alone, while their own headers include the libraries'. */
-static void tell_of_headers(const struct demand *self)
+/* PyTorch for Windows carries cuBLAS's DLL without cublas_v2.h, which its own headers include. */
+static void tell_of_headers(const struct conversion *self)
 {
     struct strings lacking = {0};
     vec_each (carried, &self->needs->carried) {
@@ -197,15 +212,15 @@ static void tell_of_headers(const struct demand *self)
                    strings_join(self->arena, &lacking, ", "));
 }
 
-static int check_use(const struct demand *self, struct error *err)
+static int check_use(const struct conversion *self, struct error *err)
 {
     const struct application *application = self->application;
     bool known = self->request->components.count > 0;
-    vec_each (ask, &application->asks)
-        known |= ask->state != ASK_UNKNOWN;
-    if (!known && application->asks.count) {
+    vec_each (requirement, &application->requirements)
+        known |= requirement->state != REQUIREMENT_UNKNOWN;
+    if (!known && application->requirements.count) {
         error_format(err, ERROR_FAILED, "%s, which is of no CUDA that cudastrap knows",
-                     sentence(self, application->asks.items));
+                     sentence(self, application->requirements.items));
         return error_hint(err, "get a build of it for another CUDA; --manifests can add a major");
     }
     if (application_uses_cuda(application))
@@ -222,18 +237,18 @@ static int check_use(const struct demand *self, struct error *err)
 int app_needs_of(const struct application *application, const struct request *context,
                  const struct events *events, struct app_needs *needs, struct error *err)
 {
-    struct demand self = {.application = application,
-                          .arena = application->arena,
-                          .events = events,
-                          .request = context,
-                          .needs = needs};
+    struct conversion self = {.application = application,
+                              .arena = application->arena,
+                              .events = events,
+                              .request = context,
+                              .needs = needs};
     *needs = (struct app_needs){0};
-    vec_each (ask, &application->asks)
-        if (ask->state == ASK_WANTED)
-            *vec_add(self.arena, &self.wanted) = *ask;
+    vec_each (requirement, &application->requirements)
+        if (requirement->state == REQUIREMENT_UNMET)
+            *vec_add(self.arena, &self.unmet) = *requirement;
     if (check_use(&self, err) < 0 || choose_major(&self, err) < 0)
         return -1;
-    tell_wanted(&self);
+    tell_unmet(&self);
     tell_the_rest(&self);
 
     if (self.major) {
@@ -244,8 +259,8 @@ int app_needs_of(const struct application *application, const struct request *co
             tell_of_headers(&self);
         needs->releases = release_limit_of(application, self.major, needs->carried.count > 0);
     }
-    vec_each (ask, &self.wanted)
-        if (add_requirement(&self, ask, err) < 0)
+    vec_each (requirement, &self.unmet)
+        if (add_requirement(&self, requirement, err) < 0)
             return -1;
     return 0;
 }

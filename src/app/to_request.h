@@ -1,4 +1,4 @@
-/* From what an application asks for to the needs that a request holds. */
+/* From an application's requirements to the needs that a request holds. */
 #pragma once
 
 #include "app/application.h"

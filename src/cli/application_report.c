@@ -36,7 +36,7 @@ static void to_json(const struct application_verdict *verdict, cJSON *object)
     vec_each (library, &verdict->libraries) {
         cJSON *entry = json_append_object(libraries);
         json_add_string(entry, "name", library->name);
-        json_add_string(entry, "asked_by", library->asker);
+        json_add_string(entry, "asked_by", library->required_by);
         json_add_string(entry, "path", library->path);
     }
     cJSON *problems = cJSON_AddArrayToObject(object, "problems");

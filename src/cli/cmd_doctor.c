@@ -49,21 +49,21 @@ static const char *driver_summary(const struct cli *cli, const struct host *host
                         host->state == DRIVER_BROKEN ? ", not working" : "");
 }
 
-static const char *fate_of(const struct choice *choice, const struct copy *copy)
+static const char *fate_of(const struct lookup *lookup, const struct copy *copy)
 {
-    if (!choice->winner)
+    if (!lookup->winner)
         return "unusable";
-    return copy == choice->winner ? "loads" : "shadows";
+    return copy == lookup->winner ? "loads" : "shadows";
 }
 
 static void report_driver(const struct cli *cli, const struct doctor *doctor)
 {
     cli_report(cli, "driver      %s%s", driver_summary(cli, &doctor->host),
                doctor->wsl ? " (under WSL, where Windows supplies it)" : "");
-    vec_each (choice, &doctor->driver)
-        vec_each (copy, &choice->copies)
+    vec_each (lookup, &doctor->driver)
+        vec_each (copy, &lookup->copies)
             if (!copy->image->passed_over)
-                cli_report(cli, "  %-9s %s, by %s%s", fate_of(choice, copy), copy->image->path,
+                cli_report(cli, "  %-9s %s, by %s%s", fate_of(lookup, copy), copy->image->path,
                            rule_name(copy->rule),
                            doctor_is_stub(doctor, copy->image->path) ? " (a stub)" : "");
 }
@@ -153,12 +153,12 @@ static const char *label_of(const struct cli *cli, struct doctor *doctor, const 
 }
 
 static void add_to_groups(const struct cli *cli, struct doctor *doctor, struct groups *groups,
-                          const struct choice *choice)
+                          const struct lookup *lookup)
 {
-    struct group *group = group_for(cli, groups, origin_of(cli, choice->winner));
-    strings_add_once(cli->arena, &group->names, label_of(cli, doctor, choice->winner));
-    vec_each (copy, &choice->copies)
-        if (copy > choice->winner && !copy->image->passed_over)
+    struct group *group = group_for(cli, groups, origin_of(cli, lookup->winner));
+    strings_add_once(cli->arena, &group->names, label_of(cli, doctor, lookup->winner));
+    vec_each (copy, &lookup->copies)
+        if (copy > lookup->winner && !copy->image->passed_over)
             strings_add_once(cli->arena, &group_for(cli, &group->shadowed, origin_of(cli, copy))->names,
                              label_of(cli, doctor, copy));
 }
@@ -179,8 +179,8 @@ static void report_groups(const struct cli *cli, const struct groups *groups)
 static struct strings unreached_places(const struct cli *cli, struct doctor *doctor)
 {
     struct strings reached = {0}, unreached = {0};
-    vec_each (choice, &doctor->libraries)
-        vec_each (copy, &choice->copies) {
+    vec_each (lookup, &doctor->libraries)
+        vec_each (copy, &lookup->copies) {
             const struct cuda_file *file = inventory_file(&doctor->inventory, copy->image->path);
             if (file)
                 strings_add_once(cli->arena, &reached, file->installation->place->root);
@@ -191,15 +191,15 @@ static struct strings unreached_places(const struct cli *cli, struct doctor *doc
     return unreached;
 }
 
-static void report_choices(const struct cli *cli, struct doctor *doctor)
+static void report_lookups(const struct cli *cli, struct doctor *doctor)
 {
     struct groups groups = {0};
     struct strings absent = {0}, assumed = {0};
-    vec_each (choice, &doctor->libraries) {
-        if (choice->winner && (choice->cuda || cli->options->verbose))
-            add_to_groups(cli, doctor, &groups, choice);
-        else if (!choice->winner && (!choice->assumed || cli->options->verbose || doctor->loader.foreign))
-            strings_add(cli->arena, choice->assumed ? &assumed : &absent, choice->name);
+    vec_each (lookup, &doctor->libraries) {
+        if (lookup->winner && (lookup->cuda || cli->options->verbose))
+            add_to_groups(cli, doctor, &groups, lookup);
+        else if (!lookup->winner && (!lookup->assumed || cli->options->verbose || doctor->loader.foreign))
+            strings_add(cli->arena, lookup->assumed ? &assumed : &absent, lookup->name);
     }
     if (doctor->subject)
         cli_report(cli, "\n%s would load", path_shown(cli->arena, doctor->subject));
@@ -262,7 +262,7 @@ static void report(const struct cli *cli, struct doctor *doctor)
         vec_each (installation, &doctor->inventory.installations)
             report_installation(cli, *installation);
     if (doctor->subject || doctor->inventory.installations.count)
-        report_choices(cli, doctor);
+        report_lookups(cli, doctor);
     else
         cli_report(cli, "\nno CUDA found; `cudastrap install` puts one in .cuda");
     report_findings(cli, doctor);
@@ -275,9 +275,12 @@ int cmd_doctor(struct cli *cli, struct error *err)
         return error_set(err, ERROR_USAGE, "doctor takes one path at most");
     const char *path = arguments->count ? path_with_slashes(cli->arena, arguments->items[0]) : NULL;
     struct doctor doctor;
-    struct consultation asked = {&cli->catalog, path, cli->prefix, options_time_limit(cli->options)};
+    struct doctor_request request = {.catalog = &cli->catalog,
+                                     .path = path,
+                                     .prefix = cli->prefix,
+                                     .seconds = options_time_limit(cli->options)};
     events_phase(&cli->events, "examining");
-    if (doctor_examine(cli->arena, &asked, &doctor, err) < 0)
+    if (doctor_examine(cli->arena, &request, &doctor, err) < 0)
         return -1;
     events_phase(&cli->events, NULL);
     if (cli->options->json)

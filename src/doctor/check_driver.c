@@ -19,35 +19,35 @@ static bool is_from_windows(const struct doctor *doctor, const struct copy *copy
 }
 
 /* The copy that should have won, or NULL. */
-static const char *rightful_driver(const struct doctor *doctor, const struct choice *choice)
+static const char *rightful_driver(const struct doctor *doctor, const struct lookup *lookup)
 {
-    vec_each (copy, &choice->copies)
-        if (copy != choice->winner && !copy->image->defect && !doctor_is_stub(doctor, copy->image->path) &&
+    vec_each (copy, &lookup->copies)
+        if (copy != lookup->winner && !copy->image->defect && !doctor_is_stub(doctor, copy->image->path) &&
             (!doctor->wsl || is_from_windows(doctor, copy)))
             return copy->image->path;
     return NULL;
 }
 
-static const char *fix_wrong_driver(const struct doctor *doctor, const struct choice *choice)
+static const char *fix_wrong_driver(const struct doctor *doctor, const struct lookup *lookup)
 {
-    const char *rightful = rightful_driver(doctor, choice);
-    if (rightful && choice->winner->rule != RULE_LD_LIBRARY_PATH)
-        return fix_prefer(doctor, rightful, &choice->copies);
-    return fix_remove(doctor, &choice->copies);
+    const char *rightful = rightful_driver(doctor, lookup);
+    if (rightful && lookup->winner->rule != RULE_LD_LIBRARY_PATH)
+        return fix_prefer(doctor, rightful, &lookup->copies);
+    return fix_remove(doctor, &lookup->copies);
 }
 
-void check_driver_choice(struct doctor *doctor, const struct choice *choice)
+void check_driver_lookup(struct doctor *doctor, const struct lookup *lookup)
 {
-    if (!choice->winner)
+    if (!lookup->winner)
         return;
-    const char *path = choice->winner->image->path, *rule = rule_name(choice->winner->rule);
+    const char *path = lookup->winner->image->path, *rule = rule_name(lookup->winner->rule);
     if (doctor_is_stub(doctor, path))
         diagnose(
-            doctor, FAULT, "stub-driver", path, fix_wrong_driver(doctor, choice),
+            doctor, FAULT, "stub-driver", path, fix_wrong_driver(doctor, lookup),
             "'%s' (found by %s) is a stub for the linker, not a driver: every CUDA call fails with error 34",
             path, rule);
-    else if (doctor->wsl && !is_from_windows(doctor, choice->winner) && rightful_driver(doctor, choice))
-        diagnose(doctor, FAULT, "wsl-linux-driver", path, fix_wrong_driver(doctor, choice),
+    else if (doctor->wsl && !is_from_windows(doctor, lookup->winner) && rightful_driver(doctor, lookup))
+        diagnose(doctor, FAULT, "wsl-linux-driver", path, fix_wrong_driver(doctor, lookup),
                  "'%s' (found by %s) shadows the driver that Windows supplies; never install a Linux driver "
                  "under WSL",
                  path, rule);
@@ -81,14 +81,14 @@ static void check_no_device(struct doctor *doctor)
 
 /* A copy that came ahead of the system's, as a container's compatibility driver does, is
  * the first suspect. */
-static void check_broken(struct doctor *doctor, const struct choice *choice)
+static void check_broken(struct doctor *doctor, const struct lookup *lookup)
 {
     const struct host *host = &doctor->host;
-    const char *other = choice->winner ? rightful_driver(doctor, choice) : NULL;
+    const char *other = lookup->winner ? rightful_driver(doctor, lookup) : NULL;
     if (other)
-        diagnose(doctor, FAULT, "broken-driver", "", fix_prefer(doctor, other, &choice->copies),
-                 "%s; '%s' (found by %s) shadows '%s'", host->problem, choice->winner->image->path,
-                 rule_name(choice->winner->rule), other);
+        diagnose(doctor, FAULT, "broken-driver", "", fix_prefer(doctor, other, &lookup->copies),
+                 "%s; '%s' (found by %s) shadows '%s'", host->problem, lookup->winner->image->path,
+                 rule_name(lookup->winner->rule), other);
     else
         diagnose(doctor, FAULT, "broken-driver", "", fix_driver(doctor), "%s%s%s", host->problem,
                  host->fix ? "; " : "", host->fix ? host->fix : "");
@@ -96,8 +96,8 @@ static void check_broken(struct doctor *doctor, const struct choice *choice)
 
 void check_driver(struct doctor *doctor)
 {
-    const struct choice *driver = &doctor->driver.items[0], *unversioned = &doctor->driver.items[1];
-    check_driver_choice(doctor, driver);
+    const struct lookup *driver = &doctor->driver.items[0], *unversioned = &doctor->driver.items[1];
+    check_driver_lookup(doctor, driver);
     if (doctor->host.state == DRIVER_BROKEN && !doctor->host.stub)
         check_broken(doctor, driver);
     else if (doctor->host.state == DRIVER_NO_DEVICE)

@@ -28,18 +28,18 @@ static const struct cuda_file *companion(struct doctor *doctor, const struct cud
 /* ---- What is opened at run time ---- */
 
 /* In the name of a part that must be there, '*' stands for the release's minor number. */
-static const char *part_name(struct doctor *doctor, const struct cuda_file *file, const char *pattern)
+static const char *late_name(struct doctor *doctor, const struct cuda_file *file, const char *pattern)
 {
     struct version release = cuda_file_release(file);
-    const struct cuda_file *part = companion(doctor, file, pattern);
-    if (!strchr(pattern, '*') || (!part && release.count < 2))
+    const struct cuda_file *sibling = companion(doctor, file, pattern);
+    if (!strchr(pattern, '*') || (!sibling && release.count < 2))
         return pattern;
-    if (part && (!file->version || release.count < 2))
-        return part->name;
+    if (sibling && (!file->version || release.count < 2))
+        return sibling->name;
     return text_replace(doctor->arena, pattern, "*", arena_printf(doctor->arena, "%u", release.parts[1]));
 }
 
-void open_late_parts(struct doctor *doctor, struct closure *closure)
+void open_late_libraries(struct doctor *doctor, struct closure *closure)
 {
     for (size_t i = 0; i < closure->modules.count; i++) {
         const struct module *module = closure->modules.items[i];
@@ -49,12 +49,12 @@ void open_late_parts(struct doctor *doctor, struct closure *closure)
         vec_each (library, &file->variant->libraries) {
             const char *pattern = library_pattern(library, doctor->loader.platform);
             if (pattern && library->late && !library->optional)
-                closure_open(closure, module, part_name(doctor, file, pattern));
+                closure_open(closure, module, late_name(doctor, file, pattern));
         }
     }
 }
 
-/* ---- Gaps ---- */
+/* ---- Unresolved imports ---- */
 
 static bool is_newer(const struct cuda_file *file, const struct cuda_file *than)
 {
@@ -79,18 +79,18 @@ static const struct cuda_file *copy_elsewhere(const struct doctor *doctor, const
     return NULL;
 }
 
-/* A copy on this machine that would close the gap, or NULL. */
-static const struct cuda_file *remedy_for(struct doctor *doctor, const struct gap *gap)
+/* A copy on this machine that would satisfy the import, or NULL. */
+static const struct cuda_file *remedy_for(struct doctor *doctor, const struct unresolved *unresolved)
 {
-    const struct module *provider = gap->provider;
+    const struct module *provider = unresolved->provider;
     const struct copy *winner = copies_winner(&provider->copies);
     const struct cuda_file *bad = winner ? inventory_file(&doctor->inventory, winner->image->path) : NULL;
-    const struct cuda_file *user = module_file(doctor, gap->importer);
+    const struct cuda_file *user = module_file(doctor, unresolved->importer);
     const struct cuda_file *own = user ? companion(doctor, user, provider->name) : NULL;
     if (own && own != bad)
         return own;
     if (user && (bad || component_library(user->variant, doctor->loader.platform, provider->name)))
-        return NULL; /* a stranger's would be another mixture */
+        return NULL; /* a copy from another installation would mix versions again */
     return copy_elsewhere(doctor, provider->name, bad);
 }
 
@@ -107,7 +107,8 @@ static const char *fix_afresh(const struct doctor *doctor, const char *name, con
     return fix_install(doctor, name, &release);
 }
 
-/* Users who have the component in another major are apt to rename its file. */
+/* Users who lack libcublas.so.12 and have libcublas.so.13 are tempted to rename it, so say that it will not
+ * do. */
 static const char *other_major_note(const struct doctor *doctor, const char *name)
 {
     struct matches matches = names_of_library(doctor->arena, doctor->loader.catalog, name);
@@ -123,61 +124,61 @@ static const char *other_major_note(const struct doctor *doctor, const char *nam
     return "";
 }
 
-static const char *why_missed(const struct doctor *doctor, const struct gap *gap)
+static const char *why_missed(const struct doctor *doctor, const struct unresolved *unresolved)
 {
-    if (doctor->loader.python_order && !gap->late)
+    if (doctor->loader.python_order && !unresolved->late)
         return "Python looks for an extension's DLLs only beside it and in folders that its package adds";
     if (doctor->loader.platform->windows)
         return "that folder is not on PATH";
     return "that folder is in neither LD_LIBRARY_PATH, the loader's cache nor the file's own search path";
 }
 
-static void report_cuda_gap(struct doctor *doctor, const struct gap *gap, const char *id)
+static void report_cuda_import(struct doctor *doctor, const struct unresolved *unresolved, const char *id)
 {
-    const struct module *provider = gap->provider;
-    const struct cuda_file *remedy = remedy_for(doctor, gap);
-    const struct cuda_file *user = module_file(doctor, gap->importer);
+    const struct module *provider = unresolved->provider;
+    const struct cuda_file *remedy = remedy_for(doctor, unresolved);
+    const struct cuda_file *user = module_file(doctor, unresolved->importer);
     if (!remedy)
         diagnose(doctor, FAULT, id, provider->name,
-                 fix_afresh(doctor, user ? user->name : provider->name, user), "%s%s", gap->sentence,
-                 user || gap->kind != GAP_FILE ? "" : other_major_note(doctor, provider->name));
+                 fix_afresh(doctor, user ? user->name : provider->name, user), "%s%s", unresolved->sentence,
+                 user || unresolved->kind != UNRESOLVED_FILE ? "" : other_major_note(doctor, provider->name));
     else if (copies_winner(&provider->copies))
         diagnose(doctor, FAULT, id, provider->name, fix_prefer(doctor, remedy->path, &provider->copies),
-                 "%s; it wins over %s", gap->sentence, describe_file(doctor, remedy->path));
+                 "%s; it wins over %s", unresolved->sentence, describe_file(doctor, remedy->path));
     else
         diagnose(doctor, FAULT, id, provider->name, fix_reach(doctor, remedy), "%s; it is at %s, but %s",
-                 gap->sentence, describe_file(doctor, remedy->path), why_missed(doctor, gap));
+                 unresolved->sentence, describe_file(doctor, remedy->path), why_missed(doctor, unresolved));
 }
 
-static void report_other_gap(struct doctor *doctor, const struct gap *gap, const char *id)
+static void report_other_import(struct doctor *doctor, const struct unresolved *unresolved, const char *id)
 {
-    const struct module *module = gap->provider ? gap->provider : gap->importer;
+    const struct module *module = unresolved->provider ? unresolved->provider : unresolved->importer;
     const struct copies *copies = &module->copies;
     const struct copy *winner = copies_winner(copies);
     bool shadows = winner && winner != &copies->items[copies->count - 1];
     /* A delay-loaded DLL may never be called. */
-    enum severity severity = gap->late && !module_file(doctor, gap->importer) ? WARNING : FAULT;
+    enum severity severity = unresolved->late && !module_file(doctor, unresolved->importer) ? WARNING : FAULT;
     diagnose(doctor, severity, id, module->name,
              shadows ? fix_remove(doctor, copies) : fix_system_library(doctor, module->name), "%s",
-             gap->sentence);
+             unresolved->sentence);
 }
 
-void report_gap(struct doctor *doctor, const struct gap *gap)
+void report_unresolved(struct doctor *doctor, const struct unresolved *unresolved)
 {
-    static const char *const ids[] = {[GAP_FILE] = "missing-library",
-                                      [GAP_UNUSABLE] = "unusable-library",
-                                      [GAP_VERSION] = "missing-version",
-                                      [GAP_SYMBOL] = "missing-symbol"};
-    const char *name = gap->provider ? gap->provider->name : "";
+    static const char *const ids[] = {[UNRESOLVED_FILE] = "missing-library",
+                                      [UNRESOLVED_UNUSABLE] = "unusable-library",
+                                      [UNRESOLVED_VERSION] = "missing-version",
+                                      [UNRESOLVED_SYMBOL] = "missing-symbol"};
+    const char *name = unresolved->provider ? unresolved->provider->name : "";
     if (doctor->loader.python_order && text_match_nocase("python3*.dll", name))
         return; /* the interpreter has it loaded */
-    if (gap->provider && gap->provider->rule == RULE_PRELOAD)
-        diagnose(doctor, FAULT, ids[gap->kind], name, fix_set(doctor, "LD_PRELOAD", NULL), "%s",
-                 gap->sentence);
-    else if (gap->provider && names_of_library(doctor->arena, doctor->loader.catalog, name).count > 0)
-        report_cuda_gap(doctor, gap, ids[gap->kind]);
+    if (unresolved->provider && unresolved->provider->rule == RULE_PRELOAD)
+        diagnose(doctor, FAULT, ids[unresolved->kind], name, fix_set(doctor, "LD_PRELOAD", NULL), "%s",
+                 unresolved->sentence);
+    else if (unresolved->provider && names_of_library(doctor->arena, doctor->loader.catalog, name).count > 0)
+        report_cuda_import(doctor, unresolved, ids[unresolved->kind]);
     else
-        report_other_gap(doctor, gap, ids[gap->kind]);
+        report_other_import(doctor, unresolved, ids[unresolved->kind]);
 }
 
 /* ---- Mixtures ---- */
@@ -191,28 +192,30 @@ static const char *fix_mixture(struct doctor *doctor, const struct cuda_file *fi
     return fix_afresh(doctor, file->name, file);
 }
 
-/* The parts of one component work only with each other. */
-static void check_part(struct doctor *doctor, const struct cuda_file *file, const char *name,
-                       const struct copies *copies)
+/* libcudnn.so.9 of 9.1 does not work with libcudnn_ops.so.9 of 9.10: a component's libraries must agree. */
+static void check_sibling(struct doctor *doctor, const struct cuda_file *file, const char *name,
+                          const struct copies *copies)
 {
     const struct copy *winner = copies_winner(copies);
-    const struct cuda_file *part = winner ? inventory_file(&doctor->inventory, winner->image->path) : NULL;
-    if (!part || !same_component(file, part) || same_folder(doctor, file, part))
+    const struct cuda_file *sibling = winner ? inventory_file(&doctor->inventory, winner->image->path) : NULL;
+    if (!sibling || !same_component(file, sibling) || same_folder(doctor, file, sibling))
         return;
-    struct version own = version_of(file->version), other = version_of(part->version);
-    bool known = own.count && other.count, sure = known && !part->library->optional;
+    struct version own = version_of(file->version), other = version_of(sibling->version);
+    bool known = own.count && other.count, sure = known && !sibling->library->optional;
     if (known && version_compare_parts(&own, &other, MIN_OF(own.count, other.count)) == 0)
         return;
-    bool stray = part->library->optional && !companion(doctor, file, name);
-    diagnose(doctor, sure ? FAULT : WARNING, "mixed-parts", part->path,
+    bool stray = sibling->library->optional && !companion(doctor, file, name);
+    diagnose(doctor, sure ? FAULT : WARNING, "mixed-parts", sibling->path,
              stray ? fix_remove(doctor, copies) : fix_mixture(doctor, file, name, copies),
              "%s %s its part %s, found by %s", describe_file(doctor, file->path),
-             stray ? "may open as" : "gets as", describe_file(doctor, part->path), rule_name(winner->rule));
+             stray ? "may open as" : "gets as", describe_file(doctor, sibling->path),
+             rule_name(winner->rule));
 }
 
-/* cuDNN tries to open parts that its own package may lack, and takes whichever the search turns up. */
-static void check_optional_parts(struct doctor *doctor, const struct module *module,
-                                 const struct cuda_file *file)
+/* cuDNN tries to open late libraries that its own package may lack, and takes whichever the search turns up.
+ */
+static void check_optional_siblings(struct doctor *doctor, const struct module *module,
+                                    const struct cuda_file *file)
 {
     struct strings names = {0};
     vec_each (installation, &doctor->inventory.installations)
@@ -224,7 +227,7 @@ static void check_optional_parts(struct doctor *doctor, const struct module *mod
         }
     vec_each (name, &names) {
         struct copies copies = loader_search(&doctor->loader, *name, &module->link, true);
-        check_part(doctor, file, *name, &copies);
+        check_sibling(doctor, file, *name, &copies);
     }
 }
 
@@ -257,10 +260,10 @@ static void check_major(struct doctor *doctor, const struct module *module, cons
              rule_name(module->rule));
 }
 
-static bool has_gap(const struct closure *closure, const struct module *provider)
+static bool is_unresolved(const struct closure *closure, const struct module *provider)
 {
-    vec_each (gap, &closure->gaps)
-        if (gap->provider == provider)
+    vec_each (unresolved, &closure->unresolved)
+        if (unresolved->provider == provider)
             return true;
     return false;
 }
@@ -268,10 +271,10 @@ static bool has_gap(const struct closure *closure, const struct module *provider
 static void check_company(struct doctor *doctor, const struct closure *closure, const struct cuda_file *file)
 {
     vec_each (other, &closure->modules) {
-        if (has_gap(closure, *other))
+        if (is_unresolved(closure, *other))
             continue;
         if (component_library(file->variant, doctor->loader.platform, (*other)->name))
-            check_part(doctor, file, (*other)->name, &(*other)->copies);
+            check_sibling(doctor, file, (*other)->name, &(*other)->copies);
         check_release(doctor, file, *other);
     }
 }
@@ -306,8 +309,8 @@ static bool leads_component(struct doctor *doctor, const struct module *module, 
 
 void check_closure(struct doctor *doctor, const struct closure *closure)
 {
-    vec_each (gap, &closure->gaps)
-        report_gap(doctor, gap);
+    vec_each (unresolved, &closure->unresolved)
+        report_unresolved(doctor, unresolved);
     vec_each (module, &closure->modules) {
         const struct cuda_file *file = module_file(doctor, *module);
         if (!leads_component(doctor, *module, file))
@@ -315,7 +318,7 @@ void check_closure(struct doctor *doctor, const struct closure *closure)
         check_major(doctor, *module, file);
         check_hidden_wheels(doctor, *module);
         check_company(doctor, closure, file);
-        check_optional_parts(doctor, *module, file);
+        check_optional_siblings(doctor, *module, file);
         check_support(doctor, file);
         if (text_equal(file->variant->name, "nvrtc"))
             check_headers(doctor, file);
@@ -337,9 +340,9 @@ static void check_overruled_imports(struct doctor *doctor, const struct cuda_fil
     struct closure closure = {0};
     struct error ignored;
     if (closure_of(&doctor->loader, file->path, &closure, &ignored) == 0)
-        vec_each (gap, &closure.gaps)
-            if (is_overruled(gap->provider))
-                report_gap(doctor, gap);
+        vec_each (unresolved, &closure.unresolved)
+            if (is_overruled(unresolved->provider))
+                report_unresolved(doctor, unresolved);
 }
 
 void check_shadowing(struct doctor *doctor, const struct cuda_installation *installation)

@@ -28,15 +28,15 @@ void check_application(struct doctor *doctor, const char *folder, const char *pr
 
 void check_driver(struct doctor *doctor);
 /* Whether the driver that a program would load is a real one, and the right one. */
-void check_driver_choice(struct doctor *doctor, const struct choice *choice);
+void check_driver_lookup(struct doctor *doctor, const struct lookup *lookup);
 /* Whether the driver and the GPUs can run a library that is in use. */
 void check_support(struct doctor *doctor, const struct cuda_file *file);
 
 /* ---- check_loads.c ---- */
 
 /* Adds to the closure what CUDA's libraries open at run time. */
-void open_late_parts(struct doctor *doctor, struct closure *closure);
-void report_gap(struct doctor *doctor, const struct gap *gap);
+void open_late_libraries(struct doctor *doctor, struct closure *closure);
+void report_unresolved(struct doctor *doctor, const struct unresolved *unresolved);
 void check_closure(struct doctor *doctor, const struct closure *closure);
 /* Whether the libraries of a Python environment lose to others. */
 void check_shadowing(struct doctor *doctor, const struct cuda_installation *installation);

@@ -10,7 +10,7 @@ void diagnose(struct doctor *doctor, enum severity severity, const char *id, con
               const char *fix, const char *format, ...)
 {
     struct arena *arena = doctor->arena;
-    if (map_add(arena, &doctor->said, arena_printf(arena, "%s %s", id, about), id))
+    if (map_add(arena, &doctor->reported, arena_printf(arena, "%s %s", id, about), id))
         return;
     char text[8 * KIB];
     va_list arguments;
@@ -18,7 +18,7 @@ void diagnose(struct doctor *doctor, enum severity severity, const char *id, con
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
     *vec_add(arena, &doctor->findings) =
-        (struct finding){id, severity == FAULT, arena_copy(arena, text), fix};
+        (struct finding){.id = id, .fault = severity == FAULT, .text = arena_copy(arena, text), .fix = fix};
 }
 
 bool doctor_found_fault(const struct doctor *doctor)
@@ -46,21 +46,21 @@ const struct cuda_file *module_file(struct doctor *doctor, const struct module *
     return module && module->link.image ? inventory_file(&doctor->inventory, module->link.image->path) : NULL;
 }
 
-static struct choice *add_choice(struct doctor *doctor, struct choices *choices, const char *name,
+static struct lookup *add_lookup(struct doctor *doctor, struct lookups *lookups, const char *name,
                                  struct copies copies)
 {
-    struct choice *choice = vec_add(doctor->arena, choices);
+    struct lookup *lookup = vec_add(doctor->arena, lookups);
     const struct copy *winner = copies_winner(&copies);
-    *choice = (struct choice){
+    *lookup = (struct lookup){
         .name = name, .copies = copies, .winner = winner && !winner->image->defect ? winner : NULL};
-    choice->cuda = loader_is_driver(&doctor->loader, name) ||
+    lookup->cuda = loader_is_driver(&doctor->loader, name) ||
                    names_of_library(doctor->arena, doctor->loader.catalog, path_name(name)).count > 0;
-    return choice;
+    return lookup;
 }
 
-static struct choice *choose_by_name(struct doctor *doctor, struct choices *choices, const char *name)
+static struct lookup *look_up_name(struct doctor *doctor, struct lookups *lookups, const char *name)
 {
-    return add_choice(doctor, choices, name, loader_search(&doctor->loader, name, NULL, true));
+    return add_lookup(doctor, lookups, name, loader_search(&doctor->loader, name, NULL, true));
 }
 
 /* ---- The driver and the GPUs ---- */
@@ -73,7 +73,7 @@ static void examine_driver(struct doctor *doctor, double seconds)
     struct strings names =
         text_split(arena, windows ? "nvcuda.dll nvml.dll" : "libcuda.so.1 libcuda.so libnvidia-ml.so.1", " ");
     vec_each (name, &names)
-        choose_by_name(doctor, &doctor->driver, *name);
+        look_up_name(doctor, &doctor->driver, *name);
 
     const char *wsl = path_parent(arena, WSL_DRIVER);
     if (!windows && (os_stat(wsl, NULL) == OS_FOLDER || os_getenv(arena, "WSL_DISTRO_NAME")))
@@ -88,33 +88,33 @@ static void examine_driver(struct doctor *doctor, double seconds)
 
 /* ---- With no subject: what any program gets ---- */
 
-static void choose_every_library(struct doctor *doctor)
+static void look_up_every_library(struct doctor *doctor)
 {
     struct strings names = {0};
     vec_each (installation, &doctor->inventory.installations)
         vec_each (file, &(*installation)->files)
             strings_add_once(doctor->arena, &names, (*file)->name);
     vec_each (name, &names)
-        choose_by_name(doctor, &doctor->libraries, *name);
+        look_up_name(doctor, &doctor->libraries, *name);
 }
 
 static void check_libraries_by_name(struct doctor *doctor)
 {
     struct closure closure = {0};
     const struct module *program = closure_of_nothing(&doctor->loader, &closure);
-    vec_each (choice, &doctor->libraries) {
-        const struct copy *first = copies_winner(&choice->copies);
+    vec_each (lookup, &doctor->libraries) {
+        const struct copy *first = copies_winner(&lookup->copies);
         const struct cuda_file *file = first ? inventory_file(&doctor->inventory, first->image->path) : NULL;
         if (file && cuda_file_is_main(file))
-            closure_open(&closure, program, choice->name);
+            closure_open(&closure, program, lookup->name);
     }
-    open_late_parts(doctor, &closure);
+    open_late_libraries(doctor, &closure);
     check_closure(doctor, &closure);
 }
 
 static void examine_machine(struct doctor *doctor)
 {
-    choose_every_library(doctor);
+    look_up_every_library(doctor);
     check_libraries_by_name(doctor);
     /* By index, as a check may come upon another installation. */
     for (size_t i = 0; i < doctor->inventory.installations.count; i++) {
@@ -130,7 +130,7 @@ static void examine_machine(struct doctor *doctor)
     check_lost_files(doctor);
 }
 
-/* ---- With one ---- */
+/* ---- With a subject: what that file gets ---- */
 
 const struct cuda_major *major_asked_for(const struct doctor *doctor, const struct closure *closure)
 {
@@ -142,13 +142,13 @@ const struct cuda_major *major_asked_for(const struct doctor *doctor, const stru
     return NULL;
 }
 
-static void choose_by_module(struct doctor *doctor, const struct module *module)
+static void look_up_module(struct doctor *doctor, const struct module *module)
 {
-    struct choice *choice = add_choice(doctor, &doctor->libraries, module->name, module->copies);
-    choice->asked_by = module->parent->name;
-    choice->assumed = module->state == MODULE_ASSUMED;
-    if (text_equal(choice->name, "libcuda.so.1"))
-        check_driver_choice(doctor, choice);
+    struct lookup *lookup = add_lookup(doctor, &doctor->libraries, module->name, module->copies);
+    lookup->asked_by = module->parent->name;
+    lookup->assumed = module->state == MODULE_ASSUMED;
+    if (text_equal(lookup->name, "libcuda.so.1"))
+        check_driver_lookup(doctor, lookup);
 }
 
 static int examine_subject(struct doctor *doctor, struct error *err)
@@ -165,10 +165,10 @@ static int examine_subject(struct doctor *doctor, struct error *err)
         return -1;
     open_named_libraries(doctor, &closure);
     doctor->major = major_asked_for(doctor, &closure);
-    open_late_parts(doctor, &closure);
+    open_late_libraries(doctor, &closure);
     vec_each (module, &closure.modules)
         if ((*module)->parent)
-            choose_by_module(doctor, *module);
+            look_up_module(doctor, *module);
     check_closure(doctor, &closure);
     return 0;
 }
@@ -188,30 +188,30 @@ static const struct platform *platform_of(struct arena *arena, const char *path,
     return binary.platform;
 }
 
-int doctor_examine(struct arena *arena, const struct consultation *asked, struct doctor *doctor,
+int doctor_examine(struct arena *arena, const struct doctor_request *request, struct doctor *doctor,
                    struct error *err)
 {
-    const char *path = asked->path;
+    const char *path = request->path;
     bool is_file = path && os_stat(path, NULL) != OS_FOLDER;
     const struct platform *platform = is_file ? platform_of(arena, path, err) : os_platform();
     if (!platform)
         return -1;
     *doctor = (struct doctor){
         .arena = arena, .inventory.loader = &doctor->loader, .subject = is_file ? path : NULL};
-    loader_init(arena, asked->catalog, platform, &doctor->loader);
+    loader_init(arena, request->catalog, platform, &doctor->loader);
     if (is_file)
         inventory_add_around(&doctor->inventory, path_parent(arena, path), "the path given");
     else
         inventory_add_root(&doctor->inventory, path, "the path given");
-    inventory_add_root(&doctor->inventory, asked->prefix, "the nearest prefix");
+    inventory_add_root(&doctor->inventory, request->prefix, "the nearest prefix");
     if (!doctor->loader.foreign) {
         inventory_search(&doctor->inventory);
-        examine_driver(doctor, asked->seconds);
+        examine_driver(doctor, request->seconds);
     }
     if (is_file)
         return examine_subject(doctor, err);
     examine_machine(doctor);
     if (path)
-        check_application(doctor, path, asked->prefix);
+        check_application(doctor, path, request->prefix);
     return 0;
 }

@@ -8,8 +8,8 @@
 #include "loader/closure.h"
 #include "os/os.h"
 
-/* What the loader makes of one name. */
-struct choice {
+/* The loader's search for one name: each copy that it meets, and the one that it takes. */
+struct lookup {
     const char *name;
     const char *asked_by; /* the file that needs it, or NULL */
     struct copies copies;
@@ -18,8 +18,8 @@ struct choice {
     bool assumed;              /* it is part of a system that cannot be seen from here */
 };
 
-struct choices {
-    struct choice *items;
+struct lookups {
+    struct lookup *items;
     size_t count, capacity;
 };
 
@@ -37,17 +37,17 @@ struct doctor {
     struct host host;
     struct os_adapters cards; /* NVIDIA's, looked for only if the driver names no GPU */
     const char *wsl;          /* under WSL, the folder in which Windows puts its driver; otherwise NULL */
-    struct choices driver;
+    struct lookups driver;
     struct inventory inventory;
     const char *subject;            /* the program or library in question, or NULL */
     const char *application;        /* the folder whose files are in question, or NULL */
     const struct cuda_major *major; /* the one that its libraries' names ask for, or NULL */
-    struct choices libraries; /* those of the subject; without one, each of CUDA's as any program gets it */
+    struct lookups libraries; /* those of the subject; without one, each of CUDA's as any program gets it */
     VEC(struct finding) findings;
-    struct map said; /* private */
+    struct map reported; /* private */
 };
 
-struct consultation {
+struct doctor_request {
     const struct catalog *catalog;
     const char *path;   /* a program, a library, a folder to look in as well, or NULL */
     const char *prefix; /* another such folder, which need not exist */
@@ -55,7 +55,7 @@ struct consultation {
 };
 
 /* Fails only if the path cannot be read. The doctor must not be moved afterwards. */
-int doctor_examine(struct arena *arena, const struct consultation *asked, struct doctor *doctor,
+int doctor_examine(struct arena *arena, const struct doctor_request *request, struct doctor *doctor,
                    struct error *err);
 bool doctor_found_fault(const struct doctor *doctor);
 /* Whether a copy of the driver's library is one that exists only to be linked against. */

@@ -7,18 +7,18 @@
 #include <string.h>
 
 /* A library whose name may belong to several majors. */
-struct sighting {
+struct found_library {
     struct cuda_file *file;
     struct matches matches;
-    const struct cuda_major *major; /* NULL while that is open */
+    const struct cuda_major *major; /* NULL if neither its name nor its wheel tells */
 };
 
-struct survey {
+struct identification {
     struct inventory *inventory;
     struct arena *arena;
     const struct place *place;
     struct records records;
-    VEC(struct sighting) sightings;
+    VEC(struct found_library) found;
     VEC(struct cuda_installation *) installations;
 };
 
@@ -41,7 +41,7 @@ static bool may_be_library(struct inventory *inventory, const char *name)
     return false;
 }
 
-struct matches library_meanings(struct inventory *inventory, const char *name)
+struct matches library_matches(struct inventory *inventory, const char *name)
 {
     const struct loader *loader = inventory->loader;
     struct matches exact = {0};
@@ -66,7 +66,7 @@ bool folder_holds_cuda(struct inventory *inventory, const char *folder)
 {
     struct strings names = folder_names(inventory->loader->arena, folder);
     vec_each (name, &names) {
-        struct matches matches = library_meanings(inventory, *name);
+        struct matches matches = library_matches(inventory, *name);
         if (is_telling(&matches))
             return true;
     }
@@ -75,110 +75,112 @@ bool folder_holds_cuda(struct inventory *inventory, const char *folder)
 
 /* ---- Finding the libraries ---- */
 
-static void sight(struct survey *survey, const char *folder, const char *name)
+static void add_library(struct identification *self, const char *folder, const char *name)
 {
-    struct loader *loader = survey->inventory->loader;
-    struct matches matches = library_meanings(survey->inventory, name);
+    struct loader *loader = self->inventory->loader;
+    struct matches matches = library_matches(self->inventory, name);
     if (matches.count == 0)
         return;
-    const char *path = path_join(survey->arena, folder, name);
-    struct cuda_file *file = arena_new(survey->arena, struct cuda_file);
+    const char *path = path_join(self->arena, folder, name);
+    struct cuda_file *file = arena_new(self->arena, struct cuda_file);
     if (os_stat(path, NULL) != OS_FILE ||
-        map_add(survey->arena, &survey->inventory->files, real_path(survey->arena, path), file))
+        map_add(self->arena, &self->inventory->files, real_path(self->arena, path), file))
         return;
-    const struct wheel_record *wheel = map_get(&survey->records.wheels, path);
-    const char *version = records_version(loader, &survey->records, matches.items[0].component->name, path);
+    const struct wheel_record *wheel = map_get(&self->records.wheels, path);
+    const char *version = records_version(loader, &self->records, matches.items[0].component->name, path);
     *file = (struct cuda_file){.name = name, .path = path, .version = version};
-    *vec_add(survey->arena, &survey->sightings) =
-        (struct sighting){file, matches, wheel ? wheel->major : matches_sole_major(&matches)};
+    *vec_add(self->arena, &self->found) = (struct found_library){
+        .file = file, .matches = matches, .major = wheel ? wheel->major : matches_sole_major(&matches)};
 }
 
-static void survey_folder(struct survey *survey, const char *folder)
+static void identify_folder(struct identification *self, const char *folder)
 {
-    struct inventory *inventory = survey->inventory;
-    folder = real_path(survey->arena, folder);
+    struct inventory *inventory = self->inventory;
+    folder = real_path(self->arena, folder);
     if (map_get(&inventory->folders, folder) || !folder_holds_cuda(inventory, folder))
         return;
-    map_add(survey->arena, &inventory->folders, folder, survey->place);
-    struct strings names = folder_names(survey->arena, folder);
+    map_add(self->arena, &inventory->folders, folder, self->place);
+    struct strings names = folder_names(self->arena, folder);
     vec_each (name, &names)
-        sight(survey, folder, *name);
+        add_library(self, folder, *name);
 }
 
 /* ---- Sorting them by major ---- */
 
-static struct cuda_installation *installation_for(struct survey *survey, const struct cuda_major *major)
+static struct cuda_installation *installation_for(struct identification *self, const struct cuda_major *major)
 {
-    vec_each (installation, &survey->installations)
+    vec_each (installation, &self->installations)
         if ((*installation)->major == major)
             return *installation;
-    struct cuda_installation *installation = arena_new(survey->arena, struct cuda_installation);
-    *installation = (struct cuda_installation){.place = survey->place, .major = major};
-    *vec_add(survey->arena, &survey->installations) = installation;
+    struct cuda_installation *installation = arena_new(self->arena, struct cuda_installation);
+    *installation = (struct cuda_installation){.place = self->place, .major = major};
+    *vec_add(self->arena, &self->installations) = installation;
     return installation;
 }
 
-static const struct cuda_major *major_of(const struct survey *survey, const char *release)
+static const struct cuda_major *major_of(const struct identification *self, const char *release)
 {
-    return catalog_major(survey->inventory->loader->catalog, version_of(release).parts[0]);
+    return catalog_major(self->inventory->loader->catalog, version_of(release).parts[0]);
 }
 
-/* An open name takes the major of the company it keeps. */
-static const struct cuda_major *likely_major(const struct survey *survey, const struct sighting *sighting)
+/* libcudnn.so.9 fits several majors, so it takes that of its place, or of a neighbour such as
+ * libcublas.so.12. */
+static const struct cuda_major *likely_major(const struct identification *self,
+                                             const struct found_library *found)
 {
-    vec_each (match, &sighting->matches) {
-        if (match->major == major_of(survey, survey->records.cuda))
+    vec_each (match, &found->matches) {
+        if (match->major == major_of(self, self->records.cuda))
             return match->major;
-        vec_each (other, &survey->sightings)
+        vec_each (other, &self->found)
             if (other->major == match->major)
                 return match->major;
     }
     return NULL;
 }
 
-static const struct match *best_meaning(const struct sighting *sighting, const struct cuda_major *major)
+static const struct match *best_match(const struct found_library *found, const struct cuda_major *major)
 {
-    struct version version = version_of(sighting->file->version);
+    struct version version = version_of(found->file->version);
     const struct match *best = NULL;
-    vec_each (match, &sighting->matches) {
+    vec_each (match, &found->matches) {
         if (major && match->major != major)
             continue;
         if (version.count && match->variant == catalog_variant(match->component, &version))
             return match;
         best = best ? best : match;
     }
-    return best ? best : sighting->matches.items;
+    return best ? best : found->matches.items;
 }
 
-static void file_under_major(struct survey *survey, const struct sighting *sighting)
+static void file_under_major(struct identification *self, const struct found_library *found)
 {
-    const struct cuda_major *major = sighting->major ? sighting->major : likely_major(survey, sighting);
-    const struct match *match = best_meaning(sighting, major);
-    struct cuda_installation *installation = installation_for(survey, major);
-    sighting->file->variant = match->variant;
-    sighting->file->library = match->library;
-    sighting->file->installation = installation;
-    *vec_add(survey->arena, &installation->files) = sighting->file;
+    const struct cuda_major *major = found->major ? found->major : likely_major(self, found);
+    const struct match *match = best_match(found, major);
+    struct cuda_installation *installation = installation_for(self, major);
+    found->file->variant = match->variant;
+    found->file->library = match->library;
+    found->file->installation = installation;
+    *vec_add(self->arena, &installation->files) = found->file;
 }
 
-static void file_header(struct survey *survey, const struct cuda_header *header)
+static void file_header(struct identification *self, const struct cuda_header *header)
 {
     struct cuda_installation *home = NULL;
     if (text_equal(header->component, "cudart"))
-        home = installation_for(survey, major_of(survey, header->version));
-    vec_each (installation, &survey->installations) {
+        home = installation_for(self, major_of(self, header->version));
+    vec_each (installation, &self->installations) {
         const struct cuda_file *file = installation_file(*installation, header->component);
         struct version version = version_of(file ? file->version : NULL), own = version_of(header->version);
         if (file && (!home || version_starts(&version, &own)) && !text_equal(header->component, "cudart"))
             home = *installation;
     }
     if (home)
-        *vec_add(survey->arena, &home->headers) = *header;
+        *vec_add(self->arena, &home->headers) = *header;
 }
 
 /* ---- Filling in versions ---- */
 
-/* A part that states no version has that of its neighbours. */
+/* A library that states no version has that of its neighbours. */
 static void share_versions(struct arena *arena, const struct cuda_installation *installation)
 {
     vec_each (file, &installation->files)
@@ -188,37 +190,38 @@ static void share_versions(struct arena *arena, const struct cuda_installation *
                 (*file)->version = (*other)->version;
 }
 
-static const char *release_of(const struct survey *survey, const struct cuda_installation *installation)
+static const char *release_of(const struct identification *self, const struct cuda_installation *installation)
 {
-    if (survey->records.cuda && major_of(survey, survey->records.cuda) == installation->major)
-        return survey->records.cuda;
+    if (self->records.cuda && major_of(self, self->records.cuda) == installation->major)
+        return self->records.cuda;
     const struct cuda_header *header = installation_header(installation, "cudart");
     if (header)
         return header->version;
     vec_each (file, &installation->files) {
         struct version release = cuda_file_release(*file);
         if (release.count)
-            return version_text(survey->arena, &release, 2);
+            return version_text(self->arena, &release, 2);
     }
     return NULL;
 }
 
-void survey_place(struct inventory *inventory, const struct place *place)
+void identify_place(struct inventory *inventory, const struct place *place)
 {
     struct arena *arena = inventory->loader->arena;
-    struct survey survey = {inventory, arena, place, records_read(inventory, place), {0}, {0}};
+    struct identification self = {
+        .inventory = inventory, .arena = arena, .place = place, .records = records_read(inventory, place)};
     struct strings folders = layout_library_folders(inventory->loader, place);
     vec_each (folder, &folders)
-        survey_folder(&survey, *folder);
-    vec_each (sighting, &survey.sightings)
-        file_under_major(&survey, sighting);
-    vec_each (header, &survey.records.headers)
-        file_header(&survey, header);
-    if (survey.records.cuda)
-        installation_for(&survey, major_of(&survey, survey.records.cuda));
-    vec_each (installation, &survey.installations) {
+        identify_folder(&self, *folder);
+    vec_each (found, &self.found)
+        file_under_major(&self, found);
+    vec_each (header, &self.records.headers)
+        file_header(&self, header);
+    if (self.records.cuda)
+        installation_for(&self, major_of(&self, self.records.cuda));
+    vec_each (installation, &self.installations) {
         share_versions(arena, *installation);
-        (*installation)->cuda = release_of(&survey, *installation);
+        (*installation)->cuda = release_of(&self, *installation);
         *vec_add(arena, &inventory->installations) = *installation;
     }
 }

@@ -4,7 +4,7 @@
 #include "doctor/inventory.h"
 #include "plan/plan.h"
 
-/* ---- layout.c: where things lie ---- */
+/* ---- known_layouts.c: where things lie ---- */
 
 /* The path itself if it cannot be resolved. */
 const char *real_path(struct arena *arena, const char *path);
@@ -14,7 +14,7 @@ struct strings layout_header_folders(const struct loader *loader, const struct p
  * named like one. */
 const char *layout_root_of(const struct loader *loader, const char *folder);
 
-/* ---- records.c: what a place says about its own versions ---- */
+/* ---- versions.c: what a place says about its own versions ---- */
 
 struct wheel_record {
     const struct cuda_major *major;
@@ -33,10 +33,10 @@ struct records records_read(struct inventory *inventory, const struct place *pla
 const char *records_version(struct loader *loader, const struct records *records, const char *component,
                             const char *path);
 
-/* ---- survey.c ---- */
+/* ---- identify.c ---- */
 
-/* The readings of a name, if it is exactly that of a library on the loader's platform. */
-struct matches library_meanings(struct inventory *inventory, const char *name);
+/* The matches of a name, if it is exactly that of a library on the loader's platform. */
+struct matches library_matches(struct inventory *inventory, const char *name);
 bool folder_holds_cuda(struct inventory *inventory, const char *folder);
 /* Adds the installations of a new place. */
-void survey_place(struct inventory *inventory, const struct place *place);
+void identify_place(struct inventory *inventory, const struct place *place);

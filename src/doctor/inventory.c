@@ -35,7 +35,7 @@ static void add_place(struct inventory *inventory, const char *root, const char 
         place = arena_new(arena, struct place);
         *place = (struct place){.kind = kind_of(arena, root), .root = root, .idle = idle};
         map_add(arena, &inventory->places, root, place);
-        survey_place(inventory, place);
+        identify_place(inventory, place);
     }
     strings_add_once(arena, &place->found_by, found_by);
 }
@@ -74,7 +74,7 @@ const struct cuda_file *inventory_file(struct inventory *inventory, const char *
 {
     struct arena *arena = inventory->loader->arena;
     const char *real = real_path(arena, path);
-    if (!map_get(&inventory->files, real) && library_meanings(inventory, path_name(path)).count > 0)
+    if (!map_get(&inventory->files, real) && library_matches(inventory, path_name(path)).count > 0)
         inventory_add_around(inventory, path_parent(arena, path), "the file's own search path");
     return map_get(&inventory->files, real);
 }

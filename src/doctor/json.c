@@ -13,25 +13,25 @@ static void add_copy(struct doctor *doctor, cJSON *object, const struct copy *co
     json_add_string(object, "version", copy ? doctor_version(doctor, copy->image->path) : NULL);
 }
 
-static const char *choice_state(const struct choice *choice)
+static const char *lookup_state(const struct lookup *lookup)
 {
-    if (choice->winner)
+    if (lookup->winner)
         return "found";
-    return choice->assumed ? "assumed" : "absent";
+    return lookup->assumed ? "assumed" : "absent";
 }
 
-static void add_choices(struct doctor *doctor, cJSON *object, const struct choices *choices)
+static void add_lookups(struct doctor *doctor, cJSON *object, const struct lookups *lookups)
 {
     cJSON *array = cJSON_AddArrayToObject(object, "libraries");
-    vec_each (choice, choices) {
+    vec_each (lookup, lookups) {
         cJSON *entry = json_append_object(array);
-        json_add_string(entry, "name", choice->name);
-        json_add_string(entry, "state", choice_state(choice));
-        json_add_string(entry, "asked_by", choice->asked_by);
-        add_copy(doctor, entry, choice->winner);
+        json_add_string(entry, "name", lookup->name);
+        json_add_string(entry, "state", lookup_state(lookup));
+        json_add_string(entry, "asked_by", lookup->asked_by);
+        add_copy(doctor, entry, lookup->winner);
         cJSON *shadows = cJSON_AddArrayToObject(entry, "shadows");
-        vec_each (copy, &choice->copies)
-            if (choice->winner && copy > choice->winner && !copy->image->passed_over)
+        vec_each (copy, &lookup->copies)
+            if (lookup->winner && copy > lookup->winner && !copy->image->passed_over)
                 add_copy(doctor, json_append_object(shadows), copy);
     }
 }
@@ -50,7 +50,7 @@ static void add_driver(struct doctor *doctor, cJSON *document)
     add_version(doctor->arena, driver, "cuda", &host->target.driver_cuda);
     json_add_string(driver, "problem", host->problem);
     cJSON_AddBoolToObject(driver, "wsl", doctor->wsl != NULL);
-    add_choices(doctor, driver, &doctor->driver);
+    add_lookups(doctor, driver, &doctor->driver);
 }
 
 static void add_gpus(const struct doctor *doctor, cJSON *document)
@@ -69,7 +69,7 @@ static void add_gpus(const struct doctor *doctor, cJSON *document)
     }
 }
 
-static cJSON *add_part(cJSON *array, const char *component, const char *path, const char *version)
+static cJSON *add_file(cJSON *array, const char *component, const char *path, const char *version)
 {
     cJSON *entry = json_append_object(array);
     json_add_string(entry, "component", component);
@@ -88,12 +88,12 @@ static void add_installation(struct arena *arena, cJSON *entry, const struct cud
     json_add_strings(entry, "lacks", &lacks);
     cJSON *libraries = cJSON_AddArrayToObject(entry, "libraries");
     vec_each (file, &installation->files) {
-        cJSON *library = add_part(libraries, (*file)->variant->name, (*file)->path, (*file)->version);
+        cJSON *library = add_file(libraries, (*file)->variant->name, (*file)->path, (*file)->version);
         cJSON_AddBoolToObject(library, "required", cuda_file_is_required(*file));
     }
     cJSON *headers = cJSON_AddArrayToObject(entry, "headers");
     vec_each (header, &installation->headers)
-        add_part(headers, header->component, header->path, header->version);
+        add_file(headers, header->component, header->path, header->version);
 }
 
 cJSON *doctor_to_json(struct doctor *doctor)
@@ -104,7 +104,7 @@ cJSON *doctor_to_json(struct doctor *doctor)
     json_add_string(document, "subject", doctor->subject);
     add_driver(doctor, document);
     add_gpus(doctor, document);
-    add_choices(doctor, document, &doctor->libraries);
+    add_lookups(doctor, document, &doctor->libraries);
     cJSON *installations = cJSON_AddArrayToObject(document, "installations");
     vec_each (installation, &doctor->inventory.installations)
         add_installation(doctor->arena, json_append_object(installations), *installation);

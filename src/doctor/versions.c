@@ -65,7 +65,8 @@ static void read_headers(struct inventory *inventory, const char *folder, struct
         const char *version = header_version(arena, kind, read_text(arena, folder, kind->file));
         const char *path = version ? real_path(arena, path_join(arena, folder, kind->file)) : NULL;
         if (path && !map_add(arena, &inventory->headers, path, path))
-            *vec_add(arena, &records->headers) = (struct cuda_header){kind->component, path, version};
+            *vec_add(arena, &records->headers) =
+                (struct cuda_header){.component = kind->component, .path = path, .version = version};
     }
 }
 
@@ -96,7 +97,7 @@ static void read_wheel(struct inventory *inventory, const struct place *place, c
     struct strings lines = text_split(arena, read_text(arena, folder, "RECORD"), "\r\n");
     vec_each (line, &lines) {
         const char *path = path_join(arena, place->root, arena_slice(arena, *line, strcspn(*line, ",")));
-        struct matches matches = library_meanings(inventory, path_name(path));
+        struct matches matches = library_matches(inventory, path_name(path));
         if (matches.count == 0)
             continue;
         map_add(arena, &records->wheels, real_path(arena, path), wheel);

@@ -26,7 +26,7 @@ static bool is_late(const struct module *module)
     return module && (module->link.late || is_late(module->parent));
 }
 
-/* ---- Gaps ---- */
+/* ---- Unresolved imports ---- */
 
 static const char *verb(bool late)
 {
@@ -44,22 +44,24 @@ static void put_subject(struct buf *text, const struct module *module)
     }
 }
 
-static void add_gap(struct closure *closure, struct gap gap, const char *predicate)
+static void add_unresolved(struct closure *closure, struct unresolved unresolved, const char *predicate)
 {
     struct loader *loader = closure->loader;
-    vec_each (old, &closure->gaps)
-        if (old->importer == gap.importer && old->provider == gap.provider)
+    vec_each (old, &closure->unresolved)
+        if (old->importer == unresolved.importer && old->provider == unresolved.provider)
             return;
     struct buf text = {0};
-    put_subject(&text, gap.importer);
+    put_subject(&text, unresolved.importer);
     buf_printf(&text, " %s", predicate);
-    gap.sentence = buf_finish(&text, loader->arena);
-    gap.late = is_late(gap.importer) || is_late(gap.provider);
-    gap.fix = gap.provider ? catalog_system_fix(loader->catalog, key_of(closure, gap.provider->name)) : NULL;
-    *vec_add(loader->arena, &closure->gaps) = gap;
+    unresolved.sentence = buf_finish(&text, loader->arena);
+    unresolved.late = is_late(unresolved.importer) || is_late(unresolved.provider);
+    unresolved.fix = unresolved.provider
+                         ? catalog_system_fix(loader->catalog, key_of(closure, unresolved.provider->name))
+                         : NULL;
+    *vec_add(loader->arena, &closure->unresolved) = unresolved;
 }
 
-static void add_file_gap(struct closure *closure, const struct module *module)
+static void add_unresolved_file(struct closure *closure, const struct module *module)
 {
     struct arena *arena = closure->loader->arena;
     const struct copy *winner = copies_winner(&module->copies);
@@ -67,23 +69,25 @@ static void add_file_gap(struct closure *closure, const struct module *module)
     const char *why =
         copy ? arena_printf(arena, "but '%s' cannot be loaded: %s", copy->image->path, copy->image->defect)
              : "which was not found";
-    add_gap(
-        closure,
-        (struct gap){.kind = copy ? GAP_UNUSABLE : GAP_FILE, .importer = module->parent, .provider = module},
-        arena_printf(arena, "%s %s, %s", verb(module->link.late), module->name, why));
+    add_unresolved(closure,
+                   (struct unresolved){.kind = copy ? UNRESOLVED_UNUSABLE : UNRESOLVED_FILE,
+                                       .importer = module->parent,
+                                       .provider = module},
+                   arena_printf(arena, "%s %s, %s", verb(module->link.late), module->name, why));
 }
 
-static void add_content_gap(struct closure *closure, enum gap_kind kind, const struct module *importer,
-                            const struct module *provider, const char *what)
+static void add_unresolved_export(struct closure *closure, enum unresolved_kind kind,
+                                  const struct module *importer, const struct module *provider,
+                                  const char *what)
 {
     struct arena *arena = closure->loader->arena;
     const char *where = provider
                             ? arena_printf(arena, " from %s, but '%s' (found by %s) lacks it", provider->name,
                                            provider->link.image->path, rule_name(provider->rule))
                             : ", which no library defines";
-    add_gap(closure, (struct gap){.kind = kind, .importer = importer, .provider = provider},
-            arena_printf(arena, "needs %s %s%s", kind == GAP_VERSION ? "the version" : "the symbol", what,
-                         where));
+    add_unresolved(closure, (struct unresolved){.kind = kind, .importer = importer, .provider = provider},
+                   arena_printf(arena, "needs %s %s%s",
+                                kind == UNRESOLVED_VERSION ? "the version" : "the symbol", what, where));
 }
 
 /* ---- Files ---- */
@@ -136,7 +140,7 @@ static struct module *request(struct closure *closure, const struct module *pare
     if (module->state == MODULE_FOUND || required)
         enter(closure, module);
     if (module->state == MODULE_ABSENT && required)
-        add_file_gap(closure, module);
+        add_unresolved_file(closure, module);
     return module;
 }
 
@@ -234,7 +238,8 @@ static void check_import(struct closure *closure, const struct module *module,
     if (symbol->weak || !can_tell || (provider && defines(loader, provider, symbol)))
         return;
     if (loader->platform->windows || !any_defines(closure, symbol))
-        add_content_gap(closure, GAP_SYMBOL, module, provider, symbol_name(loader->arena, symbol));
+        add_unresolved_export(closure, UNRESOLVED_SYMBOL, module, provider,
+                              symbol_name(loader->arena, symbol));
 }
 
 /* A library that defines no versions at all only earns a warning from the loader. */
@@ -246,7 +251,7 @@ static void check_versions(struct closure *closure, const struct module *module,
     if (image && image->binary.versions.count > 0)
         vec_each (version, &need->versions)
             if (!strings_has(&image->binary.versions, *version))
-                add_content_gap(closure, GAP_VERSION, module, provider, *version);
+                add_unresolved_export(closure, UNRESOLVED_VERSION, module, provider, *version);
 }
 
 static void check_module(struct closure *closure, const struct module *module)
@@ -260,8 +265,8 @@ static void check_module(struct closure *closure, const struct module *module)
     vec_each (need, &binary->needs)
         check_versions(closure, module, need);
     if (binary_imports(arena, binary, &imports, &err) < 0)
-        add_gap(closure, (struct gap){.kind = GAP_UNUSABLE, .importer = module},
-                arena_printf(arena, "cannot be loaded: %s", error_cause(&err)));
+        add_unresolved(closure, (struct unresolved){.kind = UNRESOLVED_UNUSABLE, .importer = module},
+                       arena_printf(arena, "cannot be loaded: %s", error_cause(&err)));
     vec_each (symbol, &imports)
         check_import(closure, module, symbol);
 }

@@ -5,8 +5,8 @@
 
 enum module_state {
     MODULE_FOUND,
-    MODULE_ABSENT,  /* or unusable; a gap says which */
-    MODULE_DRIVER,  /* a library of the driver that is not here, which is no gap */
+    MODULE_ABSENT,  /* or unusable; `unresolved` says which */
+    MODULE_DRIVER,  /* a library of the driver that is not here, which does not count as unresolved */
     MODULE_ASSUMED, /* part of the system, which cannot be seen: an API set, or on a foreign platform */
 };
 
@@ -19,11 +19,11 @@ struct module {
     struct copies copies; /* all that the search met: the winner, and those that it shadows */
 };
 
-enum gap_kind { GAP_FILE, GAP_UNUSABLE, GAP_VERSION, GAP_SYMBOL };
+enum unresolved_kind { UNRESOLVED_FILE, UNRESOLVED_UNUSABLE, UNRESOLVED_VERSION, UNRESOLVED_SYMBOL };
 
-/* There is at most one for each pair of modules. */
-struct gap {
-    enum gap_kind kind;
+/* An import that the loader could not satisfy. There is at most one for each pair of modules. */
+struct unresolved {
+    enum unresolved_kind kind;
     const struct module *importer;
     const struct module *provider; /* NULL for an ELF symbol that names no library */
     bool late;                     /* the file loads, and fails when it first needs this */
@@ -35,7 +35,7 @@ struct closure {
     struct loader *loader;
     bool plug_in; /* the program that loads it may define its symbols, as Python does for an extension */
     VEC(struct module *) modules; /* in load order, the file itself first */
-    VEC(struct gap) gaps;
+    VEC(struct unresolved) unresolved;
     /* Private. */
     struct map by_name;
     size_t walked;

@@ -203,21 +203,21 @@ static void try_own_path(struct search *search, const char *list, const struct r
 static void search_linux(struct search *search, const struct requester *requester)
 {
     const struct loader *loader = search->loader;
-    const struct binary *asker = requester ? &requester->image->binary : &(struct binary){0};
+    const struct binary *importer = requester ? &requester->image->binary : &(struct binary){0};
     const struct requester *first = NULL;
     /* DT_RPATH is inherited and DT_RUNPATH is not. A file that has the second switches off the first. */
     for (const struct requester *at = requester; at; first = at, at = at->parent)
-        if (!asker->runpath && !at->image->binary.runpath)
+        if (!importer->runpath && !at->image->binary.runpath)
             try_own_path(search, at->image->binary.rpath, at, RULE_RPATH);
     vec_each (folder, &loader->path)
         try_folder(search, expand(loader, *folder, first), RULE_LD_LIBRARY_PATH);
-    try_own_path(search, asker->runpath, requester, RULE_RUNPATH);
+    try_own_path(search, importer->runpath, requester, RULE_RUNPATH);
     vec_each (entry, &loader->cache)
         if (text_equal(entry->name, search->name) &&
-            !(asker->no_default_folders &&
+            !(importer->no_default_folders &&
               strings_has(&loader->system, path_parent(loader->arena, entry->path))))
             try_path(search, entry->path, RULE_CACHE);
-    if (!asker->no_default_folders)
+    if (!importer->no_default_folders)
         try_folders(search, &loader->system, RULE_SYSTEM_FOLDER);
 }
 

@@ -6,10 +6,10 @@
 int ops_read_application(const struct session *session, const char *path, const struct platform *platform,
                          struct application *application, struct error *err)
 {
-    struct part_search search = {.arena = session->arena,
-                                 .catalog = session->catalog,
-                                 .events = session->events,
-                                 .receipt_name = RECEIPT_NAME};
+    struct app_scan search = {.arena = session->arena,
+                              .catalog = session->catalog,
+                              .events = session->events,
+                              .receipt_name = RECEIPT_NAME};
     events_phase(session->events, "reading the application");
     int status =
         application_read(&search, path_with_slashes(session->arena, path), platform, application, err);
@@ -34,7 +34,7 @@ static int read_needs(const struct session *session, const char *path, const str
 {
     if (ops_read_application(session, path, platform, application, err) < 0)
         return -1;
-    if (platform && platform != application->platform && application->parts.count) {
+    if (platform && platform != application->platform && application->binaries.count) {
         error_format(err, ERROR_FAILED, "'%s' is for %s, not %s", path, application->platform->name,
                      platform->name);
         return error_hint(err,

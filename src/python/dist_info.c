@@ -34,7 +34,7 @@ static bool range_reaches(struct arena *arena, const char *range, const struct c
            range_holds(range, &(struct version){.parts = {major->number}, .count = 1});
 }
 
-/* The extras of the release's wheel are named after components. */
+/* The extras of the release's wheel are named after components, as in cuda-toolkit[cublas]. */
 static struct matches matches_of_extra(const struct reader *reader, const char *extra, const char *releases)
 {
     struct matches matches = {0};
@@ -46,11 +46,10 @@ static struct matches matches_of_extra(const struct reader *reader, const char *
     return matches;
 }
 
-static void declare(const struct reader *reader, struct distribution *package, struct declaration declaration)
+static void declare(const struct reader *reader, struct distribution *package, struct requires_dist declared)
 {
-    if (declaration.matches.count &&
-        component_runs_on(declaration.matches.items[0].component, reader->platform))
-        *vec_add(reader->arena, &package->declarations) = declaration;
+    if (declared.matches.count && component_runs_on(declared.matches.items[0].component, reader->platform))
+        *vec_add(reader->arena, &package->cuda_requires) = declared;
 }
 
 static void read_requirement(const struct reader *reader, const struct project_requirement *requirement,
@@ -61,11 +60,16 @@ static void read_requirement(const struct reader *reader, const struct project_r
     if (!optional)
         strings_add(reader->arena, &package->required, requirement->project);
     declare(reader, package,
-            (struct declaration){matches_of_project(reader, requirement->project), range, NULL, optional});
+            (struct requires_dist){.matches = matches_of_project(reader, requirement->project),
+                                   .range = range,
+                                   .optional = optional});
     if (text_equal(requirement->project, reader->catalog->release_wheel))
         vec_each (extra, &requirement->extras)
             declare(reader, package,
-                    (struct declaration){matches_of_extra(reader, *extra, range), "", range, optional});
+                    (struct requires_dist){.matches = matches_of_extra(reader, *extra, range),
+                                           .range = "",
+                                           .releases = range,
+                                           .optional = optional});
 }
 
 static int read_metadata(const struct reader *reader, struct distribution *package, struct error *err)
@@ -80,7 +84,7 @@ static int read_metadata(const struct reader *reader, struct distribution *packa
     return 0;
 }
 
-/* The last digit is the minor. */
+/* "2.7.0+cu128" was built for 12.8. */
 static struct version release_in_label(const char *version)
 {
     const char *label = strstr(version, "+cu");
@@ -98,13 +102,13 @@ static struct distribution name_package(const struct reader *reader, const char 
     struct distribution package = {.folder = folder,
                                    .project = names_project(reader->arena, words.count ? words.items[0] : ""),
                                    .version = words.count > 1 ? words.items[1] : ""};
-    package.is = matches_of_project(reader, package.project);
+    package.matches = matches_of_project(reader, package.project);
     package.is_release = text_equal(package.project, reader->catalog->release_wheel);
     package.built_for = release_in_label(package.version);
     return package;
 }
 
-/* Without a record its files have no owner, and speak for themselves. */
+/* Without a RECORD, the package's files are treated as if they belonged to no package. */
 static void read_record(struct arena *arena, struct distribution *package, struct map *owners)
 {
     struct error ignored;
@@ -118,29 +122,29 @@ static void read_record(struct arena *arena, struct distribution *package, struc
         package->compiled |= text_ends(path, ".so") || text_match("*.so.*", path_name(path)) ||
                              text_ends(path, ".pyd") || text_ends(path, ".dll");
         const char *include = strstr(path + strlen(site), "/include/");
-        if (package->is.count && !package->headers && include && text_ends(path, ".h"))
+        if (package->matches.count && !package->headers && include && text_ends(path, ".h"))
             package->headers = arena_slice(arena, path, (size_t)(include - path) + strlen("/include"));
     }
 }
 
-static bool insists_on_cuda(const struct distribution *package)
+static bool requires_cuda_firmly(const struct distribution *package)
 {
-    vec_each (declaration, &package->declarations)
-        if (!declaration->optional)
+    vec_each (declared, &package->cuda_requires)
+        if (!declared->optional)
             return true;
     return false;
 }
 
 static void relate(const struct distributions *distributions, struct distribution *package)
 {
-    package->served = insists_on_cuda(package);
+    package->loads_cuda_wheels = requires_cuda_firmly(package);
     vec_each (other, &distributions->all) {
-        if (other == package || !other->declarations.count)
+        if (other == package || !other->cuda_requires.count)
             continue;
         bool below = strings_has(&other->required, package->project);
-        package->spoken_for |= below;
-        package->served |=
-            (below || strings_has(&package->required, other->project)) && insists_on_cuda(other);
+        package->under_cuda_package |= below;
+        package->loads_cuda_wheels |=
+            (below || strings_has(&package->required, other->project)) && requires_cuda_firmly(other);
     }
 }
 
@@ -148,20 +152,20 @@ struct distributions distributions_read(struct arena *arena, const struct catalo
                                         const struct strings *folders, const struct platform *platform,
                                         const struct events *events)
 {
-    struct reader reader = {arena, catalog, platform};
+    struct reader reader = {.arena = arena, .catalog = catalog, .platform = platform};
     struct distributions distributions = {0};
     struct error err;
     vec_each (folder, folders) {
         struct distribution package = name_package(&reader, *folder);
-        if (!package.is.count && !package.is_release && read_metadata(&reader, &package, &err) < 0)
+        if (!package.matches.count && !package.is_release && read_metadata(&reader, &package, &err) < 0)
             events_say(events, EVENT_WARNING, "passing over the metadata of %s: %s", package.project,
                        error_cause(&err));
         *vec_add(arena, &distributions.all) = package;
     }
     vec_each (package, &distributions.all) {
         relate(&distributions, package);
-        if (package->is.count || package->declarations.count || package->spoken_for || package->served ||
-            package->built_for.count)
+        if (package->matches.count || package->cuda_requires.count || package->under_cuda_package ||
+            package->loads_cuda_wheels || package->built_for.count)
             read_record(arena, package, &distributions.owners);
     }
     return distributions;

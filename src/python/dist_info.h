@@ -5,8 +5,8 @@
 #include "base/map.h"
 #include "catalog/names.h"
 
-/* A requirement on one of CUDA's components. */
-struct declaration {
+/* A Requires-Dist line that names one of CUDA's components: "nvidia-cublas-cu12==12.8.4.1". */
+struct requires_dist {
     struct matches matches;
     const char *range;    /* of the component's versions; empty for any */
     const char *releases; /* of CUDA's, if it came through the release's own wheel; otherwise NULL */
@@ -16,13 +16,17 @@ struct declaration {
 struct distribution {
     const char *folder; /* its .dist-info */
     const char *project, *version;
-    struct matches is;        /* if it is one of NVIDIA's wheels */
+    struct matches matches;   /* if it is one of NVIDIA's wheels */
     bool is_release;          /* it is the wheel that describes a release */
     struct version built_for; /* 12.8, from a version such as "2.7.0+cu128" */
-    VEC(struct declaration) declarations;
-    bool compiled;   /* it has a library or an extension module */
-    bool spoken_for; /* a package with declarations requires it, and so speaks for it */
-    bool served;     /* it, or a neighbour in the requirements, insists on CUDA wheels and so loads them */
+    VEC(struct requires_dist) cuda_requires;
+    bool compiled; /* it has a library or an extension module */
+    /* A package that lists its CUDA wheels requires this one, as torch requires triton. That list is trusted
+     * over the library names in this one's strings. */
+    bool under_cuda_package;
+    /* It firmly requires CUDA wheels, as torch does, or requires or is required by such a package. It then
+     * loads those wheels itself, wherever the loader would look. */
+    bool loads_cuda_wheels;
     const char *headers;     /* the include folder of one of NVIDIA's wheels, or NULL */
     struct strings required; /* private: the projects that it cannot do without */
 };

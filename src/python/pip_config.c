@@ -136,7 +136,8 @@ const char *pip_default_index(struct arena *arena)
         struct os_result result;
         struct error ignored;
         const char *url;
-        if (os_run(arena, &(struct os_command){launchers[i], wide, 1}, PIP_SECONDS, &result, &ignored) == 0 &&
+        if (os_run(arena, &(struct os_command){.argv = launchers[i], .variables = wide, .variable_count = 1},
+                   PIP_SECONDS, &result, &ignored) == 0 &&
             (url = index_in_help(arena, result.output)))
             return url;
     }

@@ -13,7 +13,7 @@ struct judge {
     const char *folder; /* of the prefix's libraries, or NULL */
     struct loader loader;
     struct application_verdict verdict;
-    struct map said, listed; /* by the library's name */
+    struct map reported, listed; /* by the library's name */
 };
 
 static bool is_cuda(const struct judge *self, const char *name)
@@ -23,33 +23,37 @@ static bool is_cuda(const struct judge *self, const char *name)
 
 static void add_problem(struct judge *self, const char *about, struct application_problem problem)
 {
-    if (!map_add(self->arena, &self->said, arena_printf(self->arena, "%d %s", problem.fatal, about), about))
+    if (!map_add(self->arena, &self->reported, arena_printf(self->arena, "%d %s", problem.fatal, about),
+                 about))
         *vec_add(self->arena, &self->verdict.problems) = problem;
     self->verdict.ok &= !problem.fatal;
 }
 
-static void add_gap(struct judge *self, const struct gap *gap, bool fatal)
+static void add_unresolved(struct judge *self, const struct unresolved *unresolved, bool fatal)
 {
-    const char *name = gap->provider ? gap->provider->name : gap->sentence;
-    const struct part *own = gap->kind == GAP_FILE ? reach_own_copy(self->application, name) : NULL;
-    struct application_problem problem = {fatal, gap->sentence, gap->fix};
+    const char *name = unresolved->provider ? unresolved->provider->name : unresolved->sentence;
+    const struct app_binary *own =
+        unresolved->kind == UNRESOLVED_FILE ? load_check_own_copy(self->application, name) : NULL;
+    struct application_problem problem = {
+        .fatal = fatal, .text = unresolved->sentence, .fix = unresolved->fix};
     if (own) {
         name = path_parent(self->arena, own->path);
         problem.text = arena_printf(self->arena, "%s; the application has it where the loader does not look",
-                                    gap->sentence);
+                                    unresolved->sentence);
         problem.fix =
             arena_printf(self->arena, "%sadd '%s' to %s", fatal ? "" : "unless it loads that first, ", name,
                          self->loader.platform->windows ? "PATH" : "LD_LIBRARY_PATH");
     } else if (is_cuda(self, name)) {
-        problem.fix = gap->kind == GAP_FILE ? INSTALL_FIX : "install with the same --for, and --upgrade";
+        problem.fix =
+            unresolved->kind == UNRESOLVED_FILE ? INSTALL_FIX : "install with the same --for, and --upgrade";
     }
     add_problem(self, name, problem);
 }
 
 static bool is_own(const struct judge *self, const char *path)
 {
-    vec_each (part, &self->application->parts)
-        if (os_same_file(part->path, path))
+    vec_each (binary, &self->application->binaries)
+        if (os_same_file(binary->path, path))
             return true;
     return false;
 }
@@ -57,7 +61,7 @@ static bool is_own(const struct judge *self, const char *path)
 static void check_origin(struct judge *self, const struct module *module)
 {
     const char *path = module->link.image->path, *rule = rule_name(module->rule), *text = NULL;
-    const struct part *own = reach_own_copy(self->application, module->name);
+    const struct app_binary *own = load_check_own_copy(self->application, module->name);
     if (own && !is_own(self, path))
         text = arena_printf(self->arena, "'%s', found by %s, shadows the application's own '%s'", path, rule,
                             own->path);
@@ -68,66 +72,75 @@ static void check_origin(struct judge *self, const struct module *module)
         add_problem(self, path_parent(self->arena, path), (struct application_problem){.text = text});
 }
 
-static void list_library(struct judge *self, const struct module *module, const char *asker)
+static void list_library(struct judge *self, const struct module *module, const char *required_by)
 {
     if (map_add(self->arena, &self->listed, module->name, module))
         return;
     *vec_add(self->arena, &self->verdict.libraries) =
-        (struct resolution){module->name, asker, module->link.image ? module->link.image->path : NULL};
+        (struct resolution){.name = module->name,
+                            .required_by = required_by,
+                            .path = module->link.image ? module->link.image->path : NULL};
     if (module->link.image)
         check_origin(self, module);
 }
 
-/* A package may load its own copy before the loader comes to look, and does if it requires that wheel. */
-static bool is_loaded_first(const struct judge *self, const struct reach *reach, const struct module *module)
+/* torch loads its cuBLAS wheel by path before anything links it, so the system's copy, or the lack of one,
+ * does not matter. */
+static bool is_loaded_first(const struct judge *self, const struct load_check *check,
+                            const struct module *module)
 {
-    return reach_own_copy(self->application, module->name) &&
+    return load_check_own_copy(self->application, module->name) &&
            (!module->link.image ||
-            (reach->served && (module->rule == RULE_CACHE || module->rule == RULE_SYSTEM_FOLDER)));
+            (check->loads_cuda_wheels && (module->rule == RULE_CACHE || module->rule == RULE_SYSTEM_FOLDER)));
 }
 
-static void judge_file(struct judge *self, const struct reach *reach)
+static void judge_file(struct judge *self, const struct load_check *check)
 {
-    vec_each (module, &reach->closure.modules)
-        if ((*module)->parent && is_cuda(self, (*module)->name) && !is_loaded_first(self, reach, *module))
+    vec_each (module, &check->closure.modules)
+        if ((*module)->parent && is_cuda(self, (*module)->name) && !is_loaded_first(self, check, *module))
             list_library(self, *module, (*module)->parent->name);
-    vec_each (gap, &reach->closure.gaps)
-        add_gap(self, gap, true);
-    vec_each (gap, &reach->doubts)
-        add_gap(self, gap, false);
+    vec_each (unresolved, &check->closure.unresolved)
+        add_unresolved(self, unresolved, true);
+    vec_each (unresolved, &check->warnings)
+        add_unresolved(self, unresolved, false);
 }
 
 /* Python code finds these by names that it makes up, so the component's main library stands for them. */
-static void judge_declared(struct judge *self, const struct ask *ask)
+static void judge_declared(struct judge *self, const struct app_requirement *requirement)
 {
-    const struct library *library = ask->matches.items[0].component->libraries.items;
+    const struct library *library = requirement->matches.items[0].component->libraries.items;
     const char *name = library && !library->optional ? library_pattern(library, self->loader.platform) : NULL;
     if (!name || strchr(name, '*'))
         return;
     struct closure closure = {0};
     const struct module *module = closure_open(&closure, closure_of_nothing(&self->loader, &closure), name);
-    const char *asker = ask_asker(self->application, ask);
-    list_library(self, module, asker);
+    const char *required_by = app_required_by(self->application, requirement);
+    list_library(self, module, required_by);
     if (!module->link.image)
-        add_problem(self, name,
-                    (struct application_problem){
-                        true, arena_printf(self->arena, "%s requires %s, which was not found", asker, name),
-                        INSTALL_FIX});
+        add_problem(
+            self, name,
+            (struct application_problem){
+                .fatal = true,
+                .text = arena_printf(self->arena, "%s requires %s, which was not found", required_by, name),
+                .fix = INSTALL_FIX});
 }
 
 struct application_verdict verify_application(const struct application *application,
                                               const char *library_folder)
 {
-    struct judge self = {application, application->arena, library_folder, .verdict.ok = true};
+    struct judge self = {.application = application,
+                         .arena = application->arena,
+                         .folder = library_folder,
+                         .verdict.ok = true};
     loader_init(self.arena, application->catalog, application->platform, &self.loader);
     if (library_folder)
         loader_prepend(&self.loader, library_folder);
-    struct reaches reaches = reach_all(application, &self.loader);
-    vec_each (reach, &reaches)
-        judge_file(&self, reach);
-    vec_each (ask, &application->asks)
-        if (ask->kind == ASK_DECLARED && ask->state == ASK_WANTED &&
-            ask->matches.items[0].component->variants.count == 1)
-            judge_declared(&self, ask);
+    struct load_checks checks = load_check_all(application, &self.loader);
+    vec_each (check, &checks)
+        judge_file(&self, check);
+    vec_each (requirement, &application->requirements)
+        if (requirement->kind == REQUIRED_BY_METADATA && requirement->state == REQUIREMENT_UNMET &&
+            requirement->matches.items[0].component->variants.count == 1)
+            judge_declared(&self, requirement);
     return self.verdict;
 }

@@ -5,7 +5,7 @@
 
 /* Where one of CUDA's libraries would come from. */
 struct resolution {
-    const char *name, *asker;
+    const char *name, *required_by;
     const char *path; /* NULL if it would not be found */
 };
 

@@ -4,11 +4,11 @@
 
 /* ---- A load that failed ---- */
 
-static const struct gap *first_gap(const struct closure *closure)
+static const struct unresolved *first_unresolved(const struct closure *closure)
 {
-    vec_each (gap, &closure->gaps)
-        if (!gap->late)
-            return gap;
+    vec_each (unresolved, &closure->unresolved)
+        if (!unresolved->late)
+            return unresolved;
     return NULL;
 }
 
@@ -21,21 +21,25 @@ static const struct module *absent_driver(const struct closure *closure)
 }
 
 /* An optional library may need MPI or InfiniBand, which only those who use it have, in the right version. */
-static bool is_excused(struct verifier *verifier, const struct verdict *verdict, const struct gap *gap)
+static bool is_excused(struct verifier *verifier, const struct verdict *verdict,
+                       const struct unresolved *unresolved)
 {
-    if (!gap->provider)
-        return verdict->optional && gap->kind == GAP_SYMBOL;
+    if (!unresolved->provider)
+        return verdict->optional && unresolved->kind == UNRESOLVED_SYMBOL;
     return verdict->optional &&
-           !names_of_library(verifier->arena, verifier->request->catalog, gap->provider->name).count;
+           !names_of_library(verifier->arena, verifier->request->catalog, unresolved->provider->name).count;
 }
 
-static void blame_gap(struct verifier *verifier, struct verdict *verdict, const struct gap *gap)
+static void blame_import(struct verifier *verifier, struct verdict *verdict,
+                         const struct unresolved *unresolved)
 {
-    bool excused = is_excused(verifier, verdict, gap);
+    bool excused = is_excused(verifier, verdict, unresolved);
     verdict->load = excused ? OUTCOME_SKIPPED : OUTCOME_FAILED;
-    verdict->detail = gap->sentence;
-    verdict->fix = excused ? NULL : gap->fix;
-    verdict->lacks = excused && gap->kind == GAP_FILE && gap->provider ? gap->provider->name : NULL;
+    verdict->detail = unresolved->sentence;
+    verdict->fix = excused ? NULL : unresolved->fix;
+    verdict->lacks = excused && unresolved->kind == UNRESOLVED_FILE && unresolved->provider
+                         ? unresolved->provider->name
+                         : NULL;
 }
 
 static int follow_imports(struct verifier *verifier, const struct verdict *verdict, struct closure *closure,
@@ -52,10 +56,10 @@ static void explain_unloadable(struct verifier *verifier, struct verdict *verdic
     struct error err;
     if (follow_imports(verifier, verdict, &closure, &err) < 0)
         return;
-    const struct gap *gap = first_gap(&closure);
+    const struct unresolved *unresolved = first_unresolved(&closure);
     const struct module *driver = absent_driver(&closure);
-    if (gap) {
-        blame_gap(verifier, verdict, gap);
+    if (unresolved) {
+        blame_import(verifier, verdict, unresolved);
     } else if (driver) {
         verdict->load = OUTCOME_SKIPPED;
         verdict->detail =
@@ -71,8 +75,8 @@ void judge_imports(struct verifier *verifier, struct verdict *verdict)
     if (follow_imports(verifier, verdict, &closure, &err) < 0) {
         verdict->load = OUTCOME_FAILED;
         verdict->detail = arena_copy(verifier->arena, error_cause(&err));
-    } else if (first_gap(&closure)) {
-        blame_gap(verifier, verdict, first_gap(&closure));
+    } else if (first_unresolved(&closure)) {
+        blame_import(verifier, verdict, first_unresolved(&closure));
     }
 }
 
@@ -101,7 +105,8 @@ static bool is_held_or_needed(const struct verifier *verifier, const struct matc
     return false;
 }
 
-/* Whatever the work showed, it did not show it of the prefix. */
+/* A check that ran on /usr/lib's cuBLAS proves nothing about the prefix's, so it fails even if its result was
+ * right. */
 static void blame_outsider(struct verifier *verifier, struct verdict *verdict, const char *path)
 {
     struct arena *arena = verifier->arena;

@@ -9,9 +9,9 @@ static void start(enum driver_state state, const char *wsl, const char *paths)
 {
     doctor = (struct doctor){.arena = arena, .wsl = wsl, .host = {.state = state, .problem = "error 803"}};
     doctor.loader = (struct loader){.arena = arena, .platform = &platforms[0]};
-    *vec_add(arena, &doctor.driver) = (struct choice){.name = "libcuda.so.1"};
-    *vec_add(arena, &doctor.driver) = (struct choice){.name = "libcuda.so"};
-    struct choice *driver = doctor.driver.items;
+    *vec_add(arena, &doctor.driver) = (struct lookup){.name = "libcuda.so.1"};
+    *vec_add(arena, &doctor.driver) = (struct lookup){.name = "libcuda.so"};
+    struct lookup *driver = doctor.driver.items;
     struct strings each = text_split(arena, paths, " ");
     vec_each (path, &each) {
         struct image *image = arena_new(arena, struct image);

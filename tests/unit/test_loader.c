@@ -76,11 +76,11 @@ static int check_closure(const char *path)
     struct closure closure = {0};
     if (closure_of(&loader, path, &closure, err) < 0)
         return -1;
-    vec_each (gap, &closure.gaps) {
-        if (gap->late)
+    vec_each (unresolved, &closure.unresolved) {
+        if (unresolved->late)
             continue;
-        error_format(err, ERROR_FAILED, "%s", gap->sentence);
-        return gap->fix ? error_hint(err, "%s", gap->fix) : -1;
+        error_format(err, ERROR_FAILED, "%s", unresolved->sentence);
+        return unresolved->fix ? error_hint(err, "%s", unresolved->fix) : -1;
     }
     return 0;
 }
@@ -153,7 +153,7 @@ TEST(a_symbol_may_come_from_any_library_but_not_from_none)
     assert_string_equal(complaint("e.so"), "");
     struct closure extension = {.plug_in = true};
     assert_int_equal(closure_of(&loader, at("d.so"), &extension, err), 0);
-    assert_int_equal(extension.gaps.count, 0);
+    assert_int_equal(extension.unresolved.count, 0);
 }
 
 static void start_windows_with_copies(void)
@@ -188,7 +188,7 @@ TEST(error_126_becomes_a_chain_with_a_fix)
                         "a.dll needs b.dll, which needs VCRUNTIME140_1.dll, which was not found");
     assert_non_null(strstr(err->hint, "Visual C++"));
     assert_string_equal(complaint("c.dll"), "");
-    assert_true(closure_at("c.dll").gaps.items[0].late);
+    assert_true(closure_at("c.dll").unresolved.items[0].late);
 }
 
 TEST(error_127_names_the_function)

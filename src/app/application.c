@@ -2,8 +2,7 @@
 
 #include "app/requirements.h"
 #include "os/os.h"
-
-#include <string.h>
+#include "python/env.h"
 
 static bool has_major(const struct distribution *owner, const struct cuda_major *major)
 {
@@ -209,9 +208,8 @@ const char *app_required_by(const struct application *self, const struct app_req
     if (!requirement->binary)
         return arena_printf(self->arena, "%s %s", requirement->package->project,
                             requirement->package->version);
-    const char *site = strstr(requirement->binary->path, "/site-packages/");
-    const char *inside =
-        site ? text_after(site, "/site-packages") : text_after(requirement->binary->path, self->root);
+    const char *site = site_packages_of(self->arena, requirement->binary->path);
+    const char *inside = text_after(requirement->binary->path, site ? site : self->root);
     return inside && *inside == '/' ? inside + 1 : requirement->binary->path;
 }
 

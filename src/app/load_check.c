@@ -2,8 +2,6 @@
 
 #include "os/os.h"
 
-#include <string.h>
-
 enum impact { HARMLESS, UNCERTAIN, FATAL };
 
 static bool is_active(const struct app_requirement *requirement)
@@ -40,34 +38,34 @@ static const char *name_to_open(struct closure *closure, const struct module *im
     return requirement->names.items[0];
 }
 
-static void follow_requirement(struct closure *closure, const struct module *importer,
-                               const struct app_requirement *requirement)
+static bool is_active_in(const struct app_requirement *requirement, const struct module *module)
 {
-    const struct module *module =
-        requirement->kind == REQUIRED_BY_OPEN
-            ? closure_open(closure, importer, name_to_open(closure, importer, requirement))
-            : closure_find(closure, requirement->names.items[0]);
-    if (!module || module->state != MODULE_FOUND || !requirement->matches.count ||
-        requirement->state == REQUIREMENT_CARRIED)
-        return;
-    struct matches found = scan_matches(closure->loader->arena, closure->loader->catalog, module->name);
-    const struct component *variant = found.count ? found.items[0].variant : NULL;
-    if (!variant) /* it was linked by its path, under any name */
-        return;
-    vec_each (library, &variant->libraries) {
-        const char *name = library_pattern(library, closure->loader->platform);
-        if (name && library->late && !library->optional && !strchr(name, '*'))
-            closure_open(closure, module, name);
-    }
+    return requirement->binary && is_active(requirement) &&
+           os_same_file(requirement->binary->path, module->link.image->path);
 }
 
 void load_check_open(const struct application *application, struct closure *closure,
                      const struct module *module)
 {
     vec_each (requirement, &application->requirements)
-        if (requirement->binary && is_active(requirement) &&
-            os_same_file(requirement->binary->path, module->link.image->path))
-            follow_requirement(closure, module, requirement);
+        if (requirement->kind == REQUIRED_BY_OPEN && is_active_in(requirement, module))
+            closure_open(closure, module, name_to_open(closure, module, requirement));
+}
+
+/* A carried library is left to find its own late libraries, which the application was seen to have. */
+static void open_late_libraries(const struct application *application, struct closure *closure)
+{
+    const struct module *binary = closure->modules.items[0];
+    vec_each (requirement, &application->requirements) {
+        if (requirement->state != REQUIREMENT_UNMET || !is_active_in(requirement, binary))
+            continue;
+        const struct module *module = closure_find(closure, name_to_open(closure, binary, requirement));
+        if (!module || module->state != MODULE_FOUND)
+            continue;
+        struct matches found = scan_matches(application->arena, application->catalog, module->name);
+        if (found.count) /* or else it was linked by its path, under any name */
+            closure_open_late(closure, module, found.items[0].variant, &(struct version){0});
+    }
 }
 
 static enum impact impact_of(const struct application *application, const struct load_check *check,
@@ -127,6 +125,7 @@ struct load_checks load_check_all(const struct application *application, struct 
         if (!is_in_use(application, binary) || closure_of(loader, binary->path, &check.closure, &ignored) < 0)
             continue;
         load_check_open(application, &check.closure, check.closure.modules.items[0]);
+        open_late_libraries(application, &check.closure);
         sort_unresolved(application, &check);
         *vec_add(application->arena, &checks) = check;
     }

@@ -27,12 +27,14 @@ static const char *has_package(const struct search *self, const struct distribut
  */
 static bool fix_by_wheels(struct search *self)
 {
-    static const char *const telling[] = {"cudart", "nvjitlink", "nvrtc"};
-    for (size_t i = 0; i < COUNT_OF(telling); i++) {
-        const struct distribution *wheel = application_wheel(self->application, self->major, telling[i]);
+    vec_each (component, &self->major->components) {
+        if (!component->numbered_like_release)
+            continue;
+        const struct distribution *wheel = application_wheel(self->application, self->major, component->name);
         if (wheel && fix(self, version_of(wheel->version), 2, has_package(self, wheel))) {
             struct version version = version_of(wheel->version);
-            self->limit.pin = requirement_pin(self->arena, self->application->catalog, telling[i], &version);
+            self->limit.pin =
+                requirement_pin(self->arena, self->application->catalog, component->name, &version);
             return true;
         }
     }

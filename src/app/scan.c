@@ -3,7 +3,7 @@
 #include "loader/closure.h"
 #include "os/files.h"
 #include "os/os.h"
-#include "python/site.h"
+#include "python/env.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -240,7 +240,7 @@ static bool is_passed_over(struct arena *arena, const struct visit *visit, const
                 return true;
     /* Python imports nothing from a project's .tox, or from its other environments. */
     return visit->editable && ((!visit->depth && name[0] == '.' && !text_equal(name, ".libs")) ||
-                               folder_has(arena, path_join(arena, visit->path, name), "pyvenv.cfg"));
+                               python_is_environment(arena, path_join(arena, visit->path, name)));
 }
 
 static int read_folder(struct walk *walk, const struct visit *visit, struct error *err);
@@ -280,7 +280,7 @@ static int read_folder(struct walk *walk, const struct visit *visit, struct erro
     vec_each (name, &names)
         if (!is_passed_over(&scratch, visit, *name))
             read_entry(walk, &scratch, visit, *name);
-    if (site_is_packages_folder(visit->path))
+    if (text_equal(site_packages_of(&scratch, visit->path), visit->path))
         follow_editables(walk, visit->path);
     arena_free(&scratch);
     return status;
@@ -408,14 +408,10 @@ int app_scan(struct app_scan *search, const char *path, struct error *err)
     struct arena *arena = search->arena;
     struct walk walk = {.search = search, .loader.catalog = search->catalog};
     list_stems(&walk);
-    if (os_stat(path, NULL) != OS_FOLDER) {
-        const char *above = path_join(arena, path_parent(arena, path), "..");
-        if (!text_match_nocase("python*", path_name(path)) ||
-            os_stat(path_join(arena, above, "pyvenv.cfg"), NULL) != OS_FILE)
-            return read_program(&walk, path, err);
-        path = above;
-    }
-    if (!(search->root = os_absolute(arena, path, err)))
+    const char *environment = python_root_of(arena, path);
+    if (!environment && os_stat(path, NULL) != OS_FOLDER)
+        return read_program(&walk, path, err);
+    if (!(search->root = os_absolute(arena, environment ? environment : path, err)))
         return -1;
     return read_tree(&walk, search->root, err);
 }

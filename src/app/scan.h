@@ -37,7 +37,7 @@ struct app_scan {
 };
 
 /* Reads all that a folder holds, and what its symlinks and its Python import from elsewhere; or a file, with
- * the libraries that it links. A Python in a virtual environment stands for that environment. */
+ * the libraries that it links. An environment's interpreter stands for that environment. */
 int app_scan(struct app_scan *search, const char *path, struct error *err);
 
 /* The matches of a library's name, which a wheel may have given a hash. */

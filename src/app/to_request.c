@@ -197,14 +197,14 @@ static void tell_the_rest(const struct conversion *self)
 }
 
 /* PyTorch for Windows carries cuBLAS's DLL without cublas_v2.h, which its own headers include. */
-static void tell_of_headers(const struct conversion *self)
+static void tell_of_headers(const struct conversion *self, const struct component *compiler)
 {
     struct strings lacking = {0};
     vec_each (carried, &self->needs->carried) {
         const struct component *component = catalog_component(self->major, carried->name);
         if (component->toolkit && !component->add_on && !carried->headers &&
             !requirements_find(&self->request->components, carried->name) &&
-            !strings_has(&catalog_component(self->major, "nvcc")->needs, carried->name))
+            !strings_has(&compiler->needs, carried->name))
             strings_add(self->arena, &lacking, carried->name);
     }
     if (lacking.count)
@@ -255,8 +255,9 @@ int app_needs_of(const struct application *application, const struct request *co
         needs->major = self.major->number;
         list_carried(&self);
         warn_of_namesakes(&self);
-        if (requirements_find(&context->components, "nvcc") && catalog_component(self.major, "nvcc"))
-            tell_of_headers(&self);
+        const struct component *compiler = catalog_provider(self.major, ROLE_COMPILER);
+        if (compiler && requirements_find(&context->components, compiler->name))
+            tell_of_headers(&self, compiler);
         needs->releases = release_limit_of(application, self.major, needs->carried.count > 0);
     }
     vec_each (requirement, &self.unmet)

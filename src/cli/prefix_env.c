@@ -1,6 +1,7 @@
 #include "cli/prefix_env.h"
 
 #include "devkit/build_env.h"
+#include "python/env.h"
 #include "python/shadowing.h"
 
 #include <string.h>
@@ -63,18 +64,30 @@ static int for_building(struct cli *cli, bool for_this_machine, struct environme
     return cli->options->gpu || (has_nvcc && for_this_machine) ? name_gpus(cli, environment, err) : 0;
 }
 
+/* Only a Python environment needs the manifests, so that any other `run` is spared reading them. */
+static int warn_of_shadowing(struct cli *cli, struct error *err)
+{
+    const struct strings *command = &cli->options->arguments;
+    const char *python = python_root_for(cli->arena, command->count ? command->items[0] : NULL);
+    if (!python)
+        return 0;
+    if (catalog_load(cli->arena, cli->options->manifests, &cli->catalog, err) < 0)
+        return -1;
+    shadow_warn(cli->arena, &cli->catalog, cli->prefix, python, &cli->events);
+    return 0;
+}
+
 int cli_environment(struct cli *cli, bool for_this_machine, struct environment *environment,
                     struct error *err)
 {
-    const struct strings *command = &cli->options->arguments;
     if (environment_check_root(cli->receipt.plan.platform, cli->prefix, err) < 0)
         return -1;
     if (cli->options->build)
         return for_building(cli, for_this_machine, environment, err);
     if (cli->options->gpu)
         return error_set(err, ERROR_USAGE, "--gpu has an effect only with --build");
-    if (!cli->receipt.plan.platform->windows)
-        shadow_warn(cli->arena, cli->prefix, command->count ? command->items[0] : NULL, &cli->events);
+    if (!cli->receipt.plan.platform->windows && warn_of_shadowing(cli, err) < 0)
+        return -1;
     *environment = environment_of(cli->arena, &cli->receipt, cli->prefix);
     return 0;
 }

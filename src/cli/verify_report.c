@@ -170,6 +170,8 @@ static void warn(const struct cli *cli, const struct host *host, const struct ve
     if (result->launcher_stuck)
         events_say(&cli->events, EVENT_WARNING,
                    "'%s' is not executable: use 'chmod +x' on it, or start it with 'sh'", BUNDLE_LAUNCHER);
+    if (result->driver.warning)
+        events_say(&cli->events, EVENT_WARNING, "%s", result->driver.warning);
     if (result->compiler.warning)
         events_say(&cli->events, EVENT_WARNING, "%s", result->compiler.warning);
     vec_each (verdict, &result->libraries) {

@@ -2,22 +2,12 @@
 
 #include "base/version.h"
 #include "os/files.h"
+#include "os/program.h"
 
 #include <string.h>
 
 #define OLDEST_SOUGHT 7 /* the first gcc with C++17 */
 #define ANSWER_SECONDS 10
-
-static const char *find_program(struct arena *arena, const char *name)
-{
-    struct strings folders = text_split(arena, os_getenv(arena, "PATH"), os_platform()->windows ? ";" : ":");
-    vec_each (folder, &folders) {
-        const char *path = path_join(arena, *folder, name);
-        if (os_stat(path, NULL) == OS_FILE)
-            return path;
-    }
-    return NULL;
-}
 
 /* 0 if the compiler, which may be NULL, does not say. */
 static unsigned major_version(struct arena *arena, const char *compiler)
@@ -54,7 +44,7 @@ static bool settled_by_flags(struct arena *arena)
 static const char *find_versioned(struct arena *arena, const char *name, unsigned newest)
 {
     for (unsigned major = newest; major >= OLDEST_SOUGHT; major--) {
-        const char *path = find_program(arena, arena_printf(arena, "%s-%u", name, major));
+        const char *path = os_find_program(arena, arena_printf(arena, "%s-%u", name, major));
         const char *toolset = arena_printf(arena, "/opt/rh/gcc-toolset-%u/root/usr/bin/%s", major, name);
         if (path)
             return path;
@@ -66,7 +56,7 @@ static const char *find_versioned(struct arena *arena, const char *name, unsigne
 
 static const char *find_clang(struct arena *arena, unsigned too_new)
 {
-    const char *path = find_program(arena, "clang++");
+    const char *path = os_find_program(arena, "clang++");
     unsigned major = major_version(arena, path);
     return major && major < too_new ? path : find_versioned(arena, "clang++", too_new - 1);
 }
@@ -79,7 +69,7 @@ static struct host_compiler choose_for_linux(struct arena *arena, const char *ro
     unsigned newest_gcc = number_after(header, "gcc versions later than ");
     unsigned too_new_clang = number_after(header, "clang version must be less than ");
     /* nvcc compiles with `gcc`, which knows C++ only where g++ is installed. */
-    unsigned gcc = find_program(arena, "g++") ? major_version(arena, find_program(arena, "gcc")) : 0;
+    unsigned gcc = os_find_program(arena, "g++") ? major_version(arena, os_find_program(arena, "gcc")) : 0;
     if (gcc && (gcc <= newest_gcc || !newest_gcc))
         return (struct host_compiler){0};
 
@@ -103,7 +93,7 @@ struct host_compiler host_compiler_choose(struct arena *arena, const char *root)
         return (struct host_compiler){.path = named};
     if (!os_platform()->windows)
         return choose_for_linux(arena, root);
-    if (find_program(arena, "cl.exe"))
+    if (os_find_program(arena, "cl.exe"))
         return (struct host_compiler){0};
     return (struct host_compiler){.problem = "there is no host compiler: cl.exe is not on PATH",
                                   .fix = "use Visual Studio's x64 Native Tools Command Prompt",

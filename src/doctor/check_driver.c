@@ -1,5 +1,7 @@
 #include "doctor/checks.h"
 
+#include "plan/compat.h"
+
 #include <string.h>
 
 /* A stub that is not the machine's driver was never asked, so it is known by its folder. */
@@ -56,7 +58,7 @@ void check_driver_lookup(struct doctor *doctor, const struct lookup *lookup)
 static void check_absent(struct doctor *doctor)
 {
     const struct os_adapter *card = doctor->cards.items;
-    if (doctor->wsl && os_stat(path_join(doctor->arena, doctor->wsl, "libcuda.so.1"), NULL) == OS_FILE)
+    if (doctor->wsl && os_stat(path_join(doctor->arena, doctor->wsl, DRIVER_SONAME), NULL) == OS_FILE)
         diagnose(doctor, FAULT, "wsl-driver-unreached", "", fix_prepend(doctor, doctor->wsl),
                  "Windows supplies a driver in '%s', but the loader does not look there", doctor->wsl);
     else if (doctor->wsl)
@@ -112,51 +114,42 @@ void check_driver(struct doctor *doctor)
 
 /* ---- What the machine can run ---- */
 
-static const char *text_of(const struct doctor *doctor, const struct version *version)
-{
-    return version_text(doctor->arena, version, version->count);
-}
-
-static bool is_outside(const struct version *gpu, const struct version *min, const struct version *max)
-{
-    return (min->count && version_compare(gpu, min) < 0) || (max->count && version_compare(gpu, max) > 0);
-}
-
-/* cudastrap's own choice suits the GPU. */
-static void check_gpu(struct doctor *doctor, const struct cuda_file *file, const struct gpu *gpu)
+/* The fixes name no release, since an install chooses one that suits the GPUs. */
+static void check_gpus(struct doctor *doctor, const struct cuda_file *file)
 {
     const struct cuda_major *major = file->installation->major;
-    const char *root = file->installation->place->root, *name = file->variant->name;
-    const char *capability = text_of(doctor, &gpu->capability);
-    if (major && is_outside(&gpu->capability, &major->min_gpu, &major->max_gpu))
+    const struct target *target = &doctor->host.target;
+    const char *root = file->installation->place->root;
+    struct version release = cuda_file_release(file);
+    struct version same_major = {.parts = {major ? major->number : 0}, .count = major != NULL};
+    struct error err;
+    if (major && compat_gpus(doctor->arena, major, &release, target, &err) < 0)
         diagnose(doctor, FAULT, "unsupported-gpu", root, fix_install(doctor, "", &(struct version){0}),
-                 "CUDA %u in '%s' has no code for %s (compute capability %s)", major->number, root, gpu->name,
-                 capability);
-    else if (file->version && is_outside(&gpu->capability, &file->variant->min_gpu, &file->variant->max_gpu))
+                 "the CUDA in '%s' cannot be used: %s", root, err.message);
+    else if (file->version && compat_variant(doctor->arena, file->variant, file->version, target, &err) < 0)
         diagnose(doctor, FAULT, "unsupported-gpu", file->path,
-                 fix_install(doctor, name,
-                             &(struct version){.parts = {major ? major->number : 0}, .count = !!major}),
-                 "%s %s in '%s' has no code for %s (compute capability %s)", name, file->version, root,
-                 gpu->name, capability);
+                 fix_install(doctor, file->variant->name, &same_major), "'%s' cannot be used: %s", file->path,
+                 err.message);
 }
 
 static void check_driver_age(struct doctor *doctor, const struct cuda_file *file)
 {
     const struct cuda_major *major = file->installation->major;
-    const struct version *known = &doctor->host.target.driver_cuda;
+    const struct target *target = &doctor->host.target;
     const char *root = file->installation->place->root;
-    struct version release = cuda_file_release(file);
-    if (!major || known->count == 0)
+    struct version release = cuda_file_release(file),
+                   limit = compat_ptx_limit(doctor->loader.catalog, target);
+    struct error err;
+    if (!major || !limit.count)
         return;
-    if (major->number > known->parts[0])
+    const char *newest = version_text(doctor->arena, &limit, 2);
+    if (compat_driver(doctor->arena, major, target, &err) < 0)
         diagnose(doctor, FAULT, "old-driver", root, fix_driver(doctor),
-                 "CUDA %u in '%s' needs driver %s or later, and this one stops at CUDA %s", major->number,
-                 root, text_of(doctor, major_min_driver(major, doctor->loader.platform)),
-                 text_of(doctor, known));
-    else if (file->variant->emits_ptx && version_compare_parts(&release, known, 2) > 0)
-        diagnose(doctor, WARNING, "new-ptx", file->path, fix_install(doctor, file->variant->name, known),
+                 "the CUDA in '%s' cannot be used: %s; this one stops at CUDA %s", root, err.message, newest);
+    else if (file->variant->emits_ptx && version_compare_parts(&release, &limit, 2) > 0)
+        diagnose(doctor, WARNING, "new-ptx", file->path, fix_install(doctor, file->variant->name, &limit),
                  "%s writes PTX that a driver for CUDA %s cannot load (error 222)",
-                 describe_file(doctor, file->path), text_of(doctor, known));
+                 describe_file(doctor, file->path), newest);
 }
 
 void check_support(struct doctor *doctor, const struct cuda_file *file)
@@ -164,6 +157,5 @@ void check_support(struct doctor *doctor, const struct cuda_file *file)
     if (!cuda_file_is_main(file))
         return;
     check_driver_age(doctor, file);
-    vec_each (gpu, &doctor->host.target.gpus)
-        check_gpu(doctor, file, gpu);
+    check_gpus(doctor, file);
 }

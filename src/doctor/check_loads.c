@@ -1,7 +1,7 @@
 /* What goes wrong when libraries load: one is missing, the wrong copy wins, or versions are mixed. */
 #include "doctor/checks.h"
 
-#include <string.h>
+#include "python/shadowing.h"
 
 static bool same_component(const struct cuda_file *a, const struct cuda_file *b)
 {
@@ -27,16 +27,15 @@ static const struct cuda_file *companion(struct doctor *doctor, const struct cud
 
 /* ---- What is opened at run time ---- */
 
-/* In the name of a part that must be there, '*' stands for the release's minor number. */
-static const char *late_name(struct doctor *doctor, const struct cuda_file *file, const char *pattern)
+/* A file that states no version is only presumed to be of its place's release, so its neighbours know better.
+ */
+static struct version release_for_late(struct doctor *doctor, const struct cuda_file *file)
 {
-    struct version release = cuda_file_release(file);
-    const struct cuda_file *sibling = companion(doctor, file, pattern);
-    if (!strchr(pattern, '*') || (!sibling && release.count < 2))
-        return pattern;
-    if (sibling && (!file->version || release.count < 2))
-        return sibling->name;
-    return text_replace(doctor->arena, pattern, "*", arena_printf(doctor->arena, "%u", release.parts[1]));
+    vec_each (other, &file->installation->files)
+        if (!file->version && (*other)->library->late && same_component(file, *other) &&
+            same_folder(doctor, file, *other))
+            return (struct version){0};
+    return cuda_file_release(file);
 }
 
 void open_late_libraries(struct doctor *doctor, struct closure *closure)
@@ -46,11 +45,8 @@ void open_late_libraries(struct doctor *doctor, struct closure *closure)
         const struct cuda_file *file = module_file(doctor, module);
         if (!file || !cuda_file_is_main(file))
             continue;
-        vec_each (library, &file->variant->libraries) {
-            const char *pattern = library_pattern(library, doctor->loader.platform);
-            if (pattern && library->late && !library->optional)
-                closure_open(closure, module, late_name(doctor, file, pattern));
-        }
+        struct version release = release_for_late(doctor, file);
+        closure_open_late(closure, module, file->variant, &release);
     }
 }
 
@@ -283,8 +279,11 @@ static bool check_shadowed(struct doctor *doctor, const struct cuda_file *file)
 {
     struct copies copies = loader_search(&doctor->loader, file->name, NULL, true);
     const struct copy *winner = copies_winner(&copies);
-    if (!winner || winner->rule != RULE_LD_LIBRARY_PATH || os_same_file(winner->image->path, file->path) ||
-        (file->version && text_equal(file->version, doctor_version(doctor, winner->image->path))))
+    if (!winner || winner->rule != RULE_LD_LIBRARY_PATH)
+        return false;
+    struct library_copy taken = {.path = winner->image->path,
+                                 .version = doctor_version(doctor, winner->image->path)};
+    if (!shadow_replaces(taken, (struct library_copy){.path = file->path, .version = file->version}))
         return false;
     diagnose(doctor, WARNING, "shadowed-wheel", file->path, fix_drop(doctor, file->name, file->path),
              "LD_LIBRARY_PATH puts %s ahead of the Python environment's own %s",
@@ -320,7 +319,7 @@ void check_closure(struct doctor *doctor, const struct closure *closure)
         check_company(doctor, closure, file);
         check_optional_siblings(doctor, *module, file);
         check_support(doctor, file);
-        if (text_equal(file->variant->name, "nvrtc"))
+        if (file->variant->provides[ROLE_RUN_TIME_COMPILER])
             check_headers(doctor, file);
     }
 }

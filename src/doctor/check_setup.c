@@ -6,7 +6,7 @@ static const char *whole_toolkit(const struct doctor *doctor, const struct versi
 {
     vec_each (each, &doctor->inventory.installations) {
         const struct cuda_installation *installation = *each;
-        const struct cuda_header *header = installation_header(installation, "cudart");
+        const struct cuda_header *header = installation_header(installation);
         struct version version = version_of(header ? header->version : NULL);
         if (header && installation->place->kind != PLACE_PYTHON && !installation->place->idle &&
             installation_lacks(doctor->arena, installation).count == 0 &&
@@ -58,9 +58,11 @@ void check_variables(struct doctor *doctor)
                      *name, value);
         }
     }
-    const char *cudnn = inventory_variable(&doctor->inventory, "CUDNN_PATH");
-    if (cudnn && os_stat(cudnn, NULL) != OS_FOLDER)
-        report_stale(doctor, "CUDNN_PATH", cudnn, NULL);
+    vec_each (name, &doctor->loader.catalog->variables) {
+        const char *value = inventory_variable(&doctor->inventory, *name);
+        if (value && os_stat(value, NULL) != OS_FOLDER)
+            report_stale(doctor, *name, value, NULL);
+    }
 }
 
 /* ---- Headers ---- */
@@ -76,10 +78,10 @@ static void check_headers_at(struct doctor *doctor, const struct cuda_file *nvrt
 {
     struct version release = cuda_file_release(nvrtc);
     const struct cuda_installation *named = inventory_at(&doctor->inventory, root);
-    const struct cuda_header *header = named ? installation_header(named, "cudart") : NULL;
+    const struct cuda_header *header = named ? installation_header(named) : NULL;
     if (!header || is_of_release(header, &release))
         return;
-    bool has_own = is_of_release(installation_header(nvrtc->installation, "cudart"), &release);
+    bool has_own = is_of_release(installation_header(nvrtc->installation), &release);
     bool same_major = version_of(header->version).parts[0] == release.parts[0];
     /* Two majors can lie side by side on the loader's path, each for its own programs. */
     if (has_own && (!variable || (!same_major && nvrtc->installation->place->kind != PLACE_PYTHON)))
@@ -95,7 +97,7 @@ static void check_headers_at(struct doctor *doctor, const struct cuda_file *nvrt
 
 void check_headers(struct doctor *doctor, const struct cuda_file *nvrtc)
 {
-    if (!nvrtc || doctor->loader.foreign || cuda_file_release(nvrtc).count < 2)
+    if (doctor->loader.foreign || cuda_file_release(nvrtc).count < 2)
         return;
     for (const char *const *name = toolkit_variables; *name; name++) {
         const char *root = inventory_variable(&doctor->inventory, *name);

@@ -70,8 +70,9 @@ static void examine_driver(struct doctor *doctor, double seconds)
     struct arena *arena = doctor->arena;
     bool windows = doctor->loader.platform->windows;
     doctor->host = *host_of(&(struct host_probe){.arena = arena, .seconds = seconds});
-    struct strings names =
-        text_split(arena, windows ? "nvcuda.dll nvml.dll" : "libcuda.so.1 libcuda.so libnvidia-ml.so.1", " ");
+    struct strings names = text_split(
+        arena, windows ? DRIVER_DLL " nvml.dll" : DRIVER_SONAME " " DRIVER_LINK_FILE " libnvidia-ml.so.1",
+        " ");
     vec_each (name, &names)
         look_up_name(doctor, &doctor->driver, *name);
 
@@ -124,7 +125,9 @@ static void examine_machine(struct doctor *doctor)
         check_shadowing(doctor, installation);
         vec_each (file, &installation->files)
             check_support(doctor, *file);
-        check_headers(doctor, installation_file(installation, "nvrtc"));
+        vec_each (file, &installation->files)
+            if ((*file)->variant->provides[ROLE_RUN_TIME_COMPILER] && cuda_file_is_main(*file))
+                check_headers(doctor, *file);
     }
     check_variables(doctor);
     check_lost_files(doctor);
@@ -147,7 +150,7 @@ static void look_up_module(struct doctor *doctor, const struct module *module)
     struct lookup *lookup = add_lookup(doctor, &doctor->libraries, module->name, module->copies);
     lookup->asked_by = module->parent->name;
     lookup->assumed = module->state == MODULE_ASSUMED;
-    if (text_equal(lookup->name, "libcuda.so.1"))
+    if (text_equal(lookup->name, DRIVER_SONAME))
         check_driver_lookup(doctor, lookup);
 }
 
@@ -191,7 +194,8 @@ static const struct platform *platform_of(struct arena *arena, const char *path,
 int doctor_examine(struct arena *arena, const struct doctor_request *request, struct doctor *doctor,
                    struct error *err)
 {
-    const char *path = request->path;
+    const char *environment = request->path ? python_root_of(arena, request->path) : NULL;
+    const char *path = environment && os_stat(request->path, NULL) == OS_FILE ? environment : request->path;
     bool is_file = path && os_stat(path, NULL) != OS_FOLDER;
     const struct platform *platform = is_file ? platform_of(arena, path, err) : os_platform();
     if (!platform)

@@ -49,7 +49,7 @@ struct doctor {
 
 struct doctor_request {
     const struct catalog *catalog;
-    const char *path;   /* a program, a library, a folder to look in as well, or NULL */
+    const char *path;   /* a program, a library, a folder or Python environment, or NULL */
     const char *prefix; /* another such folder, which need not exist */
     double seconds;     /* for the driver to answer */
 };

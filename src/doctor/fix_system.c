@@ -5,16 +5,23 @@
 
 static const struct package_manager {
     const char *program, *driver, *install, *search;
-    const char *zlib, *libstdcxx, *libgcc;
 } managers[] = {
-    {"/usr/bin/apt-get", "sudo apt-get install nvidia-driver", "sudo apt-get install", "apt-file search",
-     "zlib1g", "libstdc++6", "libgcc-s1"},
-    {"/usr/bin/dnf", "sudo dnf install akmod-nvidia xorg-x11-drv-nvidia-cuda", "sudo dnf install",
-     "dnf provides", "zlib", "libstdc++", "libgcc"},
-    {"/usr/bin/zypper", "sudo zypper install-new-recommends", "sudo zypper install",
-     "zypper search --provides", "libz1", "libstdc++6", "libgcc_s1"},
-    {"/usr/bin/pacman", "sudo pacman -S nvidia-open", "sudo pacman -S", "pacman -F", "zlib", "gcc-libs",
-     "gcc-libs"},
+    {.program = "/usr/bin/apt-get",
+     .driver = "sudo apt-get install nvidia-driver",
+     .install = "sudo apt-get install",
+     .search = "apt-file search"},
+    {.program = "/usr/bin/dnf",
+     .driver = "sudo dnf install akmod-nvidia xorg-x11-drv-nvidia-cuda",
+     .install = "sudo dnf install",
+     .search = "dnf provides"},
+    {.program = "/usr/bin/zypper",
+     .driver = "sudo zypper install-new-recommends",
+     .install = "sudo zypper install",
+     .search = "zypper search --provides"},
+    {.program = "/usr/bin/pacman",
+     .driver = "sudo pacman -S nvidia-open",
+     .install = "sudo pacman -S",
+     .search = "pacman -F"},
 };
 
 static bool exists(const char *path)
@@ -49,21 +56,10 @@ const char *fix_driver(const struct doctor *doctor)
 
 static const char *fix_windows_library(const struct doctor *doctor, const char *name)
 {
-    if (text_match_nocase("vcruntime140*", name) || text_match_nocase("msvcp140*", name) ||
-        text_match_nocase("vcomp140*", name))
-        return "winget install Microsoft.VCRedist.2015+.x64";
-    if (text_equal_nocase(name, "zlibwapi.dll"))
-        return "conda install --channel conda-forge libzlib-wapi";
+    const char *command = catalog_system_command(doctor->loader.catalog, text_lower(doctor->arena, name));
+    if (command)
+        return command;
     return arena_printf(doctor->arena, "where.exe /R $env:SystemDrive\\ %s", fix_word(doctor, name));
-}
-
-static const char *package_of(const struct package_manager *manager, const char *name)
-{
-    if (text_equal(name, "libz.so.1"))
-        return manager->zlib;
-    if (text_equal(name, "libstdc++.so.6"))
-        return manager->libstdcxx;
-    return text_equal(name, "libgcc_s.so.1") ? manager->libgcc : NULL;
 }
 
 const char *fix_system_library(const struct doctor *doctor, const char *name)
@@ -71,7 +67,8 @@ const char *fix_system_library(const struct doctor *doctor, const char *name)
     if (os_platform()->windows)
         return fix_windows_library(doctor, name);
     const struct package_manager *manager = doctor->loader.foreign ? NULL : package_manager();
-    const char *package = manager ? package_of(manager, name) : NULL;
+    const char *package =
+        manager ? catalog_system_package(doctor->loader.catalog, name, path_name(manager->program)) : NULL;
     if (package)
         return arena_printf(doctor->arena, "%s %s", manager->install, package);
     return arena_printf(doctor->arena, "%s %s", manager ? manager->search : "find / -xdev -iname",

@@ -48,11 +48,9 @@ struct matches library_matches(struct inventory *inventory, const char *name)
     if (!may_be_library(inventory, name))
         return exact;
     struct matches all = names_of_library(loader->arena, loader->catalog, name);
-    vec_each (match, &all) {
-        const char *pattern = library_pattern(match->library, loader->platform);
-        if (pattern && text_match_nocase(pattern, name))
+    vec_each (match, &all)
+        if (component_library(match->variant, loader->platform, name))
             *vec_add(loader->arena, &exact) = *match;
-    }
     return exact;
 }
 
@@ -166,12 +164,12 @@ static void file_under_major(struct identification *self, const struct found_lib
 static void file_header(struct identification *self, const struct cuda_header *header)
 {
     struct cuda_installation *home = NULL;
-    if (text_equal(header->component, "cudart"))
+    if (header->of_runtime)
         home = installation_for(self, major_of(self, header->version));
     vec_each (installation, &self->installations) {
         const struct cuda_file *file = installation_file(*installation, header->component);
         struct version version = version_of(file ? file->version : NULL), own = version_of(header->version);
-        if (file && (!home || version_starts(&version, &own)) && !text_equal(header->component, "cudart"))
+        if (file && (!home || version_starts(&version, &own)) && !header->of_runtime)
             home = *installation;
     }
     if (home)
@@ -194,7 +192,7 @@ static const char *release_of(const struct identification *self, const struct cu
 {
     if (self->records.cuda && major_of(self, self->records.cuda) == installation->major)
         return self->records.cuda;
-    const struct cuda_header *header = installation_header(installation, "cudart");
+    const struct cuda_header *header = installation_header(installation);
     if (header)
         return header->version;
     vec_each (file, &installation->files) {

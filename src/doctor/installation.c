@@ -22,11 +22,10 @@ const struct cuda_file *installation_file(const struct cuda_installation *instal
     return NULL;
 }
 
-const struct cuda_header *installation_header(const struct cuda_installation *installation,
-                                              const char *component)
+const struct cuda_header *installation_header(const struct cuda_installation *installation)
 {
     vec_each (header, &installation->headers)
-        if (text_equal(header->component, component))
+        if (header->of_runtime)
             return header;
     return NULL;
 }
@@ -43,12 +42,11 @@ struct strings installation_lacks(struct arena *arena, const struct cuda_install
 
 struct version cuda_file_release(const struct cuda_file *file)
 {
-    const char *name = file->variant->name;
-    bool numbered_alike =
-        text_equal(name, "cudart") || text_equal(name, "nvrtc") || text_equal(name, "nvjitlink");
+
     if (!file->variant->toolkit)
         return (struct version){0};
-    return version_of(numbered_alike && file->version ? file->version : file->installation->cuda);
+    return version_of(file->variant->numbered_like_release && file->version ? file->version
+                                                                            : file->installation->cuda);
 }
 
 bool cuda_file_is_required(const struct cuda_file *file)

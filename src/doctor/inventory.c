@@ -1,8 +1,8 @@
 /* The places where a machine may keep a CUDA. */
 #include "doctor/identify.h"
 #include "os/files.h"
+#include "os/program.h"
 #include "prefix/receipt.h"
-#include "python/site.h"
 
 #define DEFAULT_FOLDER "a default folder"
 
@@ -125,7 +125,8 @@ static void search_variables(struct inventory *inventory)
     struct loader *loader = inventory->loader;
     for (const char *const *name = toolkit_variables; *name; name++)
         add_variable(inventory, *name);
-    add_variable(inventory, "CUDNN_PATH");
+    vec_each (name, &loader->catalog->variables)
+        add_variable(inventory, *name);
     vec_each (major, &loader->catalog->majors)
         vec_each (branch, &major->driver_branches)
             add_variable(inventory, arena_printf(loader->arena, "CUDA_PATH_V%u_%u", branch->key.parts[0],
@@ -146,24 +147,13 @@ static void search_defaults(struct inventory *inventory)
     }
 }
 
-/* The first folder of PATH that holds the program, or NULL. */
-static const char *folder_on_path(const struct inventory *inventory, const char *program)
-{
-    struct arena *arena = inventory->loader->arena;
-    bool windows = os_platform()->windows;
-    struct strings folders = text_split(arena, inventory_variable(inventory, "PATH"), windows ? ";" : ":");
-    vec_each (folder, &folders)
-        if (folder_has(arena, *folder, windows ? arena_printf(arena, "%s.exe", program) : program))
-            return real_path(arena, *folder);
-    return NULL;
-}
-
 static void add_owner_of(struct inventory *inventory, const char *program)
 {
     struct arena *arena = inventory->loader->arena;
-    const char *folder = folder_on_path(inventory, program);
-    if (!folder)
+    const char *path = os_find_program(arena, program);
+    if (!path)
         return;
+    const char *folder = real_path(arena, path_parent(arena, path));
     bool nested =
         text_equal_nocase(path_name(folder), "bin") || text_equal_nocase(path_name(folder), "Scripts");
     inventory_add_root(inventory, nested ? path_parent(arena, folder) : folder,

@@ -3,6 +3,7 @@
 
 #include "catalog/names.h"
 #include "loader/search.h"
+#include "python/env.h"
 
 enum place_kind { PLACE_FOLDER, PLACE_PREFIX, PLACE_CONDA, PLACE_PYTHON };
 
@@ -25,6 +26,7 @@ struct cuda_file {
 
 struct cuda_header {
     const char *component, *path, *version;
+    bool of_runtime; /* its version is then the release's */
 };
 
 /* What one place holds of one CUDA major. */
@@ -69,15 +71,13 @@ const struct cuda_installation *inventory_at(const struct inventory *inventory, 
 
 /* The path in a variable, with '/', or NULL. */
 const char *inventory_variable(const struct inventory *inventory, const char *name);
-/* The site-packages folder that a path lies in, or NULL. */
-const char *site_packages_of(struct arena *arena, const char *path);
 
 const char *place_kind_name(enum place_kind kind);
-/* These give the component's first, or NULL. */
+/* The component's main library, or NULL. */
 const struct cuda_file *installation_file(const struct cuda_installation *installation,
                                           const char *component);
-const struct cuda_header *installation_header(const struct cuda_installation *installation,
-                                              const char *component);
+/* The runtime's header, which tells the release of all its headers; or NULL. */
+const struct cuda_header *installation_header(const struct cuda_installation *installation);
 /* Its release, or else its major, or else NULL. */
 const char *installation_release(struct arena *arena, const struct cuda_installation *installation);
 /* The components that its major requires, and that it lacks. */

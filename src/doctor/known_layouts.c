@@ -3,8 +3,6 @@
 #include "os/files.h"
 #include "os/os.h"
 
-#include <string.h>
-
 /* The more particular come first, for layout_root_of. */
 #define LINUX_LIBRARIES "targets/*/lib extras/CUPTI/lib64 nvvm/lib64 lib/*-linux-gnu lib64 lib"
 #define WINDOWS_LIBRARIES                                                                                    \
@@ -29,14 +27,9 @@ static const char *library_patterns(const struct loader *loader)
 /* In site-packages, each wheel's folder is laid out as a small toolkit. */
 static struct strings folders_in(const struct loader *loader, const struct place *place, const char *patterns)
 {
-    struct arena *arena = loader->arena;
-    if (place->kind != PLACE_PYTHON)
-        return paths_matching(arena, place->root, patterns);
-    struct strings each = text_split(arena, patterns, " "), combined = {0};
-    vec_each (root, &loader->catalog->wheel_roots)
-        vec_each (pattern, &each)
-            strings_add(arena, &combined, path_join(arena, *root, *pattern));
-    return paths_matching(arena, place->root, strings_join(arena, &combined, " "));
+    if (place->kind == PLACE_PYTHON)
+        return site_wheel_folders(loader->arena, loader->catalog, place->root, patterns);
+    return paths_matching(loader->arena, place->root, patterns);
 }
 
 struct strings layout_library_folders(const struct loader *loader, const struct place *place)
@@ -54,14 +47,6 @@ struct strings layout_library_folders(const struct loader *loader, const struct 
 struct strings layout_header_folders(const struct loader *loader, const struct place *place)
 {
     return folders_in(loader, place, HEADERS);
-}
-
-const char *site_packages_of(struct arena *arena, const char *path)
-{
-    for (const char *below = NULL; !text_equal(path, below); below = path, path = path_parent(arena, path))
-        if (text_equal(path_name(path), "site-packages") || text_equal(path_name(path), "dist-packages"))
-            return path;
-    return NULL;
 }
 
 /* What is left of a path without its last parts, if those match the pattern's. */

@@ -2,30 +2,17 @@
 #include "doctor/identify.h"
 #include "os/files.h"
 #include "prefix/receipt.h"
+#include "python/dist_info.h"
 
 #include <string.h>
 
-#define MAX_RECORD (16 * MIB)
-
-/* One macro holds 1000 * major + 10 * minor; three hold a number each. */
-static const struct header_kind {
-    const char *component, *file, *macros[3];
-} header_kinds[] = {
-    {"cudart", "cuda_runtime_api.h", {"CUDART_VERSION"}},
-    {"cublas", "cublas_api.h", {"CUBLAS_VER_MAJOR", "CUBLAS_VER_MINOR", "CUBLAS_VER_PATCH"}},
-    {"cufft", "cufft.h", {"CUFFT_VER_MAJOR", "CUFFT_VER_MINOR", "CUFFT_VER_PATCH"}},
-    {"curand", "curand.h", {"CURAND_VER_MAJOR", "CURAND_VER_MINOR", "CURAND_VER_PATCH"}},
-    {"cusolver", "cusolver_common.h", {"CUSOLVER_VER_MAJOR", "CUSOLVER_VER_MINOR", "CUSOLVER_VER_PATCH"}},
-    {"cusparse", "cusparse.h", {"CUSPARSE_VER_MAJOR", "CUSPARSE_VER_MINOR", "CUSPARSE_VER_PATCH"}},
-    {"cudnn", "cudnn_version.h", {"CUDNN_MAJOR", "CUDNN_MINOR", "CUDNN_PATCHLEVEL"}},
-    {"nccl", "nccl.h", {"NCCL_MAJOR", "NCCL_MINOR", "NCCL_PATCH"}},
-};
+#define TEXT_LIMIT (16 * MIB)
 
 static const char *read_text(struct arena *arena, const char *folder, const char *name)
 {
     struct error ignored;
     const char *path = path_join(arena, folder, name);
-    return os_stat(path, NULL) == OS_FILE ? file_read(arena, path, MAX_RECORD, NULL, &ignored) : NULL;
+    return os_stat(path, NULL) == OS_FILE ? file_read(arena, path, TEXT_LIMIT, NULL, &ignored) : NULL;
 }
 
 /* The digits and dots that follow the first `label`, or NULL. */
@@ -42,11 +29,11 @@ static const char *number_after(struct arena *arena, const char *text, const cha
 
 /* ---- Headers ---- */
 
-static const char *header_version(struct arena *arena, const struct header_kind *kind, const char *text)
+static const char *header_version(struct arena *arena, const struct component *component, const char *text)
 {
     struct strings numbers = {0};
-    for (size_t i = 0; i < COUNT_OF(kind->macros) && kind->macros[i]; i++) {
-        const char *number = number_after(arena, text, arena_printf(arena, "define %s", kind->macros[i]));
+    vec_each (macro, &component->version_macros) {
+        const char *number = number_after(arena, text, arena_printf(arena, "define %s", *macro));
         if (!number)
             return NULL;
         strings_add(arena, &numbers, number);
@@ -57,53 +44,53 @@ static const char *header_version(struct arena *arena, const struct header_kind 
     return arena_printf(arena, "%u.%u", packed / 1000, packed % 1000 / 10);
 }
 
-static void read_headers(struct inventory *inventory, const char *folder, struct records *records)
+static void read_header(struct inventory *inventory, const char *folder, const struct component *component,
+                        struct records *records)
 {
     struct arena *arena = inventory->loader->arena;
-    for (const struct header_kind *kind = header_kinds; kind < header_kinds + COUNT_OF(header_kinds);
-         kind++) {
-        const char *version = header_version(arena, kind, read_text(arena, folder, kind->file));
-        const char *path = version ? real_path(arena, path_join(arena, folder, kind->file)) : NULL;
-        if (path && !map_add(arena, &inventory->headers, path, path))
-            *vec_add(arena, &records->headers) =
-                (struct cuda_header){.component = kind->component, .path = path, .version = version};
-    }
+    const char *path = real_path(arena, path_join(arena, folder, component->version_header));
+    if (map_get(&inventory->headers, path))
+        return;
+    const char *version =
+        header_version(arena, component, read_text(arena, folder, component->version_header));
+    if (!version)
+        return;
+    map_add(arena, &inventory->headers, path, path);
+    *vec_add(arena, &records->headers) = (struct cuda_header){.component = component->name,
+                                                              .of_runtime = component->provides[ROLE_RUNTIME],
+                                                              .path = path,
+                                                              .version = version};
+}
+
+static void read_headers(struct inventory *inventory, const char *folder, struct records *records)
+{
+    vec_each (major, &inventory->loader->catalog->majors)
+        vec_each (component, &major->components)
+            if (component->version_header)
+                read_header(inventory, folder, component, records);
 }
 
 /* ---- Wheels ---- */
 
-static const struct cuda_major *major_of_project(struct arena *arena, const struct catalog *catalog,
-                                                 const char *project)
-{
-    project = names_project(arena, project);
-    vec_each (major, &catalog->majors)
-        vec_each (component, &major->components)
-            if (text_equal(component->wheel, project))
-                return major;
-    return NULL;
-}
-
-/* `folder` is named PROJECT-VERSION.dist-info. */
 static void read_wheel(struct inventory *inventory, const struct place *place, const char *folder,
                        struct records *records)
 {
     struct arena *arena = inventory->loader->arena;
-    const struct catalog *catalog = inventory->loader->catalog;
-    struct strings words = text_split(arena, text_replace(arena, path_name(folder), ".dist-info", ""), "-");
-    struct wheel_record *wheel = arena_new(arena, struct wheel_record);
-    if (words.count != 2 || !(wheel->major = major_of_project(arena, catalog, words.items[0])))
+    struct distribution package = distribution_named(arena, inventory->loader->catalog, folder);
+    if (!package.matches.count || !*package.version)
         return;
-    wheel->version = words.items[1];
-    struct strings lines = text_split(arena, read_text(arena, folder, "RECORD"), "\r\n");
-    vec_each (line, &lines) {
-        const char *path = path_join(arena, place->root, arena_slice(arena, *line, strcspn(*line, ",")));
+    struct wheel_record *wheel = arena_new(arena, struct wheel_record);
+    *wheel = (struct wheel_record){.major = package.matches.items[0].major, .version = package.version};
+    struct strings files = distribution_files(arena, &package);
+    vec_each (file, &files) {
+        const char *path = *file;
         struct matches matches = library_matches(inventory, path_name(path));
         if (matches.count == 0)
             continue;
         map_add(arena, &records->wheels, real_path(arena, path), wheel);
         if (!matches.items[0].library->optional && os_stat(path, NULL) != OS_FILE)
-            *vec_add(arena, &inventory->lost) =
-                (struct lost_file){place, path, names_project(arena, words.items[0]), wheel->version};
+            *vec_add(arena, &inventory->lost) = (struct lost_file){
+                .place = place, .path = path, .project = package.project, .version = package.version};
     }
 }
 

@@ -5,7 +5,6 @@
 #include "base/version.h"
 #include "os/files.h"
 #include "prefix/keep.h"
-#include "python/site.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -19,47 +18,6 @@
 #define RECORD PACKAGE "/written"
 #define SIGNATURE "# Made by 'cudastrap hook'"
 #define OLDEST_PYTHON "3.8"
-
-static bool is_environment(struct arena *arena, const char *folder)
-{
-    return folder_has(arena, folder, "pyvenv.cfg") || folder_has(arena, folder, "conda-meta");
-}
-
-/* An interpreter is a link to another Python, so only its folder is resolved. */
-static const char *find_root(struct arena *arena, const char *path, struct error *err)
-{
-    bool interpreter = os_stat(path, NULL) == OS_FILE && text_match_nocase("py*", path_name(path));
-    const char *root = os_absolute(arena, interpreter ? path_parent(arena, path) : path, err);
-    if (root && interpreter && !is_environment(arena, root))
-        root = path_parent(arena, root);
-    if (!root || is_environment(arena, root))
-        return root;
-    error_format(err, ERROR_FAILED,
-                 os_stat(path, NULL) == OS_MISSING ? "'%s' does not exist"
-                                                   : "'%s' is neither a virtual nor a conda environment",
-                 path);
-    error_advise(err,
-                 "name the folder that 'python -m venv' made; for any other Python, use 'cudastrap run'");
-    return NULL;
-}
-
-int python_find(struct arena *arena, const char *path, struct python *python, struct error *err)
-{
-    *python = (struct python){.root = find_root(arena, path_with_slashes(arena, path), err)};
-    if (!python->root)
-        return -1;
-    python->windows = site_packages_in(arena, python->root, true).count;
-    struct strings sites = site_packages_in(arena, python->root, python->windows);
-    vec_each (site, &sites) { /* lib64 may be a link to lib */
-        const char *real = os_absolute(arena, *site, err);
-        if (!real)
-            return -1;
-        strings_add_once(arena, &python->sites, real);
-    }
-    return python->sites.count
-               ? 0
-               : error_fail(err, "'%s' has no site-packages folder of CPython's", python->root);
-}
 
 /* A literal in ASCII alone, as Python reads a .pth file in the locale's encoding. */
 static void add_bytes_literal(struct buf *line, const char *text)

@@ -1,18 +1,8 @@
 /* The hook that makes one Python environment find a prefix: a .pth file, and the package that it imports. */
 #pragma once
 
-#include "base/error.h"
 #include "base/events.h"
-#include "base/text.h"
-
-struct python {
-    const char *root; /* absolute */
-    bool windows;
-    struct strings sites; /* its site-packages folders */
-};
-
-/* Takes a virtual or conda environment's folder, or its interpreter. Nothing is run. */
-int python_find(struct arena *arena, const char *path, struct python *python, struct error *err);
+#include "python/env.h"
 
 /* Replaces any hook that is there. `prefix` is absolute. */
 int hook_install(struct arena *arena, const struct python *python, const char *prefix,

@@ -48,5 +48,10 @@ int closure_of(struct loader *loader, const char *path, struct closure *closure,
 const struct module *closure_of_nothing(struct loader *loader, struct closure *closure);
 /* Adds a library that a module opens by name at run time, with its imports. */
 const struct module *closure_open(struct closure *closure, const struct module *opener, const char *name);
+/* Adds the late libraries that a found module of that variant cannot work without. NVRTC 12.8 opens
+ * libnvrtc-builtins.so.12.8, so `release` is the module's own; if it has no minor, any that is in reach will
+ * do. */
+void closure_open_late(struct closure *closure, const struct module *module, const struct component *variant,
+                       const struct version *release);
 /* NULL if nothing asked for that name. */
 const struct module *closure_find(const struct closure *closure, const char *name);

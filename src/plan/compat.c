@@ -21,14 +21,14 @@ static int check_gpus(struct arena *arena, const char *subject, const struct ver
 }
 
 /* A driver that was stated by its branch alone is taken to be the best of that branch. */
-static int check_driver(struct arena *arena, const struct cuda_major *major, const struct target *target,
-                        struct error *err)
+int compat_driver(struct arena *arena, const struct cuda_major *major, const struct target *target,
+                  struct error *err)
 {
     const struct version *least = major_min_driver(major, target->platform);
-    bool too_old = target->driver.count
-                       ? version_compare_parts(&target->driver, least, target->driver.count) < 0
-                       : target->driver_cuda.count && target->driver_cuda.parts[0] < major->number;
-    if (!too_old)
+    bool below_least =
+        target->driver.count && version_compare_parts(&target->driver, least, target->driver.count) < 0;
+    bool says_older = target->driver_cuda.count && target->driver_cuda.parts[0] < major->number;
+    if (!below_least && !says_older)
         return 0;
     return error_set(err, ERROR_UNFIT, "%s is too old for CUDA %u, which needs driver %s or later",
                      target_driver(arena, target), major->number, driver_text(arena, least));
@@ -63,7 +63,8 @@ int compat_gpus(struct arena *arena, const struct cuda_major *major, const struc
 int compat_release(struct arena *arena, const struct cuda_major *major, const struct version *release,
                    const struct target *target, struct error *err)
 {
-    return compat_gpus(arena, major, release, target, err) < 0 ? -1 : check_driver(arena, major, target, err);
+    return compat_gpus(arena, major, release, target, err) < 0 ? -1
+                                                               : compat_driver(arena, major, target, err);
 }
 
 int compat_variant(struct arena *arena, const struct component *variant, const char *version,

@@ -11,6 +11,9 @@ int compat_release(struct arena *arena, const struct cuda_major *major, const st
 /* The same, whatever the driver. */
 int compat_gpus(struct arena *arena, const struct cuda_major *major, const struct version *release,
                 const struct target *target, struct error *err);
+/* The same, whatever the GPUs. */
+int compat_driver(struct arena *arena, const struct cuda_major *major, const struct target *target,
+                  struct error *err);
 /* For a wheel whose tag names `floor`. */
 int compat_glibc(struct arena *arena, const char *name, const char *version, const struct version *floor,
                  const struct target *target, struct error *err);

@@ -1,5 +1,6 @@
 #include "python/dist_info.h"
 
+#include "base/buf.h"
 #include "os/files.h"
 #include "python/metadata.h"
 
@@ -14,16 +15,17 @@ struct reader {
 };
 
 /* Where two components share a wheel, it stands for the one that it wholly holds. */
-static struct matches matches_of_project(const struct reader *reader, const char *project)
+static struct matches matches_of_project(struct arena *arena, const struct catalog *catalog,
+                                         const char *project)
 {
     struct matches matches = {0};
-    vec_each (major, &reader->catalog->majors) {
+    vec_each (major, &catalog->majors) {
         const struct component *best = NULL;
         vec_each (component, &major->components)
             if (text_equal(component->wheel, project) && (!best || best->wheel_lacks))
                 best = component;
         if (best)
-            *vec_add(reader->arena, &matches) = (struct match){.major = major, .component = best};
+            *vec_add(arena, &matches) = (struct match){.major = major, .component = best};
     }
     return matches;
 }
@@ -60,9 +62,10 @@ static void read_requirement(const struct reader *reader, const struct project_r
     if (!optional)
         strings_add(reader->arena, &package->required, requirement->project);
     declare(reader, package,
-            (struct requires_dist){.matches = matches_of_project(reader, requirement->project),
-                                   .range = range,
-                                   .optional = optional});
+            (struct requires_dist){
+                .matches = matches_of_project(reader->arena, reader->catalog, requirement->project),
+                .range = range,
+                .optional = optional});
     if (text_equal(requirement->project, reader->catalog->release_wheel))
         vec_each (extra, &requirement->extras)
             declare(reader, package,
@@ -94,30 +97,47 @@ static struct version release_in_label(const char *version)
 }
 
 /* The folder is called PROJECT-VERSION.dist-info, with no '-' in either. */
-static struct distribution name_package(const struct reader *reader, const char *folder)
+struct distribution distribution_named(struct arena *arena, const struct catalog *catalog, const char *folder)
 {
-    const char *name = path_name(folder);
-    struct strings words =
-        text_split(reader->arena, arena_slice(reader->arena, name, (size_t)(strrchr(name, '.') - name)), "-");
+    struct strings words = text_split(arena, text_replace(arena, path_name(folder), ".dist-info", ""), "-");
     struct distribution package = {.folder = folder,
-                                   .project = names_project(reader->arena, words.count ? words.items[0] : ""),
+                                   .project = names_project(arena, words.count ? words.items[0] : ""),
                                    .version = words.count > 1 ? words.items[1] : ""};
-    package.matches = matches_of_project(reader, package.project);
-    package.is_release = text_equal(package.project, reader->catalog->release_wheel);
+    package.matches = matches_of_project(arena, catalog, package.project);
+    package.is_release = text_equal(package.project, catalog->release_wheel);
     package.built_for = release_in_label(package.version);
     return package;
+}
+
+/* RECORD is CSV: a path with a comma or a quote is in quotes, and its own quotes are doubled. */
+static const char *first_field(struct arena *arena, const char *line)
+{
+    if (*line != '"')
+        return arena_slice(arena, line, strcspn(line, ","));
+    struct buf field = {0};
+    for (const char *at = line + 1; *at && (*at != '"' || *++at == '"'); at++)
+        buf_putc(&field, *at);
+    return buf_finish(&field, arena);
+}
+
+struct strings distribution_files(struct arena *arena, const struct distribution *package)
+{
+    struct error ignored;
+    const char *site = path_parent(arena, package->folder),
+               *record = path_join(arena, package->folder, "RECORD");
+    struct strings files = text_split(arena, file_read(arena, record, RECORD_LIMIT, NULL, &ignored), "\r\n");
+    vec_each (file, &files)
+        *file = path_join(arena, site, first_field(arena, *file));
+    return files;
 }
 
 /* Without a RECORD, the package's files are treated as if they belonged to no package. */
 static void read_record(struct arena *arena, struct distribution *package, struct map *owners)
 {
-    struct error ignored;
     const char *site = path_parent(arena, package->folder);
-    struct strings lines = text_split(
-        arena, file_read(arena, path_join(arena, package->folder, "RECORD"), RECORD_LIMIT, NULL, &ignored),
-        "\r\n");
-    vec_each (line, &lines) {
-        const char *path = path_join(arena, site, arena_slice(arena, *line, strcspn(*line, ",")));
+    struct strings files = distribution_files(arena, package);
+    vec_each (file, &files) {
+        const char *path = *file;
         map_add(arena, owners, path, package);
         package->compiled |= text_ends(path, ".so") || text_match("*.so.*", path_name(path)) ||
                              text_ends(path, ".pyd") || text_ends(path, ".dll");
@@ -156,7 +176,7 @@ struct distributions distributions_read(struct arena *arena, const struct catalo
     struct distributions distributions = {0};
     struct error err;
     vec_each (folder, folders) {
-        struct distribution package = name_package(&reader, *folder);
+        struct distribution package = distribution_named(arena, catalog, *folder);
         if (!package.matches.count && !package.is_release && read_metadata(&reader, &package, &err) < 0)
             events_say(events, EVENT_WARNING, "passing over the metadata of %s: %s", package.project,
                        error_cause(&err));

@@ -36,6 +36,12 @@ struct distributions {
     struct map owners; /* by each file's path; only for the packages that have to do with CUDA */
 };
 
+/* What the name of a .dist-info folder tells: the project, its version, and which component it holds. */
+struct distribution distribution_named(struct arena *arena, const struct catalog *catalog,
+                                       const char *folder);
+/* The paths of the files that its RECORD lists. There are none if that cannot be read. */
+struct strings distribution_files(struct arena *arena, const struct distribution *package);
+
 /* A package whose metadata cannot be read is passed over, with a warning. */
 struct distributions distributions_read(struct arena *arena, const struct catalog *catalog,
                                         const struct strings *folders, const struct platform *platform,

@@ -2,6 +2,7 @@
 
 #include "net/url.h"
 #include "os/files.h"
+#include "python/env.h"
 
 #include <string.h>
 
@@ -76,13 +77,13 @@ static void add_user_paths(struct arena *arena, struct strings *paths)
 static struct strings config_paths(struct arena *arena)
 {
     struct strings paths = {0};
-    const char *named = os_getenv(arena, "PIP_CONFIG_FILE"), *venv = os_getenv(arena, "VIRTUAL_ENV");
+    const char *named = os_getenv(arena, "PIP_CONFIG_FILE");
     if (text_equal_nocase(named, os_platform()->windows ? "nul" : "/dev/null"))
         return paths;
     add_system_paths(arena, &paths);
     if (!named || os_stat(named, NULL) == OS_MISSING)
         add_user_paths(arena, &paths);
-    add_path(arena, &paths, venv ? venv : os_getenv(arena, "CONDA_PREFIX"), "");
+    add_path(arena, &paths, python_root_for(arena, NULL), "");
     if (named)
         strings_add(arena, &paths, named);
     return paths;

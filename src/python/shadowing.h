@@ -2,7 +2,20 @@
 #pragma once
 
 #include "base/events.h"
+#include "catalog/catalog.h"
 
-/* Warns if the active environment, or the one that holds `program` (which may be NULL), has a library of its
- * own that differs from its namesake in the Linux prefix at `root`. */
-void shadow_warn(struct arena *arena, const char *root, const char *program, const struct events *events);
+struct library_copy {
+    const char *path;
+    const char *version; /* NULL if it is unknown */
+};
+
+/* Whether a wheel's library would be replaced by something else, if the loader took `winner` in its place.
+ * It would unless the versions are the same. If neither is known the sizes tell, as reading gigabytes before
+ * each `run` would not do.
+ */
+bool shadow_replaces(struct library_copy winner, struct library_copy own);
+
+/* Warns if the Python environment has a library of its own that differs from its namesake in the Linux prefix
+ * at `root`. */
+void shadow_warn(struct arena *arena, const struct catalog *catalog, const char *root, const char *python,
+                 const struct events *events);

@@ -105,12 +105,29 @@ static void judge_file(struct judge *self, const struct load_check *check)
         add_unresolved(self, unresolved, false);
 }
 
+/* Of the names that the component's main library has in its versions, such as libcudnn.so.9 and
+ * libcudnn.so.8, the first that is in reach, or else the newest. NULL if it has no such library. */
+static const char *main_library(struct judge *self, const struct component *component)
+{
+    const char *newest = NULL;
+    vec_each (variant, &component->variants) {
+        const struct library *library = variant->libraries.items;
+        const char *name =
+            library && !library->optional ? library_pattern(library, self->loader.platform) : NULL;
+        if (!name || strchr(name, '*'))
+            continue;
+        if (loader_finds(&self->loader, name))
+            return name;
+        newest = newest ? newest : name;
+    }
+    return newest;
+}
+
 /* Python code finds these by names that it makes up, so the component's main library stands for them. */
 static void judge_declared(struct judge *self, const struct app_requirement *requirement)
 {
-    const struct library *library = requirement->matches.items[0].component->libraries.items;
-    const char *name = library && !library->optional ? library_pattern(library, self->loader.platform) : NULL;
-    if (!name || strchr(name, '*'))
+    const char *name = main_library(self, requirement->matches.items[0].component);
+    if (!name)
         return;
     struct closure closure = {0};
     const struct module *module = closure_open(&closure, closure_of_nothing(&self->loader, &closure), name);
@@ -139,8 +156,7 @@ struct application_verdict verify_application(const struct application *applicat
     vec_each (check, &checks)
         judge_file(&self, check);
     vec_each (requirement, &application->requirements)
-        if (requirement->kind == REQUIRED_BY_METADATA && requirement->state == REQUIREMENT_UNMET &&
-            requirement->matches.items[0].component->variants.count == 1)
+        if (requirement->kind == REQUIRED_BY_METADATA && requirement->state == REQUIREMENT_UNMET)
             judge_declared(&self, requirement);
     return self.verdict;
 }

@@ -1,5 +1,6 @@
 #include "catalog/names.h"
 #include "loader/closure.h"
+#include "plan/compat.h"
 #include "verify/internal.h"
 
 /* ---- A load that failed ---- */
@@ -144,25 +145,20 @@ static void audit(struct verifier *verifier, struct verdict *verdict, const stru
 
 /* ---- The answer ---- */
 
-/* Libraries report a GPU that they lack code for with statuses that say little. The manifests know better. */
-static void blame_gpu(struct verifier *verifier, struct verdict *verdict)
+/* cuDNN 9.19 on a GPU of 6.1 fails with a status that says little, or passes our small check and fails at
+ * other work. The manifests know that it has no code for that GPU. */
+static void check_gpu_limits(struct verifier *verifier, struct verdict *verdict)
 {
-    struct arena *arena = verifier->arena;
-    const struct component *component = verdict->component;
-    const struct version *gpu = &verifier->request->host->target.gpus.items[0].capability;
-    const struct version *limits[] = {&verifier->major->min_gpu, &component->min_gpu, &component->max_gpu,
-                                      &verifier->major->max_gpu};
-    for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        bool lower = i < 2;
-        int order = version_compare(gpu, limits[i]);
-        if (limits[i]->count && (lower ? order < 0 : order > 0))
-            verdict->fix =
-                arena_printf(arena,
-                             "%s %s is for compute capability %s and %s, and GPU 0 has %s: "
-                             "install into a new prefix, which gets a release that suits it",
-                             component->name, verdict->package->version, version_text(arena, limits[i], 2),
-                             lower ? "later" : "earlier", version_text(arena, gpu, 2));
-    }
+    struct target first = verifier->request->host->target;
+    struct error err;
+    first.gpus.count = MIN_OF(first.gpus.count, 1);
+    if (compat_variant(verifier->arena, verdict->component, verdict->package->version, &first, &err) == 0)
+        return;
+    if (verdict->kernel != OUTCOME_FAILED)
+        verdict->detail = "it does not support GPU 0";
+    verdict->kernel = OUTCOME_FAILED;
+    verdict->fix = arena_printf(
+        verifier->arena, "%s: install into a new prefix, which gets a version that suits it", err.message);
 }
 
 static void read_kernel(struct verifier *verifier, struct verdict *verdict, const struct answer *answer)
@@ -193,8 +189,8 @@ void judge_answer(struct verifier *verifier, struct verdict *verdict, const stru
         read_kernel(verifier, verdict, answer);
     if (!verdict->package)
         return;
-    if (verdict->kernel == OUTCOME_FAILED)
-        blame_gpu(verifier, verdict);
+    if (on_gpu)
+        check_gpu_limits(verifier, verdict);
     if (answer_get(answer, "unloadable"))
         explain_unloadable(verifier, verdict);
     audit(verifier, verdict, answer);

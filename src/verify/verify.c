@@ -1,3 +1,4 @@
+#include "plan/compat.h"
 #include "prefix/prefix.h"
 #include "verify/child/trial.h"
 #include "verify/internal.h"
@@ -46,17 +47,36 @@ static void run_and_judge(struct verifier *verifier, const struct jobs *jobs)
         judge_answer(verifier, job->verdict, &job->answer);
 }
 
-/* Without this, each library would say in its own obscure way that it cannot start. */
-static void blame_old_driver(struct verifier *verifier, struct verdict *driver)
+/* Kernels run on GPU 0. Without this, each library would say in its own obscure way that it cannot start. */
+static bool suits_first_gpu(struct verifier *verifier, struct verdict *driver)
 {
     struct arena *arena = verifier->arena;
-    const struct version *supported = &verifier->request->host->target.driver_cuda;
+    struct target first = verifier->request->host->target;
+    struct version release = version_of(verifier->plan->cuda);
+    struct error err;
+    first.gpus.count = MIN_OF(first.gpus.count, 1);
+    if (compat_release(arena, verifier->major, &release, &first, &err) == 0)
+        return true;
     driver->kernel = OUTCOME_FAILED;
-    driver->detail = arena_printf(arena, "the driver is too old for CUDA %u: it supports up to %s",
-                                  verifier->major->number, version_text(arena, supported, 2));
-    driver->fix = arena_printf(arena, "update the driver to %s or later, or use --cuda %u in a new prefix",
-                               version_text(arena, major_min_driver(verifier->major, os_platform()), 1),
-                               supported->parts[0]);
+    driver->detail = arena_copy(arena, err.message);
+    compat_suggest(arena, verifier->request->catalog, &first, &err);
+    driver->fix = arena_printf(arena, "%sinstall into a new prefix: %s",
+                               compat_gpus(arena, verifier->major, &release, &first, &(struct error){0}) == 0
+                                   ? "update the driver, or "
+                                   : "",
+                               err.hint);
+    return false;
+}
+
+/* The user may have left an old display card out of account with --gpu, so this is no failure. */
+static void warn_of_other_gpus(struct verifier *verifier, struct verdict *driver)
+{
+    const struct verify_request *request = verifier->request;
+    struct target gpus = {.platform = verifier->plan->platform, .gpus = request->host->target.gpus};
+    struct error err;
+    if (gpus.gpus.count > 1 &&
+        compat_plan(verifier->arena, request->catalog, verifier->plan, &gpus, &err) < 0)
+        driver->warning = arena_copy(verifier->arena, err.message);
 }
 
 /* Returns whether the libraries' kernels can be tried. */
@@ -68,11 +88,10 @@ static bool check_driver(struct verifier *verifier, struct verdict *driver)
         driver->kernel = host->state == DRIVER_BROKEN ? OUTCOME_FAILED : OUTCOME_SKIPPED;
         driver->detail = host->problem;
         driver->fix = host->fix;
-    } else if (host->target.driver_cuda.parts[0] < verifier->major->number) {
-        blame_old_driver(verifier, driver);
-    } else {
+    } else if (suits_first_gpu(verifier, driver)) {
         add_job(verifier, &jobs, driver, true);
         run_and_judge(verifier, &jobs);
+        warn_of_other_gpus(verifier, driver);
     }
     return jobs.count && !verdict_failed(driver);
 }

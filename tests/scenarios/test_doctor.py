@@ -467,7 +467,7 @@ def test_a_broken_driver_is_a_fault(machine, fault):
     [
         ({"cuda": "13.0"}, "old-driver", "stops at CUDA 13.0"),
         ({"cuda": "42.2"}, "new-ptx", "error 222"),
-        ({"cuda": "42.9", "gpus": ("3.5",)}, "unsupported-gpu", "compute capability 3.5"),
+        ({"cuda": "42.9", "gpus": ("3.5",)}, "unsupported-gpu", "(3.5) is too old for CUDA 42"),
     ],
 )
 def test_what_the_driver_or_the_gpu_cannot_run(machine, driver, kind, words):

@@ -174,8 +174,9 @@ def test_a_driver_of_an_older_major_fails(cudastrap):
     cudastrap.install("--cuda", "13.0")
     give_driver(cudastrap, version="535.104.05", cuda="12.2")
     error = cudastrap("verify", status=3).stderr
-    assert "too old for CUDA 13: it supports up to 12.2" in error
-    assert "580 or later, or use --cuda 12" in error
+    assert "driver 535.104.05 is too old for CUDA 13, which needs driver 580" in error
+    assert "update the driver" in error
+    assert "--cuda 12" in error
 
 
 def test_a_damaged_driver_is_not_taken_for_none(cudastrap):
@@ -188,7 +189,7 @@ def test_a_library_too_new_for_the_gpu_is_called_so(cudastrap):
     cudastrap.install("--cuda", CUDA, "cudnn==9.19.0.56")
     give_driver(cudastrap, ["6.1"])
     fix = verify(cudastrap, "cudnnConvolutionForward:5003", status=3)["cudnn"]["fix"]
-    assert "compute capability 7.5 and later, and GPU 0 has 6.1" in fix
+    assert "(6.1) is too old for cudnn 9.19.0.56, which needs compute capability 7.5" in fix
 
 
 @pytest.mark.parametrize("nvml", [False, True])

@@ -1,4 +1,4 @@
-#include "python/site.h"
+#include "python/env.h"
 
 #include "os/files.h"
 
@@ -8,14 +8,90 @@
 #define WINDOWS_SITES "Lib/site-packages site-packages"
 #define LINUX_SITES "lib/python3*/site-packages lib64/python3*/site-packages lib/python3*/dist-packages"
 
+/* ---- Environments ---- */
+
+bool python_is_environment(struct arena *arena, const char *folder)
+{
+    return folder_has(arena, folder, "pyvenv.cfg") || folder_has(arena, folder, "conda-meta");
+}
+
+/* Programs are in bin or Scripts, and conda's python.exe is in the root itself. A virtual environment's
+ * python is a symlink to another Python, so only its folder is resolved. */
+static const char *root_holding(struct arena *arena, const char *program)
+{
+    struct error ignored;
+    const char *folder = os_absolute(arena, path_parent(arena, program), &ignored);
+    if (folder && !python_is_environment(arena, folder))
+        folder = path_parent(arena, folder);
+    return folder && python_is_environment(arena, folder) ? folder : NULL;
+}
+
+const char *python_root_of(struct arena *arena, const char *path)
+{
+    struct error ignored;
+    const char *name = path_name(path);
+    if (os_stat(path, NULL) == OS_FILE &&
+        (text_match_nocase("python*", name) || text_match_nocase("pypy*", name)))
+        return root_holding(arena, path);
+    return python_is_environment(arena, path) ? os_absolute(arena, path, &ignored) : NULL;
+}
+
+const char *python_root_for(struct arena *arena, const char *program)
+{
+    const char *root = program && strchr(program, '/') ? root_holding(arena, program) : NULL;
+    if (!root)
+        root = os_getenv(arena, "VIRTUAL_ENV");
+    return root ? root : os_getenv(arena, "CONDA_PREFIX");
+}
+
+int python_find(struct arena *arena, const char *path, struct python *python, struct error *err)
+{
+    path = path_with_slashes(arena, path);
+    *python = (struct python){.root = python_root_of(arena, path)};
+    if (!python->root) {
+        error_format(err, ERROR_FAILED,
+                     os_stat(path, NULL) == OS_MISSING ? "'%s' does not exist"
+                                                       : "'%s' is neither a virtual nor a conda environment",
+                     path);
+        return error_hint(
+            err, "name the folder that 'python -m venv' made; for any other Python, use 'cudastrap run'");
+    }
+    python->windows = site_packages_in(arena, python->root, true).count;
+    struct strings sites = site_packages_in(arena, python->root, python->windows);
+    vec_each (site, &sites) { /* lib64 may be a link to lib */
+        const char *real = os_absolute(arena, *site, err);
+        if (!real)
+            return -1;
+        strings_add_once(arena, &python->sites, real);
+    }
+    return python->sites.count
+               ? 0
+               : error_fail(err, "'%s' has no site-packages folder of CPython's", python->root);
+}
+
+/* ---- Site folders ---- */
+
 struct strings site_packages_in(struct arena *arena, const char *environment, bool windows)
 {
     return paths_matching(arena, environment, windows ? WINDOWS_SITES : LINUX_SITES);
 }
 
-bool site_is_packages_folder(const char *folder)
+const char *site_packages_of(struct arena *arena, const char *path)
 {
-    return text_equal(path_name(folder), "site-packages") || text_equal(path_name(folder), "dist-packages");
+    for (const char *below = NULL; !text_equal(path, below); below = path, path = path_parent(arena, path))
+        if (text_equal(path_name(path), "site-packages") || text_equal(path_name(path), "dist-packages"))
+            return path;
+    return NULL;
+}
+
+struct strings site_wheel_folders(struct arena *arena, const struct catalog *catalog, const char *site,
+                                  const char *patterns)
+{
+    struct strings each = text_split(arena, patterns, " "), combined = {0};
+    vec_each (root, &catalog->wheel_roots)
+        vec_each (pattern, &each)
+            strings_add(arena, &combined, path_join(arena, *root, *pattern));
+    return paths_matching(arena, site, strings_join(arena, &combined, " "));
 }
 
 /* None if the file cannot be read. */

@@ -94,7 +94,7 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 void arena_defer(struct arena *arena, void (*release)(void *), void *object)
 {
     struct arena_cleanup *cleanup = arena_new(arena, struct arena_cleanup);
-    *cleanup = (struct arena_cleanup){arena->cleanups, release, object};
+    *cleanup = (struct arena_cleanup){.previous = arena->cleanups, .release = release, .object = object};
     arena->cleanups = cleanup;
 }
 

@@ -14,6 +14,7 @@ enum error_kind {
     ERROR_DAMAGED,     /* an archive is not what it should be */
     ERROR_UNFIT,       /* a release cannot meet the request; another might */
     ERROR_UNREACHABLE, /* no connection to the server could be made */
+    ERROR_UNTRUSTED,   /* the server's certificate is refused */
     ERROR_FORBIDDEN,   /* the server will not say whether it has it */
     ERROR_STALE,       /* another process changed the prefix first */
     ERROR_CANCELLED,   /* stopped because other work failed */

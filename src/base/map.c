@@ -49,7 +49,7 @@ void *map_add(struct arena *arena, struct map *map, const char *key, const void 
     struct map_slot *slot = find(map, key, hash);
     if (slot->key)
         return (void *)slot->value;
-    *slot = (struct map_slot){key, value, hash};
+    *slot = (struct map_slot){.key = key, .value = value, .hash = hash};
     map->count++;
     return NULL;
 }

@@ -206,11 +206,11 @@ static void show_total(struct progress *self, const struct event *event)
 static void take_sample(struct item *item, double now)
 {
     if (!item->older.time || item->done < item->newer.done)
-        item->older = item->newer = (struct sample){now, 0};
+        item->older = item->newer = (struct sample){.time = now, .done = 0};
     if (now - item->newer.time < SAMPLE_SECONDS)
         return;
     item->older = item->newer;
-    item->newer = (struct sample){now, item->done};
+    item->newer = (struct sample){.time = now, .done = item->done};
 }
 
 static void show_transfer(struct progress *self, const struct event *event)
@@ -279,9 +279,12 @@ static enum style style_of(const struct options *options)
 struct events progress_start(struct arena *arena, const struct options *options)
 {
     struct progress *self = arena_new(arena, struct progress);
-    *self = (struct progress){os_monitor_new(arena), arena_child(arena), style_of(options),
-                              options->quiet,        options->verbose,   .lines = 0};
-    return (struct events){handle, self};
+    *self = (struct progress){.monitor = os_monitor_new(arena),
+                              .arena = arena_child(arena),
+                              .style = style_of(options),
+                              .quiet = options->quiet,
+                              .verbose = options->verbose};
+    return (struct events){.handle = handle, .context = self};
 }
 
 void progress_error(const struct events *events, const struct error *err)

@@ -125,7 +125,7 @@ void trust_blame_server(const struct http *http, const char *url, struct error *
     if (issuer)
         error_format(err, err->kind, "the certificate of %s, issued by '%.300s', is refused: %s",
                      url_origin(&arena, url), issuer, arena_copy(&arena, err->message));
-    err->kind = ERROR_UNREACHABLE;
+    err->kind = ERROR_UNTRUSTED;
     error_advise(err, "if your network has its own certificate authority, name its file with --cacert");
     arena_free(&arena);
 }

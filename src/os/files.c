@@ -173,6 +173,12 @@ int tree_remove(const char *path, struct error *err)
     return status < 0 ? -1 : error_fail(err, "cannot remove the folder '%s'", path);
 }
 
+const char *temporary_folder(struct arena *arena)
+{
+    const char *named = os_getenv(arena, os_platform()->windows ? "TEMP" : "TMPDIR");
+    return named ? named : "/tmp";
+}
+
 char *path_unique(struct arena *arena, const char *start)
 {
     return arena_printf(arena, "%s.%016" PRIx64 ".tmp", start, os_random());

@@ -37,5 +37,7 @@ bool folder_has(struct arena *arena, const char *folder, const char *name);
 int folder_make(const char *path, struct error *err);
 /* Removes a file, or a folder with all that it holds. Never follows a symlink. */
 int tree_remove(const char *path, struct error *err);
+/* The folder for temporary files: TMPDIR, or on Windows TEMP. */
+const char *temporary_folder(struct arena *arena);
 /* A name that nothing else will choose. */
 char *path_unique(struct arena *arena, const char *start);

@@ -109,8 +109,8 @@ static int take_lease(struct arena *arena, const char *path, struct error *err)
     return (lease->thread = os_thread_start(beat, lease, err)) ? 0 : -1;
 }
 
-int take_turn(struct arena *arena, const char *path, const char *what, const struct events *events,
-              struct error *err)
+int lock_or_lease(struct arena *arena, const char *path, const char *what, const struct events *events,
+                  struct error *err)
 {
     const char *lease = arena_printf(arena, "%s" LEASE_SUFFIX, path), *folder = path_parent(arena, path);
     struct arena *held = arena_child(arena);

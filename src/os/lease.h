@@ -1,4 +1,4 @@
-/* Taking turns, also on a file system that has no locks. */
+/* An exclusive lock that works even on a file system that has no locks. */
 #pragma once
 
 #include "os/files.h"
@@ -10,5 +10,5 @@
  * a lease: a file that its holder keeps changing, and that others remove once it has stood still for a while.
  * One who gets the real lock waits for a lease too. The holder may remove the lock's file, as with file_lock,
  * and then its folder, which the next in turn makes again. */
-int take_turn(struct arena *arena, const char *path, const char *what, const struct events *events,
-              struct error *err);
+int lock_or_lease(struct arena *arena, const char *path, const char *what, const struct events *events,
+                  struct error *err);

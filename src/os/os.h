@@ -61,10 +61,6 @@ struct os_stat {
 /* What cannot be examined is OS_MISSING. `stat` may be NULL. os_lstat does not follow a final symlink. */
 enum os_kind os_stat(const char *path, struct os_stat *stat);
 enum os_kind os_lstat(const char *path, struct os_stat *stat);
-/* The same as os_lstat, and quicker when a path is in the folder of the one before. One thread uses a
- * `nearby`, for a moment in which no folder is replaced. It lives as long as its arena. */
-struct os_nearby *os_nearby_new(struct arena *arena);
-enum os_kind os_lstat_nearby(struct os_nearby *nearby, const char *path, struct os_stat *stat);
 /* Whether there are more hard links to the file. */
 bool os_has_other_names(const char *path);
 bool os_owned_by_user(const char *path);

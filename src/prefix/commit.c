@@ -37,7 +37,7 @@ static bool is_on_disk(const struct change *change, const struct listed *listed)
     struct os_stat stat;
     if (file->link)
         return text_equal(os_read_link(change->tree->arena, path), file->link);
-    return file_check(NULL, path, file->size, file->crc, doubted ? ANY_MTIME : listed->mtime, &stat) ==
+    return file_check(path, file->size, file->crc, doubted ? ANY_MTIME : listed->mtime, &stat) ==
            FILE_IS_INTACT;
 }
 

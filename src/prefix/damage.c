@@ -49,7 +49,7 @@ static enum damage_kind check_link(const struct inspector *self, struct arena *a
 static enum damage_kind check_access(const struct inspector *self, struct arena *arena, const char *path,
                                      const struct prefix_file *file, const struct os_stat *stat)
 {
-    uint32_t sealed = stamp_mode(path, file->path, stat->mode);
+    uint32_t sealed = unpacked_mode(path, file->path, stat->mode);
     bool usual_owner = !stat->owner || stat->owner == self->record.owner;
     if (!sealed)
         return DAMAGE_CHANGED;
@@ -66,15 +66,14 @@ static enum damage_kind check_access(const struct inspector *self, struct arena 
     return usual_owner || stat->owner == folder.owner || (folder.mode & 0022) ? DAMAGE_NONE : DAMAGE_OWNER;
 }
 
-static enum damage_kind check_file(const struct inspector *self, struct arena *arena,
-                                   struct os_nearby *nearby, struct check *check)
+static enum damage_kind check_file(const struct inspector *self, struct arena *arena, struct check *check)
 {
     const struct prefix_file *file = check->damage.file;
     const char *path = path_join(arena, self->root, file->path);
     struct os_stat stat;
     if (file->link)
         return check_link(self, arena, path, check);
-    enum file_state state = file_check(nearby, path, file->size, file->crc, check->mtime, &stat);
+    enum file_state state = file_check(path, file->size, file->crc, check->mtime, &stat);
     if (state != FILE_IS_INTACT)
         return state == FILE_IS_MISSING ? DAMAGE_MISSING : DAMAGE_CHANGED;
     if (!self->modes)
@@ -87,10 +86,9 @@ static enum damage_kind check_file(const struct inspector *self, struct arena *a
 static int check_slice(void *context, struct arena *arena, size_t first, size_t end, struct error *err)
 {
     const struct inspector *self = context;
-    struct os_nearby *nearby = os_nearby_new(arena);
     (void)err;
     for (struct check *check = self->checks + first; check < self->checks + end; check++)
-        check->damage.kind = check_file(self, arena, nearby, check);
+        check->damage.kind = check_file(self, arena, check);
     return 0;
 }
 

@@ -23,7 +23,7 @@ static int copy_origin(struct os_draft *draft, const struct prefix_file *file, s
     struct os_stat stat = {0};
     os_stat(file->origin, &stat);
     return count ? -1
-                 : os_draft_stamp(draft, stamp_mode(file->origin, file->path, stat.mode), stat.mtime, err);
+                 : os_draft_stamp(draft, unpacked_mode(file->origin, file->path, stat.mode), stat.mtime, err);
 }
 
 static int fill(struct os_draft *draft, const struct prefix_file *file, struct error *err)

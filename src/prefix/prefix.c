@@ -221,7 +221,7 @@ const struct receipt *prefix_current(const struct prefix_state *prefix)
 int prefix_lock(struct arena *arena, const char *root, const struct events *events, struct error *err)
 {
     if (folder_make(root, err) < 0 ||
-        take_turn(arena, path_join(arena, root, PREFIX_LOCK_NAME), "the prefix", events, err) < 0)
+        lock_or_lease(arena, path_join(arena, root, PREFIX_LOCK_NAME), "the prefix", events, err) < 0)
         return error_wrap(err, "cannot change the prefix '%s'", root);
     return 0;
 }

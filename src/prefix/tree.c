@@ -62,7 +62,7 @@ static int link_or_copy(struct tree *tree, const struct prefix_file *file, const
             return -1;
         tree->copying = true;
     }
-    return stamp_copy(file->origin, path, err);
+    return unpacked_copy(file->origin, path, err);
 }
 
 /* Where there are no symlinks, a link to a file becomes that file again, and one to a folder
@@ -189,15 +189,16 @@ int tree_stage(struct tree *tree, const struct prefix_file *const *files, size_t
         return stage_drafts(tree, files, count, err);
     if (os_make_folder(tree->staging = temporary_path(tree), err) < 0)
         return -1;
-    return parallel_for(count, FILES_IN_A_SLICE, place_slice, &(struct placing){tree, files, true}, err);
+    return parallel_for(count, FILES_IN_A_SLICE, place_slice,
+                        &(struct placing){.tree = tree, .files = files, .only_stage = true}, err);
 }
 
 int tree_place(struct tree *tree, const struct prefix_file *const *files, size_t count, struct error *err)
 {
     if (tree->drafting)
         return place_drafts(tree, files, count, err);
-    int status =
-        parallel_for(count, FILES_IN_A_SLICE, place_slice, &(struct placing){tree, files, false}, err);
+    int status = parallel_for(count, FILES_IN_A_SLICE, place_slice,
+                              &(struct placing){.tree = tree, .files = files, .only_stage = false}, err);
     tree->staging = NULL;
     return status;
 }

@@ -66,7 +66,7 @@ const char *index_describe(const struct index *index)
                : arena_printf(index->arena, "the index '%s'", url_shown_server(index->arena, index->url));
 }
 
-static void keep_project(struct index *index, const char *project, const struct wheels *offered)
+void index_keep_project(struct index *index, const char *project, const struct wheels *offered)
 {
     struct wheels *wheels = arena_new(index->arena, struct wheels);
     vec_each (wheel, offered)
@@ -92,7 +92,7 @@ static void keep_local_project(struct index *index, const char *project)
         vec_each (wheel, &index->in_folder)
             if (text_equal(wheel->file_name, entry->file_name))
                 wheel->sha256 = entry->sha256;
-    keep_project(index, project, &index->in_folder);
+    index_keep_project(index, project, &index->in_folder);
 }
 
 /* Some indexes answer 403 for a project that they lack; but one that does so for all is refusing us. */
@@ -114,7 +114,7 @@ static int keep_page(struct index *index, const char *project, const struct page
     else if (index_page_parse(index->arena, page->final_url, page->content_type, page->body, page->length,
                               &offered, err) < 0)
         return error_wrap(err, "cannot read '%s'", url_shown(index->arena, page->url));
-    keep_project(index, project, &offered);
+    index_keep_project(index, project, &offered);
     return 0;
 }
 
@@ -163,7 +163,7 @@ int index_load(struct index *index, const struct strings *projects, struct error
     if (!unseen.count)
         return 0;
     int status = load_pages(index, &unseen, err);
-    if (status < 0 && index->may_fall_back && fall_back(index, err) == 0)
+    if (status < 0 && err->kind == ERROR_UNREACHABLE && index->may_fall_back && fall_back(index, err) == 0)
         status = load_pages(index, &unseen, err);
     index->may_fall_back = false;
     return status < 0 ? error_wrap(err, "cannot use %s", index_describe(index)) : 0;
@@ -171,7 +171,7 @@ int index_load(struct index *index, const struct strings *projects, struct error
 
 const struct wheels *index_wheels(struct index *index, const char *project, struct error *err)
 {
-    struct strings one = {&project, 1, 1};
+    struct strings one = {.items = &project, .count = 1};
     return index_load(index, &one, err) < 0 ? NULL : map_get(&index->projects, project);
 }
 
@@ -191,8 +191,8 @@ const char *index_locate(const struct index *index, const struct wheel *wheel, s
     return url;
 }
 
-static void keep_metadata(struct index *index, const struct wheel *wheel, const char *text,
-                          const struct error *cause)
+void index_keep_metadata(struct index *index, const struct wheel *wheel, const char *text,
+                         const struct error *cause)
 {
     struct metadata *metadata = arena_new(index->arena, struct metadata);
     metadata->text = text;
@@ -207,8 +207,8 @@ static void read_local_metadata(struct index *index, const struct wheel *wheel)
     size_t length;
     const char *bytes =
         file_read(index->arena, url_to_path(index->arena, wheel->link), METADATA_LIMIT, &length, &cause);
-    keep_metadata(index, wheel, bytes ? metadata_from_wheel(index->arena, bytes, length, &cause) : NULL,
-                  &cause);
+    index_keep_metadata(index, wheel, bytes ? metadata_from_wheel(index->arena, bytes, length, &cause) : NULL,
+                        &cause);
 }
 
 /* A wheel with no files is hardly larger than its METADATA, and every index serves it, so `.metadata` is not
@@ -224,7 +224,7 @@ void index_load_metadata(struct index *index, const struct wheel *const *wheels,
             continue;
         const char *url = index_locate(index, wheels[i], &cause);
         if (!url) {
-            keep_metadata(index, wheels[i], NULL, &cause);
+            index_keep_metadata(index, wheels[i], NULL, &cause);
         } else if (index->folder) {
             read_local_metadata(index, wheels[i]);
         } else {
@@ -236,7 +236,7 @@ void index_load_metadata(struct index *index, const struct wheel *const *wheels,
     for (size_t i = 0; i < remote; i++) {
         const char *text =
             pages[i].error ? NULL : metadata_from_wheel(index->arena, pages[i].body, pages[i].length, &cause);
-        keep_metadata(index, asked[i], text, pages[i].error ? pages[i].error : &cause);
+        index_keep_metadata(index, asked[i], text, pages[i].error ? pages[i].error : &cause);
     }
 }
 

@@ -40,3 +40,9 @@ const char *index_locate(const struct index *index, const struct wheel *wheel, s
  * report. */
 void index_load_metadata(struct index *index, const struct wheel *const *wheels, size_t count);
 const char *index_metadata(struct index *index, const struct wheel *wheel, struct error *err);
+
+/* Record an answer, so that the source is not asked for it: those of the wheels that are the project's, and a
+ * wheel's METADATA or else why it cannot be had. The solver's tests fill a whole index so. */
+void index_keep_project(struct index *index, const char *project, const struct wheels *offered);
+void index_keep_metadata(struct index *index, const struct wheel *wheel, const char *text,
+                         const struct error *cause);

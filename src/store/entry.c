@@ -88,15 +88,14 @@ struct review {
     uint32_t owner; /* of the entry's folder */
 };
 
-static int review_member(const struct review *review, struct os_nearby *nearby, const char *path,
-                         struct entry_member *member)
+static int review_member(const struct review *review, const char *path, struct entry_member *member)
 {
     struct os_stat stat;
-    if (file_check(nearby, path, member->size, member->crc, review->mtime, &stat) != FILE_IS_INTACT)
+    if (file_check(path, member->size, member->crc, review->mtime, &stat) != FILE_IS_INTACT)
         return -1;
     if (os_platform()->windows)
         return 0;
-    uint32_t mode = stamp_mode(path, member->name, stat.mode);
+    uint32_t mode = unpacked_mode(path, member->name, stat.mode);
     /* A cache that was unzipped is writable by its owner, which is no damage, though no prefix inherits it.
      */
     uint32_t harmless = review->selection ? 0 : 0200;
@@ -108,13 +107,11 @@ static int review_slice(void *context, struct arena *arena, size_t first, size_t
 {
     const struct review *review = context;
     const struct selection *selection = review->selection;
-    struct os_nearby *nearby = os_nearby_new(arena);
     for (size_t i = first; i < end; i++) {
         struct entry_member *member = &review->entry->members.items[i];
         if (member->link || !(selection ? selection->wants(selection->context, member->name) : member->held))
             continue;
-        if (!member->held ||
-            review_member(review, nearby, entry_file(arena, review->entry, member), member) < 0)
+        if (!member->held || review_member(review, entry_file(arena, review->entry, member), member) < 0)
             return error_fail(err, "'%s' is missing or changed", member->name);
     }
     return 0;
@@ -137,7 +134,7 @@ static bool renew(struct arena *arena, const char *path, const char *start)
 {
     struct error ignored;
     const char *copy = path_unique(arena, start);
-    if (stamp_copy(path, copy, &ignored) == 0 && os_rename(copy, path, &ignored) == 0)
+    if (unpacked_copy(path, copy, &ignored) == 0 && os_rename(copy, path, &ignored) == 0)
         return true;
     os_remove(copy, &ignored);
     return false;

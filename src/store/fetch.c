@@ -97,8 +97,10 @@ static void sink_advance(void *context, uint64_t offset, uint64_t received, uint
     attempt->too_large |= MAX_OF(received, size) > (fetch->size ? fetch->size : LARGEST_ARCHIVE);
     if (offset > attempt->advanced)
         ring_advance(attempt->lane->ring, attempt->advanced = offset);
-    events_send(attempt->lane->store->events,
-                &(struct event){EVENT_PROGRESS, fetch->label, received, size ? size : fetch->size});
+    events_send(attempt->lane->store->events, &(struct event){.kind = EVENT_PROGRESS,
+                                                              .text = fetch->label,
+                                                              .done = received,
+                                                              .total = size ? size : fetch->size});
 }
 
 /* Feeds the ring from a file, up to its end or to `limit`. */
@@ -130,7 +132,11 @@ static int feed(struct attempt *attempt, struct error *err)
         return 0;
     if (!lane->downloader)
         lane->downloader = downloader_new(lane->arena, lane->http);
-    struct sink sink = {sink_room, sink_put, sink_advance, attempt, lane->capacity};
+    struct sink sink = {.room = sink_room,
+                        .put = sink_put,
+                        .advance = sink_advance,
+                        .context = attempt,
+                        .capacity = lane->capacity};
     attempt->download.start = attempt->advanced;
     return download_run(lane->downloader, &attempt->download, &sink, err);
 }
@@ -175,7 +181,10 @@ static int run_threads(struct attempt *attempt, struct error *err)
     struct os_thread *hasher = os_thread_start(hash_all, attempt, err);
     struct os_thread *unpacker = hasher ? os_thread_start(unpack_all, attempt, err) : NULL;
     int status = unpacker ? feed(attempt, err) : -1;
-    (status == 0 ? ring_finish : ring_abort)(ring);
+    if (status == 0)
+        ring_finish(ring);
+    else
+        ring_abort(ring);
     os_thread_join(hasher);
     os_thread_join(unpacker);
     return judge(attempt, status, err);
@@ -252,7 +261,7 @@ static int try_once(struct lane *lane, struct fetch *fetch, const char *key, str
                   .mtime = fetch->entry.mtime ? fetch->entry.mtime : new_mtime()},
     };
 
-    if ((fetch->destination ? os_remove : os_make_folder)(staging, err) < 0)
+    if ((fetch->destination ? os_remove(staging, err) : os_make_folder(staging, err)) < 0)
         return -1;
     if (!attempt.local_path)
         spool_open(&attempt.spool, path_join(arena, lane->store->partial, key), fetch->size);
@@ -290,13 +299,15 @@ int fetch_run(struct lane *lane, struct fetch *fetch, struct error *err)
     sha256_of(fetch->url, strlen(fetch->url), by_url);
     const char *key = fetch->sha256 ? fetch->sha256 : by_url;
 
-    int status =
-        take_turn(&held, path_join(&held, lane->store->locks, key), fetch->label, lane->store->events, err);
+    int status = lock_or_lease(&held, path_join(&held, lane->store->locks, key), fetch->label,
+                               lane->store->events, err);
     if (status == 0)
         status = fetch_locked(lane, fetch, key, err);
     arena_free(&held);
     if (status < 0)
         return error_wrap(err, "cannot get %s", fetch->label);
-    events_send(lane->store->events, &(struct event){EVENT_FETCHED, fetch->label, fetch->size, fetch->size});
+    events_send(lane->store->events,
+                &(struct event){
+                    .kind = EVENT_FETCHED, .text = fetch->label, .done = fetch->size, .total = fetch->size});
     return 0;
 }

@@ -28,36 +28,39 @@ static bool has_crc(const char *path, uint64_t size, uint32_t expected)
     return offset == size && crc == expected;
 }
 
-enum file_state file_check(struct os_nearby *nearby, const char *path, uint64_t size, uint32_t crc,
-                           int64_t mtime, struct os_stat *stat)
+enum file_state file_check(const char *path, uint64_t size, uint32_t crc, int64_t mtime, struct os_stat *stat)
 {
-    enum os_kind kind = nearby ? os_lstat_nearby(nearby, path, stat) : os_lstat(path, stat);
+    enum os_kind kind = os_lstat(path, stat);
     if (kind == OS_MISSING)
         return FILE_IS_MISSING;
     bool intact = kind == OS_FILE && stat->size == size && (stat->mtime == mtime || has_crc(path, size, crc));
     return intact ? FILE_IS_INTACT : FILE_IS_CHANGED;
 }
 
+bool looks_executable(const uint8_t *bytes, size_t length)
+{
+    return length >= 4 &&
+           (!memcmp(bytes, "\177ELF", 4) || !memcmp(bytes, "#!", 2) || !memcmp(bytes, "MZ", 2));
+}
+
 static uint32_t read_mode(const char *path)
 {
     struct error ignored;
-    char head[4];
+    uint8_t head[4];
     struct os_file *file = os_open(path, OS_READ, &ignored);
     int64_t count = file ? os_read(file, 0, head, sizeof(head), &ignored) : -1;
     os_close(file, NULL);
     if (count < 0)
         return 0;
-    bool program = count == sizeof(head) &&
-                   (!memcmp(head, "\177ELF", 4) || !memcmp(head, "#!", 2) || !memcmp(head, "MZ", 2));
-    return program ? PROGRAM_MODE : DATA_MODE;
+    return looks_executable(head, (size_t)count) ? PROGRAM_MODE : DATA_MODE;
 }
 
-uint32_t stamp_mode(const char *path, const char *name, uint32_t mode)
+uint32_t unpacked_mode(const char *path, const char *name, uint32_t mode)
 {
     return mode == DATA_MODE && strstr(name, "include/") ? mode : read_mode(path);
 }
 
-int stamp_copy(const char *from, const char *to, struct error *err)
+int unpacked_copy(const char *from, const char *to, struct error *err)
 {
     if (os_copy(from, to, err) < 0)
         return -1;

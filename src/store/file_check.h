@@ -12,13 +12,16 @@
 enum file_state { FILE_IS_INTACT, FILE_IS_MISSING, FILE_IS_CHANGED };
 
 /* A file with this size and time is taken as intact; one with another time is read, and its CRC compared.
- * `nearby` may be NULL. `stat` is filled unless the file is missing. */
-enum file_state file_check(struct os_nearby *nearby, const char *path, uint64_t size, uint32_t crc,
-                           int64_t mtime, struct os_stat *stat);
+ * `stat` is filled unless the file is missing. */
+enum file_state file_check(const char *path, uint64_t size, uint32_t crc, int64_t mtime,
+                           struct os_stat *stat);
 
+/* Whether a file that begins so is unpacked as executable. A zip gives modes only at its end, and NVIDIA's
+ * are haphazard, so the first bytes decide. */
+bool looks_executable(const uint8_t *bytes, size_t length);
 /* The mode that the file got when it was unpacked, or 0 if it cannot be read. Its first bytes decide. `name`
  * is its path in an archive or a prefix, which with its present `mode` spares reading thousands of headers.
  */
-uint32_t stamp_mode(const char *path, const char *name, uint32_t mode);
+uint32_t unpacked_mode(const char *path, const char *name, uint32_t mode);
 /* Copies an unpacked file, and gives the copy that mode whatever has become of the original's. */
-int stamp_copy(const char *from, const char *to, struct error *err);
+int unpacked_copy(const char *from, const char *to, struct error *err);

@@ -131,7 +131,7 @@ int upkeep_remove(struct arena *arena, const struct store *store, enum upkeep_go
     *result = (struct upkeep_result){0};
     if (os_stat(path_parent(arena, store->locks), NULL) == OS_MISSING)
         return 0;
-    int status = folder_make(store->locks, err) < 0 ? -1 : store_seize(&held, store, err);
+    int status = folder_make(store->locks, err) < 0 ? -1 : store_lock_exclusive(&held, store, err);
     if (status == 0) {
         error_format(err, ERROR_FAILED,
                      "the file system of '%s' has no locks, so nothing shows whether an install is using it",

@@ -131,11 +131,15 @@ static int announce(struct arena *arena, const struct store *store, const struct
     const struct fetch *first = queue->fetches.items[0];
     uint64_t total = 0;
     vec_each (fetch, &queue->fetches) {
-        events_send(store->events, &(struct event){EVENT_QUEUED, (*fetch)->label, 0, (*fetch)->size});
+        events_send(store->events,
+                    &(struct event){
+                        .kind = EVENT_QUEUED, .text = (*fetch)->label, .done = 0, .total = (*fetch)->size});
         total += (*fetch)->size;
     }
-    events_send(store->events,
-                &(struct event){EVENT_STARTING, text_count(arena, queue->fetches.count, "file"), 0, total});
+    events_send(store->events, &(struct event){.kind = EVENT_STARTING,
+                                               .text = text_count(arena, queue->fetches.count, "file"),
+                                               .done = 0,
+                                               .total = total});
     if (first->destination)
         return space_check_packed(arena, path_parent(arena, first->destination), total, err);
     return first->prefix ? space_check_unpacked(arena, store, first->prefix, total, err) : 0;

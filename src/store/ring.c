@@ -138,5 +138,5 @@ static int64_t lend(void *context, const uint8_t **bytes, struct error *err)
 
 struct input ring_input(struct ring *ring, enum ring_reader reader)
 {
-    return (struct input){lend, &ring->readers[reader]};
+    return (struct input){.next = lend, .context = &ring->readers[reader]};
 }

@@ -40,7 +40,7 @@ static int lock_all(struct arena *arena, const struct store *store, unsigned fla
     return file_lock(arena, path_join(arena, store->locks, "all"), flags, "the cache", store->events, err);
 }
 
-int store_seize(struct arena *arena, const struct store *store, struct error *err)
+int store_lock_exclusive(struct arena *arena, const struct store *store, struct error *err)
 {
     return lock_all(arena, store, OS_LOCK_EXCLUSIVE | OS_LOCK_WAIT, err);
 }

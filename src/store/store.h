@@ -30,7 +30,7 @@ void store_sweep(const struct store *store);
 int store_open(struct arena *arena, const struct store *store, struct error *err);
 
 /* Waits until no other process uses the cache, and locks them out. Returns as file_lock does. */
-int store_seize(struct arena *arena, const struct store *store, struct error *err);
+int store_lock_exclusive(struct arena *arena, const struct store *store, struct error *err);
 
 /* What an address last gave, where its source publishes no digest. It may give other bytes tomorrow, so this
  * is for use offline only. Failing to write it is no error; recalling gives NULL if nothing is known. */

@@ -2,9 +2,7 @@
 
 #include "archive/tar.h"
 #include "archive/zip.h"
-#include "os/os.h"
-
-#include <string.h>
+#include "store/file_check.h"
 
 #define WORTH_RESERVING MIB
 
@@ -32,13 +30,6 @@ static int begin(void *context, const struct member *member, struct error *err)
     return MEMBER_TAKE;
 }
 
-/* A zip gives modes only at its end, and NVIDIA's are haphazard, so the first bytes decide. */
-static bool looks_executable(const uint8_t *bytes, size_t length)
-{
-    return length >= 4 &&
-           (!memcmp(bytes, "\177ELF", 4) || !memcmp(bytes, "#!", 2) || !memcmp(bytes, "MZ", 2));
-}
-
 static int write_bytes(void *context, const uint8_t *bytes, size_t length, struct error *err)
 {
     struct unpacker *self = context;
@@ -64,9 +55,9 @@ int unpack(struct arena *arena, const struct input *input, const struct selectio
            struct entry *entry, struct error *err)
 {
     struct unpacker self = {.arena = arena, .selection = selection, .entry = entry};
-    struct visitor visitor = {begin, write_bytes, end, &self};
-    int status =
-        (text_ends(entry->archive_name, ".tar.xz") ? tar_read : zip_read)(arena, input, &visitor, err);
+    struct visitor visitor = {.begin = begin, .write = write_bytes, .end = end, .context = &self};
+    int status = text_ends(entry->archive_name, ".tar.xz") ? tar_read(arena, input, &visitor, err)
+                                                           : zip_read(arena, input, &visitor, err);
     os_close(self.file, NULL);
     return status;
 }

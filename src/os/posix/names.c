@@ -9,15 +9,10 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-struct os_nearby {
-    struct buf folder;
-    int descriptor;
-};
-
-static enum os_kind examine(int folder, const char *path, int flags, struct os_stat *out)
+static enum os_kind examine(const char *path, int flags, struct os_stat *out)
 {
     struct stat info;
-    if (fstatat(folder, path, &info, flags) < 0)
+    if (fstatat(AT_FDCWD, path, &info, flags) < 0)
         return OS_MISSING;
     if (out)
         *out = (struct os_stat){.size = (uint64_t)info.st_size,
@@ -33,40 +28,12 @@ static enum os_kind examine(int folder, const char *path, int flags, struct os_s
 
 enum os_kind os_stat(const char *path, struct os_stat *stat)
 {
-    return examine(AT_FDCWD, path, 0, stat);
+    return examine(path, 0, stat);
 }
 
 enum os_kind os_lstat(const char *path, struct os_stat *stat)
 {
-    return examine(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, stat);
-}
-
-static void leave_folder(void *object)
-{
-    struct os_nearby *nearby = object;
-    if (nearby->descriptor >= 0)
-        close(nearby->descriptor);
-    buf_free(&nearby->folder);
-}
-
-struct os_nearby *os_nearby_new(struct arena *arena)
-{
-    struct os_nearby *nearby = arena_new(arena, struct os_nearby);
-    nearby->descriptor = -1;
-    arena_defer(arena, leave_folder, nearby);
-    return nearby;
-}
-
-enum os_kind os_lstat_nearby(struct os_nearby *nearby, const char *path, struct os_stat *stat)
-{
-    size_t length = (size_t)(path_name(path) - path);
-    if (length != nearby->folder.length || memcmp(path, buf_text(&nearby->folder), length) != 0) {
-        leave_folder(nearby);
-        buf_add(&nearby->folder, path, length);
-        nearby->descriptor = open(buf_text(&nearby->folder), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    }
-    return nearby->descriptor < 0 ? os_lstat(path, stat)
-                                  : examine(nearby->descriptor, path + length, AT_SYMLINK_NOFOLLOW, stat);
+    return examine(path, AT_SYMLINK_NOFOLLOW, stat);
 }
 
 bool os_has_other_names(const char *path)
@@ -106,8 +73,9 @@ bool os_space(const char *folder, struct os_space *space)
     struct stat info;
     if (statvfs(folder, &system) < 0 || !system.f_blocks || stat(folder, &info) < 0)
         return false;
-    *space = (struct os_space){(uint64_t)(geteuid() ? system.f_bavail : system.f_bfree) * system.f_frsize,
-                               info.st_dev};
+    *space =
+        (struct os_space){.free = (uint64_t)(geteuid() ? system.f_bavail : system.f_bfree) * system.f_frsize,
+                          .volume = info.st_dev};
     return true;
 }
 

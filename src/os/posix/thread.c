@@ -52,7 +52,7 @@ void os_thread_join(struct os_thread *thread)
 struct os_monitor *os_monitor_new(struct arena *arena)
 {
     struct os_monitor *monitor = arena_new(arena, struct os_monitor);
-    *monitor = (struct os_monitor){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+    *monitor = (struct os_monitor){.mutex = PTHREAD_MUTEX_INITIALIZER, .condition = PTHREAD_COND_INITIALIZER};
     return monitor;
 }
 

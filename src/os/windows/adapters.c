@@ -27,8 +27,9 @@ struct os_adapters os_display_adapters(struct arena *arena)
     for (UINT i = 0; SUCCEEDED(IDXGIFactory1_EnumAdapters1(factory, i, &adapter)); i++) {
         DXGI_ADAPTER_DESC1 about;
         if (SUCCEEDED(IDXGIAdapter1_GetDesc1(adapter, &about)))
-            *vec_add(arena, &adapters) =
-                (struct os_adapter){about.VendorId, about.DeviceId, narrow_text(arena, about.Description)};
+            *vec_add(arena, &adapters) = (struct os_adapter){.vendor = about.VendorId,
+                                                             .device = about.DeviceId,
+                                                             .name = narrow_text(arena, about.Description)};
         IDXGIAdapter1_Release(adapter);
     }
     IDXGIFactory1_Release(factory);

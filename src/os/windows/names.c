@@ -64,18 +64,6 @@ enum os_kind os_lstat(const char *path, struct os_stat *stat)
     return examine(path, FILE_FLAG_OPEN_REPARSE_POINT, stat);
 }
 
-/* Windows has no documented call that starts from an open folder. */
-struct os_nearby *os_nearby_new(struct arena *arena)
-{
-    return arena_alloc(arena, 1);
-}
-
-enum os_kind os_lstat_nearby(struct os_nearby *nearby, const char *path, struct os_stat *stat)
-{
-    (void)nearby;
-    return os_lstat(path, stat);
-}
-
 bool os_has_other_names(const char *path)
 {
     BY_HANDLE_FILE_INFORMATION info;
@@ -177,7 +165,7 @@ bool os_space(const char *folder, struct os_space *space)
     const wchar_t *path = WIDE_PATH(folder);
     if (!describe(path, 0, &info, &link) || !GetDiskFreeSpaceExW(path, &available, NULL, NULL))
         return false;
-    *space = (struct os_space){available.QuadPart, info.dwVolumeSerialNumber};
+    *space = (struct os_space){.free = available.QuadPart, .volume = info.dwVolumeSerialNumber};
     return true;
 }
 

@@ -38,7 +38,7 @@ static int start(struct arena *arena, const struct os_command *command, STARTUPI
                         CREATE_SUSPENDED | CREATE_UNICODE_ENVIRONMENT, launch.environment, NULL, startup,
                         &started))
         return win32_fail(err, "run", command->argv[0]);
-    *child = (struct child){started.hProcess, CreateJobObjectW(NULL, NULL)};
+    *child = (struct child){.process = started.hProcess, .job = CreateJobObjectW(NULL, NULL)};
     arena_defer(arena, close_handle, child->process);
     arena_defer(arena, close_handle, child->job);
     set_job(child->job, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE);
@@ -177,9 +177,10 @@ static void collect(struct arena *arena, const struct child *child, const HANDLE
     if (!await(child, pipes, streams, seconds))
         *result = (struct os_result){.ending = OS_TIMED_OUT};
     else if (GetExitCodeProcess(child->process, &status) && is_exception(status))
-        *result = (struct os_result){OS_CRASHED, .crash = arena_printf(arena, "exception 0x%08lx", status)};
+        *result = (struct os_result){.ending = OS_CRASHED,
+                                     .crash = arena_printf(arena, "exception 0x%08lx", status)};
     else
-        *result = (struct os_result){OS_EXITED, .status = (int)status};
+        *result = (struct os_result){.ending = OS_EXITED, .status = (int)status};
     result->output = buf_finish(&streams[OUTPUT], arena);
     result->errors = buf_finish(&streams[ERRORS], arena);
     result->channel = buf_finish(&streams[CHANNEL], arena);

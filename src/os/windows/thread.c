@@ -42,7 +42,7 @@ void os_thread_join(struct os_thread *thread)
 struct os_monitor *os_monitor_new(struct arena *arena)
 {
     struct os_monitor *monitor = arena_new(arena, struct os_monitor);
-    *monitor = (struct os_monitor){SRWLOCK_INIT, CONDITION_VARIABLE_INIT};
+    *monitor = (struct os_monitor){.mutex = SRWLOCK_INIT, .condition = CONDITION_VARIABLE_INIT};
     return monitor;
 }
 

@@ -28,12 +28,10 @@ static const char *path_to_remember(struct arena *arena, const char *path, struc
     return folder ? path_join(arena, folder, path_name(path)) : NULL;
 }
 
-static int read_needs(const struct session *session, const char *path, const struct platform *platform,
-                      const struct request *context, struct application *application, struct app_needs *needs,
-                      struct error *err)
+static int find_needs(const struct session *session, const char *path, const struct platform *platform,
+                      const struct request *context, const struct application *application,
+                      struct app_needs *needs, struct error *err)
 {
-    if (ops_read_application(session, path, platform, application, err) < 0)
-        return -1;
     if (platform && platform != application->platform && application->binaries.count) {
         error_format(err, ERROR_FAILED, "'%s' is for %s, not %s", path, application->platform->name,
                      platform->name);
@@ -53,10 +51,12 @@ int wanted_of(const struct session *session, const struct spec *spec, const stru
     vec_each (path, &spec->applications) {
         struct application *application = vec_add(session->arena, &wanted->applications);
         struct app_needs *needs = vec_add(session->arena, &wanted->request.applications);
+        /* A remembered --cuda counts for an application that is named again, and not for a new one. */
         const char *known = path_to_remember(session->arena, *path, err);
         bool again = remembered && known && request_find_application(remembered, known);
         context.cuda = again && !spec->request.cuda.count ? remembered->cuda : spec->request.cuda;
-        if (read_needs(session, *path, wanted->platform, &context, application, needs, err) < 0)
+        if (ops_read_application(session, *path, wanted->platform, application, err) < 0 ||
+            find_needs(session, *path, wanted->platform, &context, application, needs, err) < 0)
             return -1;
         if (application_uses_cuda(application))
             wanted->platform = application->platform;
@@ -72,33 +72,39 @@ static void relay_warnings(void *context, const struct event *event)
     events_send(context, &quieter);
 }
 
-void wanted_refresh(const struct session *session, const struct platform *platform, struct request *request,
-                    struct applications *applications)
+int wanted_refresh(const struct session *session, const struct platform *platform, struct request *request,
+                   struct applications *applications, struct error *err)
 {
     struct arena *arena = session->arena;
     struct request fresh = {0}, context = {.cuda = request->cuda};
-    struct session quiet = *session; /* who asks for what was told when the application was first named */
+    struct session quiet = *session; /* the notes on what needs what were shown when it was first named */
     quiet.events = &(struct events){.handle = relay_warnings, .context = (void *)session->events};
     vec_each (old, &request->applications) {
         struct application application;
         struct app_needs needs;
-        struct error err = {0};
         if (!old->path)
             continue;
         const char *shown = path_shown(arena, old->path);
         if (os_stat(old->path, NULL) == OS_MISSING) {
             events_say(session->events, EVENT_NOTE, "%s has gone; keeping what it needed", shown);
-        } else if (read_needs(&quiet, shown, platform, &context, &application, &needs, &err) < 0) {
-            events_say(session->events, EVENT_WARNING, "keeping what %s needed before: %s", shown,
-                       error_cause(&err));
-        } else {
+            continue;
+        }
+        bool readable = ops_read_application(&quiet, shown, platform, &application, err) == 0;
+        if (readable && find_needs(&quiet, shown, platform, &context, &application, &needs, err) == 0) {
             needs.path = old->path;
             *vec_add(arena, &fresh.applications) = needs;
             *vec_add(arena, applications) = application;
+        } else if (readable && application_uses_cuda(&application)) {
+            error_advise(err, "start afresh with 'cudastrap install --replace --for %s'", shown);
+            return error_wrap(err, "the prefix's request no longer suits its application");
+        } else {
+            events_say(session->events, EVENT_WARNING, "keeping what %s needed before: %s", shown,
+                       error_cause(err));
         }
     }
     if (fresh.applications.count)
         *request = request_merge(arena, request, &fresh, false);
+    return 0;
 }
 
 int require_release(struct arena *arena, const struct request *request, struct error *err)

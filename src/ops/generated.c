@@ -5,6 +5,9 @@
 #include "devkit/linkable.h"
 #include "env/scripts.h"
 #include "hook/preload_list.h"
+#include "os/files.h"
+#include "prefix/listing.h"
+#include "store/file_check.h"
 
 /* Build systems need three numbers. An unchecked prefix may know only its major; the runtime then tells the
  * minor. */
@@ -41,13 +44,40 @@ static void add_version_files(struct arena *arena, const struct catalog *catalog
     receipt_add_text(arena, receipt, "version.txt", arena_printf(arena, "CUDA Version %s\n", version));
 }
 
+/* Once an application has gone, the prefix has the only copy of its headers, so nothing can repair one. */
+static int check_copied_headers(struct arena *arena, const struct receipt *current,
+                                const struct receipt *next, struct error *err)
+{
+    const char *gone = NULL;
+    vec_each (carried, &next->plan.carried)
+        if (carried->headers && os_stat(carried->headers, NULL) != OS_FOLDER)
+            gone = carried->headers;
+    if (!gone || !current || !plan_find(&next->plan, "nvcc"))
+        return 0;
+    struct listing listing = listing_of(arena, next);
+    vec_each (file, &current->own) {
+        const struct listed *listed = map_get(&listing.paths, file->path);
+        struct os_stat stat;
+        if (!text_starts(file->path, "include/") || file->link ||
+            (listed && (listed->package || listing_same(listed->file, file))) ||
+            file_check(path_join(arena, current->root, file->path), file->size, file->crc, ANY_MTIME,
+                       &stat) == FILE_IS_INTACT)
+            continue;
+        error_format(err, ERROR_FAILED,
+                     "cannot repair '%s', which was copied from '%s': that folder has gone", file->path,
+                     path_shown(arena, gone));
+        return error_hint(err,
+                          "put the application back, or start afresh with 'cudastrap install --replace'");
+    }
+    return 0;
+}
+
 static int generate_files(const void *context, const struct receipt *current, struct receipt *receipt,
                           struct error *err)
 {
     const struct session *session = context;
     struct arena *arena = session->arena;
     const struct catalog *catalog = session->catalog;
-    (void)err;
     receipt_add_text(arena, receipt, ".gitignore", "*\n");
     add_version_files(arena, catalog, receipt);
     if (!receipt->plan.platform->windows)
@@ -57,7 +87,7 @@ static int generate_files(const void *context, const struct receipt *current, st
     activate_add_scripts(arena, receipt);
     hook_add_guide(arena, catalog, receipt);
     environment_record(arena, receipt);
-    return 0;
+    return check_copied_headers(arena, current, receipt, err);
 }
 
 struct folder_kind prefix_kind(const struct session *session)

@@ -20,8 +20,11 @@ int ops_remembered_request(struct arena *arena, const struct catalog *catalog, c
         *request = request_of_plan(arena, catalog, &receipt->plan);
         return 0;
     }
-    if (request_from_json(arena, catalog, receipt->request, receipt->root, request, err) == 0)
-        return 0;
+    if (request_from_json(arena, catalog, receipt->request, receipt->root, request, err) == 0) {
+        if (!request_is_empty(request) || !receipt->plan.packages.count)
+            return 0;
+        error_format(err, ERROR_FAILED, "its 'request' names none of its components");
+    }
     error_advise(err, "restore that file, or start afresh with 'cudastrap install --replace'");
     return error_wrap(err, "cannot read the receipt '%s/" RECEIPT_NAME "'", receipt->root);
 }
@@ -82,7 +85,7 @@ static void announce_system_needs(const struct session *session, const struct pl
     system_announce(&loader, variants.items, variants.count, session->events);
 }
 
-/* See hashcat issue 4885 and CuPy issue 7581. */
+/* NVRTC on Windows cannot open headers under such a path: see hashcat issue 4885 and CuPy issue 7581. */
 static void warn_of_path(const struct session *session, const char *root, const struct plan *plan,
                          const struct plan_diff *diff)
 {
@@ -174,8 +177,9 @@ static int goal_from_request(struct installer *self, struct goal *goal, struct e
     const struct request *given = &self->wanted->request;
     const struct goal *before = self->before;
     struct request remembered = before ? before->request : (struct request){0};
-    if (request_is_empty(given))
-        wanted_refresh(session, self->platform, &remembered, &self->applications);
+    if (request_is_empty(given) &&
+        wanted_refresh(session, self->platform, &remembered, &self->applications, err) < 0)
+        return -1;
     goal->request = request_merge(session->arena, &remembered, given, self->order->spec.upgrade);
 
     struct query query = {.request = &goal->request,
@@ -194,6 +198,7 @@ static int goal_from_request(struct installer *self, struct goal *goal, struct e
          require_release(session->arena, &goal->request, err) < 0) ||
         resolve(session->sources, session->events, &query, &goal->plan, err) < 0)
         return -1;
+    /* A prefix follows its lock file until a command changes what it holds. */
     if (before && plan_diff(session->arena, &before->plan, &goal->plan).same)
         goal->request.lock = before->request.lock;
 
@@ -238,7 +243,8 @@ static struct plan plan_of_carriers(struct arena *arena, const struct wanted *wa
 /* A locked address may be gone, or be closed to this machine. */
 static int suggest_source(const struct session *session, struct error *err)
 {
-    bool unreachable = err->kind == ERROR_UNREACHABLE && !session->sources->http.offline;
+    bool unreachable =
+        (err->kind == ERROR_UNREACHABLE || err->kind == ERROR_UNTRUSTED) && !session->sources->http.offline;
     if (unreachable || (err->kind == ERROR_MISSING && !err->hint[0]))
         error_advise(err, "%s%s--index-url, --archive-url or --from takes the same files from another source",
                      arena_copy(session->arena, err->hint), err->hint[0] ? "; " : "");
@@ -256,7 +262,8 @@ static int try_install(const struct session *session, const struct install_order
     if (prefix_open(arena, order->root, state, err) < 0)
         return -1;
 
-    /* A prefix that was emptied is bound to nothing any more, unless it waits for an application's needs. */
+    /* A prefix from which all was removed counts as new. One that is empty because its application carries
+     * everything keeps its request, as that application may need more later. */
     const struct receipt *current = order->replace ? NULL : prefix_current(state);
     if (current && ops_remembered_request(arena, session->catalog, current, &before.request, err) < 0)
         return -1;

@@ -14,13 +14,14 @@ struct wanted {
     const struct platform *platform; /* the stated one, or else theirs; may be NULL */
 };
 
-/* `remembered`, which may be NULL, says which major to choose if the spec does not. */
+/* Reads the spec's applications. `remembered` is the prefix's request, or NULL. */
 int wanted_of(const struct session *session, const struct spec *spec, const struct request *remembered,
               struct wanted *wanted, struct error *err);
 /* Reads the request's applications again, and puts what they need now in place of what they needed. One that
- * has gone, or that cannot be read, keeps its old needs. */
-void wanted_refresh(const struct session *session, const struct platform *platform, struct request *request,
-                    struct applications *applications);
+ * has gone, cannot be read or uses no CUDA, like an environment that is being made anew, keeps its old needs.
+ * Fails if one now needs what the request rules out, such as CUDA 13 beside a remembered --cuda 12. */
+int wanted_refresh(const struct session *session, const struct platform *platform, struct request *request,
+                   struct applications *applications, struct error *err);
 /* For a plan that is not for this machine: fails unless something else says which CUDA it should be. */
 int require_release(struct arena *arena, const struct request *request, struct error *err);
 

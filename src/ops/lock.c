@@ -50,8 +50,9 @@ static bool was_edited(const struct locker *self)
     return false;
 }
 
-/* A prefix that was not named counts for a new file, unless the command line says which CUDA. It displaces
- * the cuda.lock beside it only when the command is a plain "lock". */
+/* A prefix that --prefix names always counts. The default one is the start of a new file, unless the command
+ * line names a release, a machine or an application. It overwrites an existing file only if that is the
+ * cuda.lock beside it, and the command is a plain "lock". */
 static bool may_use_prefix(const struct locker *self)
 {
     const struct lock_order *order = self->order;
@@ -71,24 +72,28 @@ static int start_from_prefix(struct locker *self, struct error *err)
     const struct lock_order *order = self->order;
     struct receipt *receipt = arena_new(session->arena, struct receipt);
     struct request request;
+    bool optional = !order->prefix_named || !asks_for_nothing(&order->spec);
     if (prefix_read(session->arena, order->root, receipt, err) < 0)
-        return err->kind == ERROR_MISSING && !(order->prefix_named && asks_for_nothing(&order->spec)) ? 0
-                                                                                                      : -1;
+        return err->kind == ERROR_MISSING && optional ? 0 : -1;
     if (ops_remembered_request(session->arena, session->catalog, receipt, &request, err) < 0)
         return -1;
 
-    /* After a "git pull" it is the prefix that lags behind the lock that it follows. */
-    bool follows = request.lock && order->path && os_same_file(request.lock, order->path);
-    if (follows && !order->prefix_named)
+    /* If the prefix was installed from this file and they differ, the file is the newer, as after "git pull".
+     */
+    bool follows =
+        !order->prefix_named && request.lock && order->path && os_same_file(request.lock, order->path);
+    if (follows)
         ops_compare_with_lock(session->arena, session->catalog, session->events, receipt);
-    if (!receipt->plan.packages.count || (follows && !order->prefix_named && self->file->plans.count))
+    if (!receipt->plan.packages.count || (follows && self->file->plans.count))
         return 0;
 
-    /* If the file holds the same packages, it keeps its own request and its other platforms' versions. */
+    /* A file that has the prefix's plan already keeps its own request, and its other platforms' versions. */
     const struct plan *locked = plans_find(&self->file->plans, receipt->plan.platform);
-    struct plan_diff diff = plan_diff(session->arena, locked, &receipt->plan);
-    if (locked && !diff.arriving && !diff.leaving)
+    receipt->plan.carried = carried_relative(session->arena, &receipt->plan.carried, NULL);
+    if (plan_diff(session->arena, locked, &receipt->plan).same) {
+        self->exact = asks_for_nothing(&order->spec) && !was_edited(self) ? locked : NULL;
         return 0;
+    }
     events_say(session->events, EVENT_NOTE, "starting from the versions in %s",
                path_shown(session->arena, order->root));
     self->earlier = (struct lock){.request = request};
@@ -189,7 +194,7 @@ static bool has_private_address(struct arena *arena, const struct lock *lock)
     return false;
 }
 
-/* The file is left as it was saved if its meaning stays. */
+/* A file whose meaning stays is not rewritten, so it keeps the user's spacing and line ends. */
 static int save(const struct session *session, const char *named, struct lock_result *result,
                 struct error *err)
 {

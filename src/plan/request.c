@@ -86,6 +86,8 @@ static bool is_same_subject(const struct requirement *a, const struct requiremen
     return text_equal(a->name, b->name) && text_equal(requirement_extra(a), requirement_extra(b));
 }
 
+/* Whether a requirement that is given now takes the place of a remembered one. A plain "cudnn" leaves
+ * "cudnn==9.10" or "libcudnn.so.8" standing beside it, except under --upgrade. */
 static bool is_overruled(const struct requirement *old, const struct request *given, bool upgrade)
 {
     vec_each (requirement, &given->components)
@@ -138,6 +140,7 @@ static void merge_components(struct arena *arena, const struct request *remember
         added->source = old ? old->source : merged->source;
         added->static_libraries = old && old->static_libraries;
         added->is_named = true;
+        added->is_first = !old;
         added->for_building = given->applications.count && (!old || old->for_building);
         apply_options(given, added);
     }
@@ -189,8 +192,9 @@ struct request request_merge(struct arena *arena, const struct request *remember
     struct request merged = {.cuda = given->cuda.count ? given->cuda : remembered->cuda,
                              .machine = remembered->machine,
                              .source = remembered->source,
-                             .static_libraries = given->static_libraries || (request_is_empty(remembered) &&
-                                                                             remembered->static_libraries)};
+                             .static_libraries = given->static_libraries};
+    /* An empty request stands for the required set, and has no requirement in which to keep --static. */
+    merged.static_libraries |= request_is_empty(remembered) && remembered->static_libraries;
     if (!given->cuda.count && merged.cuda.count > 1 && overrules_minor(remembered, given))
         merged.cuda = (struct version){.parts = {merged.cuda.parts[0]}, .count = 1};
     if (given->source_given && (request_is_empty(remembered) || request_is_empty(given)))
@@ -308,8 +312,12 @@ struct request request_of_plan(struct arena *arena, const struct catalog *catalo
     vec_each (package, &plan->packages) {
         if (!package->requested)
             continue;
-        add_named(arena, catalog, package->name, &request)->static_libraries =
-            strings_has(&package->extras, STATIC_EXTRA);
+        const struct component *variant = plan_variant(catalog, plan, package);
+        struct requirement *named = add_named(arena, catalog, package->name, &request);
+        named->static_libraries = strings_has(&package->extras, STATIC_EXTRA);
+        /* An archive that a wheel could have replaced must have been asked for with --source. */
+        if (package->source == SOURCE_ARCHIVE && !named->static_libraries && variant && !variant->wheel_lacks)
+            named->source = CHOOSE_ARCHIVES;
         vec_each (extra, &package->extras)
             if (!text_equal(*extra, STATIC_EXTRA))
                 add_named(arena, catalog, *extra, &request);

@@ -67,6 +67,12 @@ bool requirement_pins_release(const struct requirement *requirement)
            requirement->matches.items[0].component->toolkit;
 }
 
+bool requirement_runs_on(const struct requirement *requirement, const struct platform *platform)
+{
+    return !requirement->matches.count ||
+           component_runs_on(requirement->matches.items[0].component, platform);
+}
+
 const char *requirement_extra(const struct requirement *requirement)
 {
     const struct library *library = requirement->matches.count ? requirement->matches.items[0].library : NULL;

@@ -25,6 +25,7 @@ struct requirement {
     /* Not stored. */
     bool is_new;   /* this command asks for it, or changes its options; otherwise an earlier one did */
     bool is_named; /* the user has typed its name in this command */
+    bool is_first; /* and in no earlier one */
     const struct app_needs *application; /* the one that needs it, or NULL if the user named it */
 };
 
@@ -49,6 +50,8 @@ bool requirement_allows(const struct requirement *requirement, const struct cuda
                         const struct version *version);
 /* Whether it limits the version of a component that the release decides, as "cublas==12.9" does. */
 bool requirement_pins_release(const struct requirement *requirement);
+/* False if its component is only for other platforms, as NCCL is only for Linux. */
+bool requirement_runs_on(const struct requirement *requirement, const struct platform *platform);
 /* The on-request part that it names, as "cusolverMg" does; otherwise NULL. */
 const char *requirement_extra(const struct requirement *requirement);
 

@@ -10,6 +10,7 @@ struct job {
     const struct requirement *root; /* the requirement that leads to it */
     const char *needed_by;          /* NULL for the root's own component */
     enum dependency_kind kind;      /* of that need; DEPENDS for a root */
+    bool is_static;                 /* --static was given for it, or for a component that needs it */
 };
 
 struct jobs {
@@ -31,7 +32,7 @@ struct expander {
 
 static bool wants_static(const struct job *job)
 {
-    return job->root->static_libraries && job->kind != RECOMMENDS;
+    return job->is_static && job->kind != RECOMMENDS;
 }
 
 static struct strings extras_of(const struct expander *self, const struct job *job,
@@ -199,12 +200,14 @@ static int choose_package(struct expander *self, const struct job *job, struct f
     }
     stays &= !unmet;
 
-    /* The file stays with it, unless its own requirement or a new one wants the other source. */
+    /* The file stays too, unless a wheel has to become an archive or the reverse. A remembered --source does
+     * not count for a dependency, whose file may be there for another component's sake. */
     enum source_choice source = wheel_lacks ? CHOOSE_ARCHIVES : job->root->source;
     bool other_source = installed && (wheel_lacks || job->root->is_new || !job->needed_by) &&
                         !source_choice_allows(source, installed->source);
-    bool refused = wheel_lacks && job->root->is_new && job->root->source == CHOOSE_WHEELS;
-    if (stays && !other_source && !refused) {
+    bool wheel_demanded = wheel_lacks && job->root->is_new && job->root->source == CHOOSE_WHEELS;
+    bool file_will_do = !other_source && !wheel_demanded; /* require_archive refuses the latter */
+    if (stays && file_will_do) {
         selected->package = *installed;
         selected->package.extras = extras;
         return 0;
@@ -221,7 +224,7 @@ static int choose_package(struct expander *self, const struct job *job, struct f
     bool lags = status < 0
                     ? err->kind == ERROR_UNFIT
                     : upgrading && version_text_compare(selected->package.version, installed->version) < 0;
-    if (upgrading && lags && !other_source && !refused && still_fits(self, installed, query.component)) {
+    if (upgrading && lags && file_will_do && still_fits(self, installed, query.component)) {
         *selected = (struct selected_file){.package = *installed, .limit = "the source has nothing newer"};
         status = 0;
     }
@@ -229,7 +232,8 @@ static int choose_package(struct expander *self, const struct job *job, struct f
     return status;
 }
 
-/* Only a wheel's version tells whether it has the static libraries, so it is replaced after it was chosen. */
+/* cudart's wheel has had its static libraries only since 12.9. If they are needed, and the version that was
+ * chosen is older, the archive takes the wheel's place. */
 static int make_linkable(struct expander *self, const struct job *job, struct file_query query,
                          struct package *package, struct selected_file *selected, struct error *err)
 {
@@ -249,17 +253,22 @@ static int make_linkable(struct expander *self, const struct job *job, struct fi
 
 /* ---- Dependencies ---- */
 
-/* A component's recommended headers come when it is first named or is moved, and stay unless the user removes
- * them. A prebuilt application needs none, unless it compiles kernels as it runs. */
+/* The headers that a component recommends, as cudart does cccl, come once: when it is first asked for. So
+ * they stay away after "remove cccl". A prebuilt application needs none, unless it compiles kernels as it
+ * runs. */
 static bool brings_recommended(const struct expander *self, const struct job *job,
                                const struct component *variant)
 {
     const struct solver *solver = self->solver;
     const struct package *installed = solver_installed(solver, job->name);
-    bool builds = variant->emits_ptx || !solver->requirements.count;
+    bool builds = variant->emits_ptx || !solver->requirements.count,
+         first = !installed || !installed->requested;
     vec_each (requirement, &solver->requirements)
-        builds |= text_equal(requirement->name, job->name) && !requirement->application;
-    return builds && (solver->intent != INTENT_KEEP || !installed || !installed->requested);
+        if (text_equal(requirement->name, job->name)) {
+            builds |= !requirement->application;
+            first |= requirement->is_first;
+        }
+    return builds && first;
 }
 
 static void queue_dependencies(struct expander *self, const struct job *job,
@@ -272,8 +281,11 @@ static void queue_dependencies(struct expander *self, const struct job *job,
         dependencies = deps_of(self->arena, variant, &package->extras);
     vec_each (dependency, &dependencies) {
         const struct component *other = catalog_component(self->release->major, dependency->name);
-        struct job next = {
-            .name = dependency->name, .root = job->root, .needed_by = job->name, .kind = dependency->kind};
+        struct job next = {.name = dependency->name,
+                           .root = job->root,
+                           .needed_by = job->name,
+                           .kind = dependency->kind,
+                           .is_static = job->is_static};
         if (!other || !component_runs_on(other, self->solver->platform))
             continue;
         if (dependency->kind == RECOMMENDS) {
@@ -323,10 +335,12 @@ static int do_job(struct expander *self, struct job job, bool optional, struct e
                      self->solver->platform->name);
         return error_hint(err, "'cudastrap list --available' shows what there is");
     }
-    /* A component that is named too takes its source from there, unless only the need for it is new. */
+    /* After "install cublas --source archive", cuDNN's need for cuBLAS does not decide its source. It does
+     * while cuDNN is being added, since that command may have a --source of its own. */
     const struct requirement *own = requirements_find(&self->solver->requirements, job.name);
     if (own && own->source != job.root->source && (own->is_new || !job.root->is_new))
         job.root = own;
+    job.is_static |= own && own->static_libraries;
     if (add_package(self, &job, component, err) == 0)
         return 0;
     if (optional && err->kind == ERROR_UNFIT) {
@@ -412,7 +426,8 @@ int expand(const struct solver *solver, struct release *release, bool use_archiv
     };
     size_t done = 0;
     vec_each (root, &roots) {
-        *vec_add(self.arena, &self.needed) = (struct job){.name = root->name, .root = root, .kind = DEPENDS};
+        *vec_add(self.arena, &self.needed) = (struct job){
+            .name = root->name, .root = root, .kind = DEPENDS, .is_static = root->static_libraries};
         for (; done < self.needed.count; done++)
             if (do_job(&self, self.needed.items[done], false, err) < 0)
                 return -1;

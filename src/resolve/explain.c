@@ -13,16 +13,13 @@ static const char *limit_on(const struct candidates *candidates, const struct re
     return next ? next->reason : NULL;
 }
 
-/* The reason for a release than which the source has no newer one that was allowed. */
+/* The reason to give when no newer release was rejected. */
 static const char *reason_for_newest(const struct candidates *candidates, const struct release *release)
 {
     const struct solver *solver = candidates->solver;
     struct arena *arena = solver->arena;
     if (release->kind == RELEASE_UNREAD)
         return "which the prefix has, as the source has no newer one";
-    if (candidates->best_major && !candidates->best_major_listed)
-        return arena_printf(arena, "as %s has no '%s' wheel of CUDA %u", index_describe(solver->index),
-                            solver->catalog->release_wheel, candidates->best_major->number);
     vec_each (application, &solver->query->request->applications)
         if (application->releases.range && solver_heeds_applications(solver) &&
             range_floor(arena, application->releases.range).count > 1)
@@ -71,6 +68,21 @@ void explain_ptx(const struct solver *solver, const struct target *target, const
                    version_text(solver->arena, &limit, 2), release->label);
 }
 
+/* Why the source's list of releases kept the choice from the best major, or NULL if it did not. */
+static const char *missing_major(const struct candidates *candidates)
+{
+    const struct solver *solver = candidates->solver;
+    const struct cuda_major *best = candidates->best_major;
+    if (!best || candidates->best_major_listed ||
+        request_names_release(solver->arena, solver->query->request))
+        return NULL;
+    if (solver->source == CHOOSE_ARCHIVES)
+        return arena_printf(solver->arena, "%s has no CUDA %u", redist_describe(solver->redist),
+                            best->number);
+    return arena_printf(solver->arena, "%s has no '%s' wheel of CUDA %u", index_describe(solver->index),
+                        solver->catalog->release_wheel, best->number);
+}
+
 void explain_release(const struct candidates *candidates, const struct release *release, const char *gap)
 {
     const struct solver *solver = candidates->solver;
@@ -82,10 +94,15 @@ void explain_release(const struct candidates *candidates, const struct release *
         subject = arena_printf(arena, "%s (for driver %s or later)", subject,
                                driver_text(arena, major_min_driver(release->major, solver->platform)));
 
-    /* Another major has other file names and another oldest driver, so even --quiet hears of it. */
+    /* Another major has other file names and another oldest driver, so even --quiet hears of it. A folder
+     * that holds one major is the user's own choice, and gets only a note. */
+    const char *missing = missing_major(candidates);
     if (gap && release->major != best->major)
         events_say(solver->events, EVENT_WARNING, "using %s instead of CUDA %u, since %s will not do: %s",
                    subject, best->major->number, best->label, gap);
+    else if (missing)
+        events_say(solver->events, solver->index->folder ? EVENT_NOTE : EVENT_WARNING, "using %s, as %s",
+                   subject, missing);
     else
         give_reason(candidates, release, subject);
     explain_objection(solver, release);

@@ -28,12 +28,6 @@ static void relay(void *context, const struct event *event)
         events_say(events, event->kind, "%s: %s", attempt->platform->name, event->text);
 }
 
-static bool runs_on(const struct requirement *requirement, const struct platform *platform)
-{
-    return !requirement->matches.count ||
-           component_runs_on(requirement->matches.items[0].component, platform);
-}
-
 /* A component that only the other platforms have, as NCCL is only for Linux, is left out. */
 static struct requirements requirements_for(struct attempt *attempt, const struct requirements *all)
 {
@@ -41,8 +35,8 @@ static struct requirements requirements_for(struct attempt *attempt, const struc
     vec_each (requirement, all) {
         bool runs_on_any = false;
         vec_each (plan, attempt->aligner->plans)
-            runs_on_any |= runs_on(requirement, plan->platform);
-        if (runs_on(requirement, attempt->platform) || !runs_on_any)
+            runs_on_any |= requirement_runs_on(requirement, plan->platform);
+        if (requirement_runs_on(requirement, attempt->platform) || !runs_on_any)
             *vec_add(attempt->aligner->arena, &kept) = *requirement;
         else
             events_say(&(struct events){.handle = relay, .context = attempt}, EVENT_NOTE,
@@ -65,8 +59,8 @@ static struct attempt attempt_for(const struct aligner *self, const struct platf
     return attempt;
 }
 
-/* The plan as versions to keep, but for one component's, which may be NULL. Their extras are left to the
- * request. */
+/* A copy of the plan for the solver to take as installed, without the component `except`, which may be NULL.
+ * It has no extras, so that a request that no longer asks for static libraries loses them. */
 static struct plan versions_of(struct arena *arena, const struct plan *plan, const char *except)
 {
     struct plan versions = {.cuda = plan->cuda,
@@ -153,9 +147,10 @@ static bool was_locked(const struct aligner *self, const struct plan *plan, cons
                       version_in(plans_find(self->query->earlier, plan->platform), name));
 }
 
-/* The version that a plan should move to, or NULL. One that was locked before stays, and leads the others.
- * Otherwise the oldest leads, as the others are likeliest to have it too. */
-static const char *version_to_follow(const struct aligner *self, const struct plan *plan, const char *name)
+/* The version that all platforms should share, or NULL if this plan need not move. If one platform has kept
+ * its locked version, that one wins. Otherwise the oldest does, as the others are likeliest to have it too.
+ */
+static const char *shared_version(const struct aligner *self, const struct plan *plan, const char *name)
 {
     const char *own = version_in(plan, name), *leader = own;
     if (was_locked(self, plan, name))
@@ -168,6 +163,16 @@ static const char *version_to_follow(const struct aligner *self, const struct pl
             leader = version;
     }
     return leader == own ? NULL : leader;
+}
+
+/* An upgrade does not take Linux from cuDNN 9.19 down to 9.10 because Windows has nothing newer. */
+static const char *version_to_follow(const struct aligner *self, const struct plan *plan, const char *name)
+{
+    const char *shared = shared_version(self, plan, name);
+    const char *locked = version_in(plans_find(self->query->earlier, plan->platform), name);
+    bool goes_down = self->query->upgrade && shared && locked && version_text_compare(shared, locked) < 0 &&
+                     version_text_compare(version_in(plan, name), locked) > 0;
+    return goes_down ? NULL : shared;
 }
 
 /* Within a major only the toolkit moves, and the other libraries stay. */

@@ -4,20 +4,28 @@
 
 /* ---- What follows from the query ---- */
 
-/* New requirements go first, as they may want another source for what they share with older ones. Static
- * ones come next, as their dependencies need static libraries too. */
-static struct requirements in_order(struct arena *arena, const struct request *request)
+static bool is_for_other_platforms(const struct query *query, const struct requirement *requirement)
 {
-    struct requirements all = request_requirements(arena, request), ordered = {0};
-    for (int turn = 0; turn < 4; turn++)
-        vec_each (requirement, &all)
-            if (2 * !requirement->is_new + !requirement->static_libraries == turn)
-                *vec_add(arena, &ordered) = *requirement;
+    return query->installed && !requirement->is_new && !requirement_runs_on(requirement, query->platform);
+}
+
+/* The first requirement to reach a component decides its file. So new ones go before remembered ones, as they
+ * may want another source; and among each, static ones go first, as their dependencies have to be static too.
+ * A Windows prefix that came from a lock for two platforms remembers NCCL, which is left out here. */
+static struct requirements in_order(struct arena *arena, const struct query *query)
+{
+    struct requirements all = request_requirements(arena, query->request), ordered = {0};
+    for (int is_new = 1; is_new >= 0; is_new--)
+        for (int is_static = 1; is_static >= 0; is_static--)
+            vec_each (requirement, &all)
+                if (requirement->is_new == is_new && requirement->static_libraries == is_static &&
+                    !is_for_other_platforms(query, requirement))
+                    *vec_add(arena, &ordered) = *requirement;
     return ordered;
 }
 
-/* The components that the prefix must hold in full whatever this application carries: those that are wanted
- * apart from it, and the libraries that they already use. */
+/* What the prefix must hold in full even if this application carries it too: the components that the user or
+ * another application asked for, and their installed dependencies. */
 static struct strings needed_apart_from(const struct solver *solver, const struct app_needs *application)
 {
     struct strings roots = {0};
@@ -226,7 +234,7 @@ int resolve(struct sources *sources, const struct events *events, const struct q
                             .query = query,
                             .platform = query->platform,
                             .installed = query->installed,
-                            .requirements = in_order(sources->arena, query->request),
+                            .requirements = in_order(sources->arena, query),
                             .source = query->request->source};
     if (solver.requirements.count && solver.requirements.items[0].is_new)
         solver.source = solver.requirements.items[0].source;

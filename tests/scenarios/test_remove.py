@@ -94,5 +94,6 @@ def test_removal_does_not_follow_a_folder_that_became_a_symlink(cudastrap):
     elsewhere = (cudastrap.prefix / "include").rename(cudastrap.home / "headers")
     (cudastrap.prefix / "include").symlink_to(elsewhere)
     before = snapshot(elsewhere)
-    cudastrap("remove", "cublas", status=None)
+    cudastrap("remove", "cublas")
+    assert cudastrap.installed().keys() == {"curand"}
     assert snapshot(elsewhere) == before

@@ -66,8 +66,8 @@ static int read_finished(struct arena *arena, const char *root, bool whole, stru
                      "the prefix '%s' is unfinished: a change to it is under way, or was interrupted", root);
         return error_hint(err, "'cudastrap install' completes it");
     }
-    if ((whole ? receipt_read : receipt_read_plan)(arena, path_join(arena, root, RECEIPT_NAME), receipt,
-                                                   err) == 0)
+    const char *path = path_join(arena, root, RECEIPT_NAME);
+    if ((whole ? receipt_read(arena, path, receipt, err) : receipt_read_plan(arena, path, receipt, err)) == 0)
         return 0;
     if (err->kind != ERROR_MISSING)
         return -1;

@@ -1,5 +1,6 @@
 """Verification of NVIDIA's real libraries, as far as it goes with no GPU."""
 
+import re
 import zipfile
 
 import pytest
@@ -40,7 +41,8 @@ def test_every_library_of_a_release_loads_and_answers(user, index, cuda):
     libraries = report["libraries"]
     assert {library["component"] for library in libraries} == {*components, *extras} - {"cccl", "crt"}
     for library in libraries:
-        assert library["load"] == "passed" or "needs" in library["detail"], library
+        lacks_driver = re.fullmatch(r"it needs the driver's \S+, which is not here", library["detail"] or "")
+        assert library["load"] == "passed" or (library["load"] == "skipped" and lacks_driver), library
         assert not library["outside"]
     assert any(library["detail"].endswith("compiles a kernel with cuda_fp16.h") for library in libraries)
 

@@ -80,7 +80,9 @@ def test_an_example_runs(project, index, lines):
         project.install()
         project("hook", ".venv")
     # A report of faults is a right answer too, and depends on the machine's own toolkits.
-    script = re.sub(r"(?m)^(.*cudastrap doctor[^#\n]*).*", r'[[ "$(\1)" == *fault* ]]', script)
+    # Either way, the report has to agree with the exit status.
+    agree = r"""report=$(\1) && want='no faults found$' || want='^fault: '; grep -q "$want" <<<"$report" """
+    script = re.sub(r"(?m)^(.*cudastrap doctor[^#\n]*).*", agree, script)
     project.execute([shutil.which("bash"), "-exc", script])
 
 

@@ -105,13 +105,21 @@ class Machine:
         findings = self.report(*arguments)["findings"]
         return [f for f in findings if f["id"] == kind and (arguments or str(self.root) in f["text"])]
 
-    def cure(self, kind, *arguments):
-        """Expects a finding, and on Linux runs its fix and expects it gone. Returns the finding."""
+    def cure(self, kind, *arguments, folders=()):
+        """Expects a finding, and on Linux runs its fix and expects it gone. Returns the finding.
+
+        Wine has no PowerShell to run a fix, so `folders`, which it has to name, are put on PATH instead.
+        """
         finding, *_ = self.findings(kind, *arguments)
         if not self.platform.windows:
             script = f"{finding['fix']} && env -0"
             lines = self.cudastrap.execute(["sh", "-c", script]).stdout.split("\0")
             self.cudastrap.env = dict(line.split("=", 1) for line in lines if line)
+            assert not self.findings(kind, *arguments)
+        elif folders:
+            fix = finding["fix"].replace("''", "'").replace("`", "")
+            assert all(self.cudastrap.native(folder) in fix for folder in folders), fix
+            self.search(*folders)
             assert not self.findings(kind, *arguments)
         return finding
 
@@ -201,24 +209,23 @@ def test_it_agrees_with_glibc(machine, tags, rule):
 @pytest.mark.parametrize("root", ["plain", "it's a $HOME & (more) é"])
 def test_a_library_that_is_there_but_unreached_needs_no_download(machine, root):
     cublas = machine.library("cublas")
-    machine.put(root, cublas)
+    folder = machine.put(root, cublas)
     machine.cudastrap.env["CUDA_HOME"] = machine.root / root
     program = machine.program(cublas)
     assert not machine.runs(program)
-    finding = machine.cure("missing-library", program)
+    finding = machine.cure("missing-library", program, folders=[folder])
     assert f"{program.name} needs {cublas.name}, which was not found; it is at" in finding["text"]
     assert "install" not in finding["fix"]
-    assert machine.platform.windows or machine.runs(program)
+    assert machine.runs(program)
 
 
 def test_a_wheels_folders_are_reached_together(machine):
     link = machine.library("nvjitlink")
     cusparse = machine.library("cusparse", link)
-    machine.wheel("cusparse", "42.5", cusparse)
-    machine.wheel("nvjitlink", "42.9.86", link)
+    folders = [machine.wheel("cusparse", "42.5", cusparse), machine.wheel("nvjitlink", "42.9.86", link)]
     program = machine.program(cusparse)
-    assert "nvjitlink" in machine.cure("missing-library", program)["fix"]
-    assert machine.platform.windows or machine.runs(program)
+    assert "nvjitlink" in machine.cure("missing-library", program, folders=folders)["fix"]
+    assert machine.runs(program)
 
 
 def test_a_library_that_is_nowhere_is_installed_by_its_name(machine):

@@ -69,7 +69,7 @@ def test_stale_pages_are_revalidated(cudastrap, index, platform):
     cudastrap.install("--dry-run", "cublas")
     assert {request.status for request in index.requested("/simple/*")} == {304}
 
-    index.add(*release("12.10.0", platform, versions={"cublas": "12.10.0.1"}))
+    index.add(*release("12.10.0", platform, versions={"cublas": "12.10.0.1", "nvrtc": "12.10.1"}))
     assert cudastrap.json("install", "--dry-run", "cublas")["cuda"] == "12.10.0"
 
 

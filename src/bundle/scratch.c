@@ -42,9 +42,7 @@ static void remove_folder(void *folder)
 
 const char *bundle_scratch(struct arena *arena, struct error *err)
 {
-    const char *temporary = os_getenv(arena, os_platform()->windows ? "TEMP" : "TMPDIR");
-    const char *start =
-        os_absolute(arena, path_join(arena, temporary ? temporary : "/tmp", SCRATCH_NAME), err);
+    const char *start = os_absolute(arena, path_join(arena, temporary_folder(arena), SCRATCH_NAME), err);
     if (!start)
         return NULL;
     struct strings earlier = temporaries_of(arena, start);

@@ -134,6 +134,8 @@ static int goal_from_lock(const struct installer *self, const char *path, struct
         !(plan = locked_plan(session, &lock, path, self->platform, installed, err)))
         return -1;
     goal->plan = *plan;
+    if (self->before && !target_is_stated(&lock.request.machine))
+        lock.request.machine = self->before->request.machine;
     goal->request = request_merge(session->arena, &lock.request, &self->order->spec.request, false);
     if (!(goal->request.lock = os_absolute(session->arena, path, err)))
         return -1;

@@ -141,9 +141,8 @@ static int launch(const struct build *build, struct error *err)
 static int try_in_scratch_folder(struct build *build, const struct gpu *gpu, struct error *err)
 {
     bool windows = os_platform()->windows;
-    const char *temporary = os_getenv(build->arena, windows ? "TEMP" : "TMPDIR");
     build->folder =
-        path_unique(build->arena, path_join(build->arena, temporary ? temporary : "/tmp", "cudastrap"));
+        path_unique(build->arena, path_join(build->arena, temporary_folder(build->arena), "cudastrap"));
     build->source = path_join(build->arena, build->folder, "trial.cu");
     build->program = path_join(build->arena, build->folder, windows ? "trial.exe" : "trial");
     struct arena deferral = {0};

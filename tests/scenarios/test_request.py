@@ -247,6 +247,14 @@ def test_it_catches_up_with_the_lock(cudastrap, cuda):
     assert "has gone" in changes_nothing(cudastrap)
 
 
+def test_following_a_lock_forgets_no_stated_machine(cudastrap):
+    lock(cudastrap, "cublas", "--cuda=12")
+    cudastrap.install("--locked", LOCK, "--gpu=6.1")
+    changes_nothing(cudastrap)
+    cudastrap.install("cudnn")
+    assert cudastrap.installed()["cudnn"] == "9.10.2.21"
+
+
 def test_a_prefix_from_a_lock_grows_without_what_only_another_platform_has(cudastrap, index):
     index.add(*stock(LINUX), *release("12.9.1", WINDOWS))
     lock(cudastrap, "cublas", "nccl", "--cuda=12.9", "--platform", BOTH)

@@ -296,7 +296,7 @@ static int finish(const void *context, const struct receipt *current, struct rec
     if (!plan->platform->windows)
         add_launcher(bundle->arena, receipt);
     receipt->bundle = make_record(bundle, plan);
-    environment_record(bundle->arena, receipt);
+    environment_record(bundle->arena, bundle->catalog, receipt);
     return 0;
 }
 

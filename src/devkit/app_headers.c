@@ -38,12 +38,13 @@ static void copy_folder(struct copier *self, const char *from, const char *to)
     }
 }
 
-void app_headers_add(struct arena *arena, const struct receipt *current, struct receipt *receipt)
+void app_headers_add(struct arena *arena, const struct catalog *catalog, const struct receipt *current,
+                     struct receipt *receipt)
 {
     const struct plan *plan = &receipt->plan;
     struct copier self = {.arena = arena, .receipt = receipt};
     struct strings folders = {0};
-    if (!plan->carried.count || !plan_find(plan, "nvcc"))
+    if (!plan->carried.count || !plan_provider(catalog, plan, ROLE_COMPILER))
         return;
     vec_each (package, &plan->packages)
         vec_each (file, &receipt_contents(receipt, package)->files)

@@ -1,6 +1,7 @@
 #include "devkit/build_env.h"
 
 #include "devkit/linkable.h"
+#include "env/components.h"
 
 static const char *nvcc_name(const struct receipt *receipt)
 {
@@ -20,9 +21,8 @@ static void add_roots(struct arena *arena, const struct receipt *receipt, struct
     environment_point(arena, environment, "CUDA_TOOLKIT_ROOT_DIR", ".", true);
     environment_point(arena, environment, "CUDA_LIBRARY_PATH", ".", !plan->platform->windows);
     /* JAX takes libdevice from CUDA_ROOT in preference to its own wheels. */
-    environment_point(arena, environment, "CUDA_ROOT", ".", environment_has_libdevice(receipt));
-    environment_point(arena, environment, "CUDNN_LIB", ".", plan_find(plan, "cudnn") != NULL);
-    environment_point(arena, environment, "CUTENSOR_PATH", ".", plan_find(plan, "cutensor") != NULL);
+    environment_point(arena, environment, "CUDA_ROOT", ".", components_have_libdevice(arena, receipt));
+    components_add_build_variables(arena, receipt, environment);
 }
 
 /* The prefix's `lib` stays out of LIBRARY_PATH: CMake would take it for a system folder, and leave it out of
@@ -72,7 +72,7 @@ void build_name_gpus(struct arena *arena, struct environment *environment, const
     const char *list = strings_join(arena, &gpus, " ");
     set_list(arena, environment, "TVM_FFI_CUDA_ARCH_LIST", list, replace);
     set_list(arena, environment, "TORCH_CUDA_ARCH_LIST", arena_printf(arena, "%s+PTX", list), replace);
-    /* CMake has a default of its own, and a project's choice should give way only to the user's. */
+    /* CUDAARCHS would override a CMake project's own default, so it is set only when the user names GPUs. */
     if (replace)
         environment_set(arena, environment, "CUDAARCHS",
                         text_replace(arena, strings_join(arena, &gpus, ";"), ".", ""));

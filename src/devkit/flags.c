@@ -19,6 +19,7 @@ struct linker {
     struct arena *arena;
     const struct flags_request *request;
     const struct plan *plan;
+    const struct component *runtime; /* NULL if the manifests do not know the prefix's major */
     bool windows;
     VEC(struct link) links; /* each before those that it needs */
 };
@@ -30,11 +31,25 @@ struct style {
 };
 
 static const struct style styles[] = {
-    {"gcc", "-I%s", "-L%s", "-l%s", "-l%s", "-Wl,%s"},
-    {"nvcc", "-I%s", "-L%s", "-l%s", "-l%s", "-Xlinker=%s"},
-    {"msvc", "/I%s", "/LIBPATH:%s", "%s.lib", "%s.lib", NULL},
-    {"cargo", "cargo:include=%s", "cargo:rustc-link-search=native=%s", "cargo:rustc-link-lib=dylib=%s",
-     "cargo:rustc-link-lib=static=%s", "cargo:rustc-link-arg=-Wl,%s"},
+    {.name = "gcc",
+     .include = "-I%s",
+     .folder = "-L%s",
+     .library = "-l%s",
+     .archive = "-l%s",
+     .to_linker = "-Wl,%s"},
+    {.name = "nvcc",
+     .include = "-I%s",
+     .folder = "-L%s",
+     .library = "-l%s",
+     .archive = "-l%s",
+     .to_linker = "-Xlinker=%s"},
+    {.name = "msvc", .include = "/I%s", .folder = "/LIBPATH:%s", .library = "%s.lib", .archive = "%s.lib"},
+    {.name = "cargo",
+     .include = "cargo:include=%s",
+     .folder = "cargo:rustc-link-search=native=%s",
+     .library = "cargo:rustc-link-lib=dylib=%s",
+     .archive = "cargo:rustc-link-lib=static=%s",
+     .to_linker = "cargo:rustc-link-arg=-Wl,%s"},
 };
 
 static bool exists(const struct linker *linker, const char *relative)
@@ -69,7 +84,7 @@ static void append(struct linker *linker, struct link link)
 
 static bool add_if_there(struct linker *linker, const char *name)
 {
-    struct link link = {name, linkage_of(linker, name)};
+    struct link link = {.name = name, .linkage = linkage_of(linker, name)};
     if (link.linkage != LINK_NONE)
         append(linker, link);
     return link.linkage != LINK_NONE;
@@ -92,7 +107,8 @@ static const struct component *installed(const struct linker *linker, const char
     return package ? plan_variant(linker->request->catalog, linker->plan, package) : NULL;
 }
 
-/* Some releases lack a support library. In others it is a component of its own, and has to be there. */
+/* A missing support library is passed over, as older releases have no metis_static. It is an error only where
+ * the library is a component that could be installed, as culibos is in CUDA 13. */
 static int add_support(struct linker *linker, const char *name, struct error *err)
 {
     const struct cuda_major *major = plan_major(linker->request->catalog, linker->plan);
@@ -105,7 +121,7 @@ static int add_support(struct linker *linker, const char *name, struct error *er
 static int add_static_libraries(struct linker *linker, const struct component *component, bool required,
                                 struct error *err)
 {
-    struct strings names = link_names(linker->arena, component);
+    struct strings names = link_names(linker->arena, linker->request->catalog, component);
     vec_each (name, &names) {
         if (add_if_there(linker, static_name(linker, *name)))
             continue;
@@ -140,8 +156,10 @@ static int add_statically(struct linker *linker, const struct component *compone
 static int add_component(struct linker *linker, const char *word, struct error *err)
 {
     struct matches matches;
-    if (text_equal_nocase(word, DRIVER_NAME))
-        return add_if_there(linker, DRIVER_NAME) ? 0 : not_installed("cudart", err);
+    if (text_equal_nocase(word, DRIVER_NAME)) /* its stub is made from the runtime's cuda.h */
+        return add_if_there(linker, DRIVER_NAME)
+                   ? 0
+                   : not_installed(linker->runtime ? linker->runtime->name : word, err);
     if (names_look_up(linker->arena, linker->request->catalog, word, &matches, err) < 0)
         return -1;
     const struct component *component = installed(linker, matches.items->component->name);
@@ -149,16 +167,16 @@ static int add_component(struct linker *linker, const char *word, struct error *
     if (!component)
         return not_installed(matches.items->component->name, err);
     if (library) {
-        const char *name = library_link_name(linker->arena, library);
+        const char *name = library_link_name(linker->arena, linker->request->catalog, library);
         bool as_archive = linker->request->link_static && add_if_there(linker, static_name(linker, name));
         if (!as_archive && !add_if_there(linker, name))
             return not_installed(word, err);
     }
-    if (text_equal(component->name, "cudart"))
+    if (component->provides[ROLE_RUNTIME])
         return 0;
     if (linker->request->link_static && !linker->windows)
         return add_statically(linker, component, err);
-    struct strings names = link_names(linker->arena, component);
+    struct strings names = link_names(linker->arena, linker->request->catalog, component);
     vec_each (name, &names)
         add_if_there(linker, *name);
     return 0;
@@ -169,13 +187,17 @@ static void add_runtime(struct linker *linker)
 {
     static const char *const system[] = {"stdc++", "m", "rt", "pthread", "dl"};
     bool link_static = linker->request->link_static;
-    if (!link_static || !add_if_there(linker, "cudart_static"))
-        add_if_there(linker, "cudart");
+    struct strings names = linker->runtime
+                               ? link_names(linker->arena, linker->request->catalog, linker->runtime)
+                               : (struct strings){0};
+    vec_each (name, &names)
+        if (!link_static || !add_if_there(linker, static_name(linker, *name)))
+            add_if_there(linker, *name);
     for (size_t i = 0; link_static && !linker->windows && i < COUNT_OF(system); i++)
-        append(linker, (struct link){system[i], LINK_SYSTEM});
+        append(linker, (struct link){.name = system[i], .linkage = LINK_SYSTEM});
 }
 
-/* In the spelling of the machine that builds, which need not be the prefix's. */
+/* The slashes are this machine's: a build on Linux against a Windows prefix gets '/'. */
 static void add_folder(const struct linker *linker, struct strings *flags, const char *form,
                        const char *relative)
 {
@@ -250,7 +272,11 @@ int flags_make(struct arena *arena, const struct flags_request *request, struct 
                struct error *err)
 {
     const struct plan *plan = &request->receipt->plan;
-    struct linker linker = {arena, request, plan, plan->platform->windows, {0}};
+    struct linker linker = {.arena = arena,
+                            .request = request,
+                            .plan = plan,
+                            .runtime = catalog_provider(plan_major(request->catalog, plan), ROLE_RUNTIME),
+                            .windows = plan->platform->windows};
     const struct style *style = styles;
     while (!text_equal(style->name, request->style))
         style++;
@@ -262,8 +288,8 @@ int flags_make(struct arena *arena, const struct flags_request *request, struct 
     add_runtime(&linker);
 
     *flags = (struct flags){0};
-    add_folder(&linker, &flags->compile, style->include, "include");
-    add_folder(&linker, &flags->compile, style->include, "include/cccl");
+    vec_each (folder, &request->catalog->include_folders)
+        add_folder(&linker, &flags->compile, style->include, *folder);
     if (text_equal(style->name, "nvcc"))
         add_for_nvcc(&linker, flags);
     if (request->rpath)

@@ -4,7 +4,7 @@
 #include "catalog/catalog.h"
 #include "prefix/receipt.h"
 
-/* The driver's link name, which also stands for it where a component's name would. */
+/* The driver's link name. `cudastrap flags cuda` takes it as if it were a component. */
 #define DRIVER_NAME "cuda"
 #define STUB_FOLDER "lib/stubs"
 /* Holds the stub under its run-time name, which GNU ld wants when a shared library needs the driver. CMake
@@ -18,6 +18,8 @@
 void linkable_add_files(struct arena *arena, const struct catalog *catalog, struct receipt *receipt);
 
 /* What follows -l: "cublas" for libcublas.so.13 and for cublas64_13.dll. */
-const char *library_link_name(struct arena *arena, const struct library *library);
+const char *library_link_name(struct arena *arena, const struct catalog *catalog,
+                              const struct library *library);
 /* The names that a program links in order to use a component. Not every platform has them all. */
-struct strings link_names(struct arena *arena, const struct component *component);
+struct strings link_names(struct arena *arena, const struct catalog *catalog,
+                          const struct component *component);

@@ -2,12 +2,10 @@
 
 #include "base/quote.h"
 #include "base/version.h"
+#include "env/components.h"
 
 #include <ctype.h>
 #include <string.h>
-
-/* What the C library searches when there is no PATH at all. Setting one must not take it away. */
-#define DEFAULT_PATH "/bin:/usr/bin"
 
 const char *environment_path(struct arena *arena, const struct environment *environment, const char *relative)
 {
@@ -21,7 +19,7 @@ const char *environment_path(struct arena *arena, const struct environment *envi
 void environment_set(struct arena *arena, struct environment *environment, const char *name,
                      const char *value)
 {
-    *vec_add(arena, &environment->set) = (struct os_variable){name, value};
+    *vec_add(arena, &environment->set) = (struct os_variable){.name = name, .value = value};
 }
 
 void environment_point(struct arena *arena, struct environment *environment, const char *name,
@@ -53,22 +51,14 @@ void environment_flag(struct arena *arena, struct environment *environment, cons
                       const char *option, const char *folder)
 {
     if (!strpbrk(folder, FLAG_BREAKERS))
-        *vec_add(arena, &environment->flags) = (struct folder_flag){name, option, folder};
+        *vec_add(arena, &environment->flags) =
+            (struct folder_flag){.name = name, .option = option, .folder = folder};
 }
 
 const char *folder_flag_text(struct arena *arena, const struct folder_flag *flag)
 {
     const char *quote = quote_is_plain(flag->folder) ? "" : "\"";
     return arena_printf(arena, "%s%s%s%s", flag->option, quote, flag->folder, quote);
-}
-
-/* It comes with nvvm, which is a part of nvcc before CUDA 13. That wheel is then crt's too, and JAX asks for
- * it. */
-bool environment_has_libdevice(const struct receipt *receipt)
-{
-    const struct package *crt = plan_find(&receipt->plan, "crt");
-    bool in_crt = crt && crt->requested && strstr(path_name(crt->url), "nvcc");
-    return in_crt || plan_find(&receipt->plan, "nvvm") || plan_find(&receipt->plan, "nvcc");
 }
 
 struct environment environment_base(struct arena *arena, const struct receipt *receipt, const char *root)
@@ -81,7 +71,7 @@ struct environment environment_base(struct arena *arena, const struct receipt *r
     if (environment.platform->windows && cuda.count >= 2)
         environment_point(arena, &environment,
                           arena_printf(arena, "CUDA_PATH_V%u_%u", cuda.parts[0], cuda.parts[1]), ".", true);
-    environment_point(arena, &environment, "CUDNN_PATH", ".", plan_find(&receipt->plan, "cudnn") != NULL);
+    components_add_variables(arena, receipt, &environment);
     environment_prepend(arena, &environment, "PATH",
                         environment.platform->windows ? receipt_library_folder(receipt) : "bin");
     return environment;
@@ -96,7 +86,7 @@ struct environment environment_of(struct arena *arena, const struct receipt *rec
     if (root && os_stat(WSL_DRIVER, NULL) == OS_FILE)
         strings_add(arena, search_path(arena, &environment, "LD_LIBRARY_PATH"),
                     path_parent(arena, WSL_DRIVER));
-    if (environment_has_libdevice(receipt))
+    if (components_have_libdevice(arena, receipt))
         environment_flag(arena, &environment, "XLA_FLAGS", "--xla_gpu_cuda_data_dir=", root ? root : ".");
     return environment;
 }
@@ -118,7 +108,7 @@ static const char *loader_word(const char *path)
 
 int environment_check_root(const struct platform *platform, const char *root, struct error *err)
 {
-    /* A Linux prefix that is filled from Windows has a drive's colon, and will be moved before it is used. */
+    /* A Linux prefix that is made on Windows, as C:\cuda, may have a colon: it is moved before it is used. */
     bool has_drives = platform->windows || os_platform()->windows;
     const char *separator = strpbrk(root, has_drives ? ";" : ":;");
     const char *word = platform->windows ? NULL : loader_word(root);
@@ -155,102 +145,9 @@ void environment_to_json(const struct environment *environment, cJSON *object)
     arena_free(&arena);
 }
 
-/* Laying an environment over this process's own. */
-struct overlay {
-    struct arena *arena;
-    bool windows;
-    const char *previous; /* another prefix that is in use, or NULL */
-    VEC(struct os_variable) changes;
-};
-
-static bool same_path(const struct overlay *overlay, const char *a, const char *b)
+void environment_record(struct arena *arena, const struct catalog *catalog, struct receipt *receipt)
 {
-    return overlay->windows ? text_equal_nocase(a, b) : text_equal(a, b);
-}
-
-static bool in_previous_prefix(const struct overlay *overlay, const char *path)
-{
-    const char *rest = path && overlay->previous ? text_after(path, overlay->previous) : NULL;
-    return rest && (*rest == '\0' || *rest == (overlay->windows ? '\\' : '/'));
-}
-
-static const char *merged_path(const struct overlay *overlay, const struct search_path *path)
-{
-    const char *separator = overlay->windows ? ";" : ":";
-    const char *inherited = os_getenv(overlay->arena, path->name);
-    if (!inherited && !overlay->windows && text_equal(path->name, "PATH"))
-        inherited = DEFAULT_PATH;
-
-    struct strings merged = {0}, others = text_split(overlay->arena, inherited, separator);
-    vec_each (folder, &path->folders)
-        strings_add(overlay->arena, &merged, *folder);
-    vec_each (other, &others) {
-        bool dropped = in_previous_prefix(overlay, *other);
-        vec_each (folder, &path->folders)
-            dropped |= same_path(overlay, *folder, *other);
-        if (!dropped)
-            strings_add(overlay->arena, &merged, *other);
-    }
-    return strings_join(overlay->arena, &merged, separator);
-}
-
-static void change(struct overlay *overlay, const char *name, const char *value)
-{
-    *vec_add(overlay->arena, &overlay->changes) = (struct os_variable){name, value};
-}
-
-static struct os_variable *change_for_flags(struct overlay *overlay, const char *name)
-{
-    vec_each (variable, &overlay->changes)
-        if (text_equal(variable->name, name))
-            return variable;
-    const char *inherited = os_getenv(overlay->arena, name);
-    change(overlay, name, inherited ? inherited : "");
-    return &overlay->changes.items[overlay->changes.count - 1];
-}
-
-static const char *without_flag(struct arena *arena, const char *flags, const struct folder_flag *flag)
-{
-    const char *word = arena_printf(arena, " %s ", folder_flag_text(arena, flag));
-    return text_trim(arena, text_replace(arena, arena_printf(arena, " %s ", flags), word, " "));
-}
-
-static void add_flag(struct overlay *overlay, const struct folder_flag *flag, const char *root)
-{
-    struct arena *arena = overlay->arena;
-    struct os_variable *variable = change_for_flags(overlay, flag->name);
-    const char *others = without_flag(arena, variable->value, flag), *below = text_after(flag->folder, root);
-    /* The prefix used before put the same option there with its own folder, and the later one would win. */
-    if (overlay->previous && below) {
-        struct folder_flag stale = {flag->name, flag->option,
-                                    arena_printf(arena, "%s%s", overlay->previous, below)};
-        others = without_flag(arena, others, &stale);
-    }
-    variable->value =
-        arena_printf(arena, "%s%s%s", folder_flag_text(arena, flag), *others ? " " : "", others);
-}
-
-void environment_apply(struct arena *arena, const struct environment *environment, struct os_command *command)
-{
-    struct overlay overlay = {arena, environment->platform->windows, os_getenv(arena, ACTIVE_VARIABLE), {0}};
-    if (overlay.previous && same_path(&overlay, overlay.previous, environment_path(arena, environment, ".")))
-        overlay.previous = NULL;
-
-    vec_each (variable, &environment->set)
-        change(&overlay, variable->name, variable->value);
-    vec_each (name, &environment->forget)
-        if (in_previous_prefix(&overlay, os_getenv(arena, *name)))
-            change(&overlay, *name, NULL);
-    vec_each (path, &environment->prepend)
-        change(&overlay, path->name, merged_path(&overlay, path));
-    vec_each (flag, &environment->flags)
-        add_flag(&overlay, flag, environment->root);
-    command->variables = overlay.changes.items;
-    command->variable_count = overlay.changes.count;
-}
-
-void environment_record(struct arena *arena, struct receipt *receipt)
-{
+    components_record(arena, catalog, receipt);
     struct environment environment = environment_of(arena, receipt, NULL);
     cJSON *json = json_new(arena);
     environment_to_json(&environment, json);

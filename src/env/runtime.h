@@ -4,8 +4,8 @@
 #include "os/os.h"
 #include "prefix/prefix.h"
 
-/* On WSL the loader's cache knows only the driver's versioned name, and cuDNN 8 asks for the other. */
-#define WSL_DRIVER "/usr/lib/wsl/lib/libcuda.so"
+/* On WSL the loader's cache knows only libcuda.so.1, and cuDNN 8 asks for libcuda.so. */
+#define WSL_DRIVER "/usr/lib/wsl/lib/" DRIVER_LINK_FILE
 /* No quoting of these suits all of make, the shell, nvcc and XLA. The activation scripts have
  * the same list. */
 #define FLAG_BREAKERS "\"'\\$`,"
@@ -32,9 +32,8 @@ struct environment {
 /* The environment for running programs. With the prefix's absolute path as `root`, its paths are absolute and
  * in the platform's own spelling. With NULL they are relative, use '/', and the prefix itself is ".". */
 struct environment environment_of(struct arena *arena, const struct receipt *receipt, const char *root);
-/* The part of it that leaves Linux's loader alone. */
+/* The same without LD_LIBRARY_PATH and XLA_FLAGS, for builds and for the Python hook. */
 struct environment environment_base(struct arena *arena, const struct receipt *receipt, const char *root);
-bool environment_has_libdevice(const struct receipt *receipt);
 
 /* A path inside the prefix, as this environment spells it. */
 const char *environment_path(struct arena *arena, const struct environment *environment,
@@ -59,8 +58,8 @@ int environment_check_root(const struct platform *platform, const char *root, st
  * it adds "flags" (a string for each) too. */
 void environment_to_json(const struct environment *environment, cJSON *object);
 
-/* Fills the receipt's `set` and `prepend` from the rest of it. */
-void environment_record(struct arena *arena, struct receipt *receipt);
+/* Fills the receipt's `component_variables`, `set` and `prepend` from its plan. */
+void environment_record(struct arena *arena, const struct catalog *catalog, struct receipt *receipt);
 
 /* Makes the command run in this process's environment with the prefix's laid over it. */
 void environment_apply(struct arena *arena, const struct environment *environment,

@@ -66,7 +66,7 @@ static void add_change(struct script *script, const char *form, const char *name
         buf_printf(&script->changes, "%s\n", fill(script, form, name, word_for(script, value)));
 }
 
-/* What environment_of finds out when it knows the machine, a script in the prefix has to ask as it runs. */
+/* A prefix may be moved to WSL after its scripts are written, so they look for WSL's driver as they run. */
 static void add_wsl_driver(struct script *script)
 {
     const struct dialect *dialect = script->dialect;
@@ -114,7 +114,7 @@ static const char *with_crlf(struct arena *arena, const char *text)
 
 const char *activate_script(struct arena *arena, const char *shell, const struct environment *environment)
 {
-    struct script script = {arena, dialects, environment, {0}};
+    struct script script = {.arena = arena, .dialect = dialects, .environment = environment};
     while (!text_equal(script.dialect->shell, shell))
         script.dialect++;
     add_changes(&script);

@@ -42,7 +42,8 @@ static void add_names(const struct guide *self, const struct package *package,
         }
 }
 
-/* By name, and not by component, as the Python environment may hold them rather than the prefix. */
+/* cuDNN needs libcublas.so.12. The list has file names, since the Python environment may hold that file
+ * itself. */
 static struct strings needed_libraries(const struct guide *self, const struct component *variant)
 {
     const struct cuda_major *major = plan_major(self->catalog, &self->receipt->plan);
@@ -83,9 +84,11 @@ static void add_preloader(struct guide *self, const struct package *package)
 
 void hook_add_guide(struct arena *arena, const struct catalog *catalog, struct receipt *receipt)
 {
-    struct guide self = {arena, catalog, receipt, {0}};
+    struct guide self = {.arena = arena, .catalog = catalog, .receipt = receipt};
     buf_printf(&self.text, "format %d\n", GUIDE_FORMAT);
     add_variables(&self);
+    buf_printf(&self.text, "driver " DRIVER_LINK_FILE " " DRIVER_SONAME "\nwheels %s\n",
+               strings_join(arena, &catalog->wheel_library_folders, " "));
     if (!receipt->plan.platform->windows)
         vec_each (package, &receipt->plan.packages)
             add_preloader(&self, package);

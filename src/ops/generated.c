@@ -11,10 +11,10 @@
 
 /* Build systems need three numbers. An unchecked prefix may know only its major; the runtime then tells the
  * minor. */
-static const char *full_version(struct arena *arena, const struct plan *plan)
+static const char *full_version(struct arena *arena, const struct catalog *catalog, const struct plan *plan)
 {
     struct version version = version_of(plan->cuda);
-    const struct package *runtime = plan_find(plan, "cudart");
+    const struct package *runtime = plan_provider(catalog, plan, ROLE_RUNTIME);
     if (version.count == 1 && runtime)
         version.parts[1] = version_of(runtime->version).parts[1];
     return version_text(arena, &version, 3);
@@ -30,7 +30,7 @@ static void add_version(cJSON *document, const char *key, const char *name, cons
 static void add_version_files(struct arena *arena, const struct catalog *catalog, struct receipt *receipt)
 {
     const struct plan *plan = &receipt->plan;
-    const char *version = full_version(arena, plan);
+    const char *version = full_version(arena, catalog, plan);
     cJSON *document = json_new(arena);
     add_version(document, "cuda", "CUDA SDK", version);
     vec_each (package, &plan->packages) {
@@ -45,14 +45,14 @@ static void add_version_files(struct arena *arena, const struct catalog *catalog
 }
 
 /* Once an application has gone, the prefix has the only copy of its headers, so nothing can repair one. */
-static int check_copied_headers(struct arena *arena, const struct receipt *current,
-                                const struct receipt *next, struct error *err)
+static int check_copied_headers(struct arena *arena, const struct catalog *catalog,
+                                const struct receipt *current, const struct receipt *next, struct error *err)
 {
     const char *gone = NULL;
     vec_each (carried, &next->plan.carried)
         if (carried->headers && os_stat(carried->headers, NULL) != OS_FOLDER)
             gone = carried->headers;
-    if (!gone || !current || !plan_find(&next->plan, "nvcc"))
+    if (!gone || !current || !plan_provider(catalog, &next->plan, ROLE_COMPILER))
         return 0;
     struct listing listing = listing_of(arena, next);
     vec_each (file, &current->own) {
@@ -82,12 +82,12 @@ static int generate_files(const void *context, const struct receipt *current, st
     add_version_files(arena, catalog, receipt);
     if (!receipt->plan.platform->windows)
         *vec_add(arena, &receipt->own) = (struct prefix_file){.path = "lib64", .link = "lib"};
-    app_headers_add(arena, current, receipt);
+    app_headers_add(arena, catalog, current, receipt);
     linkable_add_files(arena, catalog, receipt);
+    environment_record(arena, catalog, receipt);
     activate_add_scripts(arena, receipt);
     hook_add_guide(arena, catalog, receipt);
-    environment_record(arena, receipt);
-    return check_copied_headers(arena, current, receipt, err);
+    return check_copied_headers(arena, catalog, current, receipt, err);
 }
 
 struct folder_kind prefix_kind(const struct session *session)

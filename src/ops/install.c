@@ -89,7 +89,8 @@ static void announce_system_needs(const struct session *session, const struct pl
 static void warn_of_path(const struct session *session, const char *root, const struct plan *plan,
                          const struct plan_diff *diff)
 {
-    if (plan_diff_fate(diff, "nvrtc") == PACKAGE_ADDED && plan->platform->windows &&
+    const struct package *compiler = plan_provider(session->catalog, plan, ROLE_RUN_TIME_COMPILER);
+    if (compiler && plan_diff_fate(diff, compiler->name) == PACKAGE_ADDED && plan->platform->windows &&
         plan->platform == os_platform() && !text_is_ascii(root))
         events_say(session->events, EVENT_WARNING,
                    "NVRTC may fail to read headers from a path with letters outside ASCII; if kernels do not "

@@ -107,6 +107,12 @@ const struct cuda_major *plan_major(const struct catalog *catalog, const struct 
     return catalog_major(catalog, version_of(plan->cuda).parts[0]);
 }
 
+const struct package *plan_provider(const struct catalog *catalog, const struct plan *plan, enum role role)
+{
+    const struct component *component = catalog_provider(plan_major(catalog, plan), role);
+    return component ? plan_find(plan, component->name) : NULL;
+}
+
 const struct component *plan_variant(const struct catalog *catalog, const struct plan *plan,
                                      const struct package *package)
 {

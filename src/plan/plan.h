@@ -72,6 +72,8 @@ const struct plan *plans_find(const struct plans *plans, const struct platform *
 /* A plan whose packages can be changed without changing the original's. */
 struct plan plan_copy(struct arena *arena, const struct plan *plan);
 bool plan_carries(const struct plan *plan, const char *name);
+/* The package of the component that has the role, or NULL. */
+const struct package *plan_provider(const struct catalog *catalog, const struct plan *plan, enum role role);
 /* The manifest of the plan's major, and its entry for a package's version. NULL if there is none. */
 const struct cuda_major *plan_major(const struct catalog *catalog, const struct plan *plan);
 const struct component *plan_variant(const struct catalog *catalog, const struct plan *plan,

@@ -18,7 +18,10 @@ struct builder {
 int layout_init(const struct catalog *catalog, const struct plan *plan, const struct package *package,
                 struct layout *layout, struct error *err)
 {
-    *layout = (struct layout){catalog, plan, package, plan_variant(catalog, plan, package)};
+    *layout = (struct layout){.catalog = catalog,
+                              .plan = plan,
+                              .package = package,
+                              .variant = plan_variant(catalog, plan, package)};
     if (layout->variant)
         return 0;
     error_format(err, ERROR_FAILED, "no manifest describes %s %s for CUDA %s", package->name,
@@ -44,6 +47,8 @@ static const char *strip_root(const struct layout *layout, const char *member)
     size_t length = 0;
     if (layout->package->source == SOURCE_ARCHIVE)
         length = root_length("*/", member);
+    else if (layout->variant->wheel_root)
+        length = root_length(layout->variant->wheel_root, member);
     else
         vec_each (root, &layout->catalog->wheel_roots)
             length = length ? length : root_length(*root, member);
@@ -71,7 +76,8 @@ static const char *in_library_folder(struct arena *arena, const struct layout *l
     return path_join(arena, import_library ? "lib/x64" : "lib", rest);
 }
 
-/* An archive has libnvvm only in its second folder, where no loader looks. */
+/* NVIDIA's archive has libnvvm only in nvvm/lib64, its `linux_also`. No loader looks there, so it moves to
+ * lib. */
 static const char *from_second_folder(struct arena *arena, const struct layout *layout, const char *path)
 {
     const struct library *library = names_library_in(arena, layout->variant, path_name(path));
@@ -95,8 +101,8 @@ bool layout_leaves_out(struct arena *arena, const struct layout *layout, const c
     return text_match_any(&layout->catalog->archive_exclude, path);
 }
 
-/* The libraries that an application carries are only for linking here, so they lie with the stubs, which no
- * run-time path names. Windows links against import libraries, and needs no DLL for that. */
+/* If the application carries cuBLAS, the prefix's libcublas.so.12 must not be loaded in its place. It is only
+ * for linking, so it goes to lib/stubs. On Windows the import library is enough, and the DLL is left out. */
 static const char *out_of_reach(struct arena *arena, const struct layout *layout, const char *path)
 {
     if (!plan_carries(layout->plan, layout->package->name) ||
@@ -105,13 +111,25 @@ static const char *out_of_reach(struct arena *arena, const struct layout *layout
     return layout->plan->platform->windows ? NULL : path_join(arena, "lib/stubs", path_name(path));
 }
 
+/* TensorRT's wheel has tensorrt_libs/libnvinfer.so.10, with no `lib` between. Other files at that level, such
+ * as
+ * __init__.py, are not installed. */
+static const char *from_top_of_root(struct arena *arena, const struct layout *layout, const char *name)
+{
+    bool is_library =
+        text_match("*.so", name) || text_match("*.so.*", name) || text_match_nocase("*.dll", name);
+    return layout->variant->wheel_root && is_library ? path_join(arena, "lib", name) : NULL;
+}
+
 /* NULL if the member is not installed. */
 static const char *path_of(struct arena *arena, const struct layout *layout, const char *member)
 {
     const char *path = strip_root(layout, member), *rest;
     if (is_licence(member, path))
         return arena_printf(arena, "share/licenses/%s/%s", layout->package->name, path_name(member));
-    if (!path || !strchr(path, '/'))
+    if (path && !strchr(path, '/'))
+        path = from_top_of_root(arena, layout, path);
+    if (!path)
         return NULL;
     if (text_starts(path, "include/")) /* most members by far */
         return layout->package->source == SOURCE_WHEEL && text_match_any(&layout->catalog->exclude, path)
@@ -134,7 +152,7 @@ static bool wants(const void *layout, const char *member)
 
 struct selection layout_selection(const struct layout *layout)
 {
-    return (struct selection){wants, layout};
+    return (struct selection){.wants = wants, .context = layout};
 }
 
 static void add_file(struct builder *self, struct prefix_file file, const char *path)
@@ -158,21 +176,21 @@ static void add_link(struct builder *self, const char *path, const char *target)
     add_file(self, (struct prefix_file){.link = buf_finish(&link, self->arena)}, path);
 }
 
-/* Loaders differ in where they look for a DLL, so it goes everywhere that one does. */
+/* A DLL goes into each of the manifests' folders, since programs for CUDA 12 look in bin and those for 13 in
+ * bin/x64. */
 static void add_dll(struct builder *self, struct prefix_file file, const char *path)
 {
     const char *name = path_name(path);
     const struct library *library =
         component_library(self->layout->variant, self->layout->plan->platform, name);
-    if (text_starts(path, "nvvm/"))
-        add_file(self, file, path);
-    add_file(self, file, path_join(self->arena, "bin", name));
-    add_file(self, file, path_join(self->arena, "bin/x64", name));
+    vec_each (folder, &self->layout->catalog->dll_folders)
+        add_file(self, file, path_join(self->arena, *folder, name));
     if (library && library->windows_also)
         add_file(self, file, path_join(self->arena, library->windows_also, name));
 }
 
-/* The store gets the whole of a shared archive all the same, so that it is fetched only once. */
+/* Before CUDA 13, crt and nvcc share an archive, and bin/nvcc is not crt's. The store still gets every
+ * member, so that the archive is fetched only once. */
 static bool is_anothers(const struct layout *layout, const char *path)
 {
     const struct strings *share = &layout->variant->archive_takes;
@@ -195,14 +213,17 @@ static void add_member(struct builder *self, const struct entry *entry, const st
                                    .crc = member->crc,
                                    .origin = entry_file(self->arena, entry, member),
                                    .copy = member->unlinkable};
-        bool dll = self->layout->plan->platform->windows && text_match_nocase("*.dll", path) &&
-                   (text_starts(path, "bin/") || text_starts(path, "lib/") || text_starts(path, "nvvm/"));
-        (dll ? add_dll : add_file)(self, file, path);
+        bool dll = self->layout->plan->platform->windows && text_match_nocase("*.dll", path);
+        bool moves = dll && (text_starts(path, "bin/") || text_starts(path, "lib/"));
+        if (!moves)
+            add_file(self, file, path);
+        if (moves || (dll && text_match_any(&self->layout->catalog->dlls_copied_from, path)))
+            add_dll(self, file, path);
     }
 }
 
-/* cuDNN opens its parts by their longest names first, and would take another installation's if ours lacked
- * them. */
+/* A late library may be opened by a longer name. cuDNN 9.10.2 tries libcudnn_ops.so.9.10.2 and .so.9.10
+ * before .so.9, and would take another installation's file if the prefix lacked those names. */
 static void add_long_names(struct builder *self, const char *path, const char *number)
 {
     struct version version = version_of(self->layout->package->version);
@@ -215,8 +236,7 @@ static void add_long_names(struct builder *self, const char *path, const char *n
                  path);
 }
 
-/* A wheel has each library only under the name that the loader asks for. Linkers and ctypes
- * ask for others. */
+/* A wheel has only libcublas.so.12, while linkers and ctypes ask for libcublas.so. */
 static void add_other_names(struct builder *self, const char *path)
 {
     const char *name = path_name(path), *extension = strstr(name, ".so.");
@@ -275,7 +295,7 @@ int layout_contents(struct arena *arena, const struct layout *layout, const stru
         add_member(&self, entry, member);
     for (size_t i = 0, count = self.files.count; i < count && !layout->plan->platform->windows; i++)
         add_other_names(&self, self.files.items[i].path);
-    *contents = (struct contents){entry->mtime, self.files};
+    *contents = (struct contents){.mtime = entry->mtime, .files = self.files};
 
     const char *lacking = first_lacking(&self);
     if (!lacking)

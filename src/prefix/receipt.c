@@ -68,6 +68,7 @@ static const cJSON *parse_plan(struct arena *arena, const char *text, size_t len
     receipt->request = json_get(json, "request");
     receipt->set = json_get(json, "set");
     receipt->prepend = json_get(json, "prepend");
+    receipt->component_variables = json_get(json, "component_variables");
     if (!json || json_check_format(json, RECEIPT_FORMAT, err) < 0 ||
         plan_from_json(arena, json, &receipt->plan, err) < 0)
         return NULL;
@@ -133,6 +134,7 @@ char *receipt_print(struct arena *arena, const struct receipt *receipt)
     cJSON_AddItemReferenceToObject(json, "bundle", receipt->bundle);
     json_add_borrowed(json, "set", receipt->set);
     json_add_borrowed(json, "prepend", receipt->prepend);
+    json_add_borrowed(json, "component_variables", receipt->component_variables);
     json_add_borrowed(json, "request", receipt->request);
 
     plan_to_json(&stored, json);

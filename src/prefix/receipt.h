@@ -37,9 +37,10 @@ struct contents {
 };
 
 struct receipt {
-    const char *root;           /* not stored: the folder that it describes */
-    const cJSON *request;       /* see plan/request.h; NULL in a bundle, and in a receipt of format 1 */
-    const cJSON *set, *prepend; /* the environment, for launchers to read; see environment_record */
+    const char *root;                 /* not stored: the folder that it describes */
+    const cJSON *request;             /* see plan/request.h; NULL in a bundle, and in a receipt of format 1 */
+    const cJSON *set, *prepend;       /* the environment, for launchers to read; see environment_record */
+    const cJSON *component_variables; /* see env/components.h; NULL in a receipt of format 1 */
     struct plan plan;
     struct contents *contents; /* one for each of the plan's packages, in their order */
     struct prefix_files own;   /* what cudastrap made itself: scripts, version files, links between folders */

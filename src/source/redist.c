@@ -83,6 +83,9 @@ static int newest_first(const void *a, const void *b)
 
 const struct strings *redist_labels(struct redist *redist, const char *product, struct error *err)
 {
+    static const struct strings none = {0};
+    if (!product)
+        return &none;
     struct strings *labels = map_get(&redist->labels, product), names = {0};
     if (labels)
         return labels;
@@ -128,7 +131,9 @@ static int read_list(struct redist *redist, struct archive_list *list, struct er
 const struct archive_list *redist_list(struct redist *redist, const char *product, const char *label,
                                        struct error *err)
 {
-    if (redist_open(redist, err) < 0)
+    if (!product)
+        error_format(err, ERROR_MISSING, "it comes only as a wheel");
+    if (!product || redist_open(redist, err) < 0)
         return NULL;
     const char *url =
         arena_printf(redist->arena, "%s" LIST_START "%s" LIST_END, product_url(redist, product), label);

@@ -47,7 +47,7 @@ int redist_open(struct redist *redist, struct error *err);
 const char *redist_describe(const struct redist *redist);
 /* Forgets what it has read. */
 void redist_forget(struct redist *redist);
-/* The labels of a product's releases, newest first. */
+/* The labels of a product's releases, newest first. A NULL product has none. */
 const struct strings *redist_labels(struct redist *redist, const char *product, struct error *err);
 /* Fails with ERROR_MISSING if the product has no such release. */
 const struct archive_list *redist_list(struct redist *redist, const char *product, const char *label,

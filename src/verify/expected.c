@@ -16,7 +16,7 @@ static const struct damage *damage_of(const struct verifier *verifier, const str
     return NULL;
 }
 
-static void condemn(struct verdict *verdict, const char *detail, const char *fix)
+static void fail_verdict(struct verdict *verdict, const char *detail, const char *fix)
 {
     verdict->load = OUTCOME_FAILED;
     verdict->detail = detail;
@@ -25,12 +25,16 @@ static void condemn(struct verdict *verdict, const char *detail, const char *fix
 
 static void add_verdict(struct verifier *verifier, struct verdict verdict)
 {
-    const struct check *check = check_find(verdict.name);
+    const char *name = verdict.library ? verdict.library->check : NULL;
+    const struct check *check = check_find(name);
+    if (name && *name && !check)
+        fail_verdict(&verdict, arena_printf(verifier->arena, "this cudastrap has no check named '%s'", name),
+                     "correct the library's \"check\" in the manifests, or use a newer cudastrap");
     verdict.computes = check && check->compute;
     *vec_add(verifier->arena, &verifier->result->libraries) = verdict;
 }
 
-/* A pattern may match a file and a link to it, which are one library. */
+/* libnvrtc-builtins.so.12.* matches both a file and a link to it. Only the file counts. */
 static bool is_file_of(const struct verifier *verifier, const struct component *variant,
                        const struct library *library, const struct prefix_file *file)
 {
@@ -52,11 +56,11 @@ static bool add_files(struct verifier *verifier, const struct library *library, 
         struct verdict verdict = blank;
         verdict.name = path_name(file->path);
         if (damage)
-            condemn(&verdict,
-                    damage->kind == DAMAGE_CHANGED
-                        ? "the file has changed"
-                        : arena_printf(verifier->arena, "the file %s", damage_phrase(damage)),
-                    verify_repair_fix(verifier->arena, verifier->request));
+            fail_verdict(&verdict,
+                         damage->kind == DAMAGE_CHANGED
+                             ? "the file has changed"
+                             : arena_printf(verifier->arena, "the file %s", damage_phrase(damage)),
+                         verify_repair_fix(verifier->arena, verifier->request));
         add_verdict(verifier, verdict);
         found = true;
     }
@@ -68,10 +72,10 @@ static void survey_package(struct verifier *verifier, const struct package *pack
     const struct component *variant = plan_variant(verifier->request->catalog, verifier->plan, package);
     struct verdict verdict = {.name = package->name, .package = package, .component = variant};
     if (!variant) {
-        condemn(&verdict,
-                arena_printf(verifier->arena, "the manifests do not describe version %s for CUDA %s",
-                             package->version, verifier->plan->cuda),
-                "use the cudastrap, or the --manifests, that installed it");
+        fail_verdict(&verdict,
+                     arena_printf(verifier->arena, "the manifests do not describe version %s for CUDA %s",
+                                  package->version, verifier->plan->cuda),
+                     "use the cudastrap, or the --manifests, that installed it");
         add_verdict(verifier, verdict);
         return;
     }
@@ -83,14 +87,15 @@ static void survey_package(struct verifier *verifier, const struct package *pack
     vec_each (library, &variant->libraries) {
         struct verdict entry = verdict;
         entry.name = library_pattern(library, verifier->plan->platform);
+        entry.library = library;
         entry.optional = library->optional;
         if (!entry.name || add_files(verifier, library, entry) || library->optional ||
             verifier->request->receipt->bundle)
             continue;
-        condemn(&entry,
-                arena_printf(verifier->arena, "it is required, and %s %s did not hold it", package->name,
-                             package->version),
-                "choose another version, or another source of it");
+        fail_verdict(&entry,
+                     arena_printf(verifier->arena, "it is required, and %s %s did not hold it", package->name,
+                                  package->version),
+                     "choose another version, or another source of it");
         add_verdict(verifier, entry);
     }
 }
@@ -103,7 +108,7 @@ void survey_libraries(struct verifier *verifier)
 
 bool survey_has_headers(const struct verifier *verifier)
 {
-    const struct component *nvrtc = verifier->major ? catalog_component(verifier->major, "nvrtc") : NULL;
+    const struct component *nvrtc = catalog_provider(verifier->major, ROLE_RUN_TIME_COMPILER);
     if (!nvrtc)
         return false;
     vec_each (companion, &nvrtc->with)

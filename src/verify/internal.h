@@ -15,13 +15,13 @@ struct verifier {
     struct verification *result;
 };
 
-/* survey.c. Adds a verdict for each library that the prefix holds or should hold. Those that are missing or
+/* expected.c. Adds a verdict for each library that the prefix holds or should hold. Those that are missing or
  * changed have failed already. */
 void survey_libraries(struct verifier *verifier);
 /* Whether the prefix has all that a kernel needs to include cuda_fp16.h. */
 bool survey_has_headers(const struct verifier *verifier);
 
-/* judge.c. Fills a verdict from its child's answer. */
+/* results.c. Fills a verdict from its child's answer. */
 void judge_answer(struct verifier *verifier, struct verdict *verdict, const struct answer *answer);
 /* For a library that cannot be loaded here, as it is of another platform. */
 void judge_imports(struct verifier *verifier, struct verdict *verdict);

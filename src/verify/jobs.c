@@ -20,9 +20,9 @@ struct worker {
 };
 
 static const struct os_variable extra_variables[] = {
-    {"CUDA_CACHE_DISABLE", "1"},  /* a compile that was cached would prove nothing */
-    {"NCCL_SOCKET_IFNAME", "lo"}, /* one rank needs no network */
-    {"NCCL_IB_DISABLE", "1"},
+    {.name = "CUDA_CACHE_DISABLE", .value = "1"},  /* a compile that was cached would prove nothing */
+    {.name = "NCCL_SOCKET_IFNAME", .value = "lo"}, /* one rank needs no network */
+    {.name = "NCCL_IB_DISABLE", .value = "1"},
 };
 
 static struct os_command command_of(const struct verifier *verifier)

@@ -29,8 +29,12 @@ static void add_job(struct verifier *verifier, struct jobs *jobs, struct verdict
 {
     struct arena *arena = verifier->arena;
     const uint32_t *lowest = verifier->major->min_gpu.parts;
+    const struct library *library = verdict->library;
     struct trial_order order = {
         .name = verdict->name,
+        .check = library ? library->check : TRIAL_DRIVER,
+        .version_function = library ? library->version_function : NULL,
+        .version_form = library ? library->version_form : VERSION_PROPERTIES,
         .on_gpu = on_gpu,
         .cuda_major = verifier->major->number,
         .lowest_architecture = lowest[0] * 10 + lowest[1],

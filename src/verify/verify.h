@@ -31,6 +31,7 @@ struct verdict {
     const char *name;
     const struct package *package;     /* NULL for the driver */
     const struct component *component; /* its variant, likewise */
+    const struct library *library;     /* its entry there, likewise */
     bool optional;
     bool computes; /* it has work for the GPU, whether or not that ran */
     const char *path;

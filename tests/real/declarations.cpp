@@ -94,3 +94,19 @@ constexpr bool all_fit =
 static_assert(all_fit<cusparseLtHandle_t, cusparseLtMatDescriptor_t, cusparseLtMatmulDescriptor_t,
                       cusparseLtMatmulAlgSelection_t, cusparseLtMatmulPlan_t>);
 static_assert(std::is_pointer_v<decltype(CUTENSOR_COMPUTE_DESC_32F)>);
+
+/* The version calls of the manifests, in the forms that they state. */
+NV_FUNCTION(int, cublasGetProperty, int property, int *value);
+NV_FUNCTION(int, cublasLtGetProperty, int property, int *value);
+NV_FUNCTION(int, cufftGetProperty, int property, int *value);
+NV_FUNCTION(int, curandGetProperty, int property, int *value);
+NV_FUNCTION(int, cusparseGetProperty, int property, int *value);
+NV_FUNCTION(int, cusolverGetProperty, int property, int *value);
+NV_FUNCTION(int, nvjpegGetProperty, int property, int *value);
+NV_FUNCTION(size_t, cudnnGetVersion, void);
+NV_FUNCTION(int, ncclGetVersion, int *version);
+NV_FUNCTION(int, cusparseLtGetProperty, int property, int *value);
+NV_FUNCTION(size_t, cutensorGetVersion, void);
+NV_FUNCTION(int, cudssGetProperty, int property, int *value);
+NV_FUNCTION(int, nvvmVersion, int *major, int *minor);
+NV_FUNCTION(int, nvFatbinVersion, unsigned *major, unsigned *minor);

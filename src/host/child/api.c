@@ -1,5 +1,6 @@
 #include "host/child/api.h"
 
+#include "catalog/catalog.h"
 #include "host/child/cuda_error.h"
 
 int api_open(struct api *api, struct child *child, const char *name, struct error *err)
@@ -11,7 +12,7 @@ int api_open(struct api *api, struct child *child, const char *name, struct erro
 
 int api_open_driver(struct api *api, struct child *child, struct error *err)
 {
-    int status = api_open(api, child, os_platform()->windows ? "nvcuda.dll" : "libcuda.so.1", err);
+    int status = api_open(api, child, os_platform()->windows ? DRIVER_DLL : DRIVER_SONAME, err);
     api->cuda_errors = true;
     return status;
 }

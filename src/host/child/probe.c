@@ -1,6 +1,7 @@
 #include "host/child/probe.h"
 
 #include "base/version.h"
+#include "catalog/catalog.h"
 #include "host/child/api.h"
 
 #define LOWEST_BRANCH 100
@@ -11,7 +12,7 @@ static const char *version_in_name(struct arena *arena, const char *path)
 {
     struct error err;
     const char *real = path ? os_absolute(arena, path, &err) : NULL;
-    const char *version = real ? text_after(path_name(real), "libcuda.so.") : NULL;
+    const char *version = real ? text_after(path_name(real), DRIVER_LINK_FILE ".") : NULL;
     return version_of(version).parts[0] >= LOWEST_BRANCH ? version : NULL;
 }
 

@@ -1,4 +1,4 @@
-/* The libraries that can do no more without a GPU than tell their versions. */
+/* Asking libraries for their versions, which needs no GPU. */
 #include "verify/child/checks.h"
 
 typedef int property_fn(int property, int *value);
@@ -13,23 +13,6 @@ static void ask_properties(struct trial *trial, const char *name)
     trial_version(trial, "%d.%d.%d", parts[0], parts[1], parts[2]);
 }
 
-#define GREET_BY_PROPERTIES(greet, name)                                                                     \
-    _Static_assert(__builtin_types_compatible_p(nv_##name, property_fn), #name);                             \
-    void greet(struct trial *trial)                                                                          \
-    {                                                                                                        \
-        ask_properties(trial, #name);                                                                        \
-    }
-
-GREET_BY_PROPERTIES(greet_cublas, cublasGetProperty)
-GREET_BY_PROPERTIES(greet_cublaslt, cublasLtGetProperty)
-GREET_BY_PROPERTIES(greet_cufft, cufftGetProperty)
-GREET_BY_PROPERTIES(greet_curand, curandGetProperty)
-GREET_BY_PROPERTIES(greet_cusparse, cusparseGetProperty)
-GREET_BY_PROPERTIES(greet_cusolver, cusolverGetProperty)
-GREET_BY_PROPERTIES(greet_nvjpeg, nvjpegGetProperty)
-GREET_BY_PROPERTIES(greet_cusparselt, cusparseLtGetProperty)
-GREET_BY_PROPERTIES(greet_cudss, cudssGetProperty)
-
 /* 91002 is 9.10.2. A major of one digit used to be followed by only three: 8906 is 8.9.6. */
 static void unpack_version(struct trial *trial, size_t packed)
 {
@@ -37,21 +20,36 @@ static void unpack_version(struct trial *trial, size_t packed)
     trial_version(trial, "%zu.%zu.%zu", packed / major_unit, packed % major_unit / 100, packed % 100);
 }
 
-void greet_cudnn(struct trial *trial)
+static void ask_returned(struct trial *trial, const char *name)
 {
-    unpack_version(trial, TRY(trial, cudnnGetVersion));
+    /* cuDNN returns a size_t and TensorRT an int32_t. The low half of the register is right for both. */
+    uint32_t (*get)(void) = api_find(trial->library, name);
+    unpack_version(trial, get ? get() : 0);
 }
 
-void greet_cutensor(struct trial *trial)
+static void ask_written(struct trial *trial, const char *name)
 {
-    unpack_version(trial, TRY(trial, cutensorGetVersion));
-}
-
-void greet_nccl(struct trial *trial)
-{
-    int version = 0;
-    CALL(trial, ncclGetVersion, &version);
+    int (*get)(int *) = api_find(trial->library, name), version = 0;
+    api_check(trial->library, name, get ? get(&version) : 0);
     unpack_version(trial, (size_t)version);
+}
+
+static void ask_major_minor(struct trial *trial, const char *name)
+{
+    int (*get)(int *, int *) = api_find(trial->library, name), major = 0, minor = 0;
+    api_check(trial->library, name, get ? get(&major, &minor) : 0);
+    trial_version(trial, "%d.%d", major, minor);
+}
+
+void ask_version(struct trial *trial, const char *function, enum version_form form)
+{
+    static void (*const askers[VERSION_FORM_COUNT])(struct trial *, const char *) = {
+        [VERSION_PROPERTIES] = ask_properties,
+        [VERSION_RETURNED] = ask_returned,
+        [VERSION_WRITTEN] = ask_written,
+        [VERSION_MAJOR_MINOR] = ask_major_minor,
+    };
+    askers[form](trial, function);
 }
 
 void greet_npp(struct trial *trial)
@@ -59,20 +57,6 @@ void greet_npp(struct trial *trial)
     const struct nv_npp_version *told = TRY(trial, nppGetLibVersion);
     struct nv_npp_version version = told ? *told : (struct nv_npp_version){0};
     trial_version(trial, "%d.%d.%d", version.major, version.minor, version.build);
-}
-
-void greet_nvvm(struct trial *trial)
-{
-    int major = 0, minor = 0;
-    CALL(trial, nvvmVersion, &major, &minor);
-    trial_version(trial, "%d.%d", major, minor);
-}
-
-void greet_nvfatbin(struct trial *trial)
-{
-    unsigned major = 0, minor = 0;
-    CALL(trial, nvFatbinVersion, &major, &minor);
-    trial_version(trial, "%u.%u", major, minor);
 }
 
 void greet_cupti(struct trial *trial)
@@ -93,7 +77,7 @@ void greet_cufile(struct trial *trial)
     trial_version(trial, "%d.%d", version / 1000, version % 1000 / 10);
 }
 
-/* It has no version to tell, and with no profiler attached no answer is wrong. */
+/* NVTX has no version call. With no profiler attached, this call only has to return. */
 void greet_nvtx(struct trial *trial)
 {
     (void)TRY(trial, nvtxRangePop);

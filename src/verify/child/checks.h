@@ -3,24 +3,25 @@
 
 #include "verify/child/trial.h"
 
-/* Does what needs no GPU, and tells a "note" of it. */
+/* Does what needs no GPU, such as compiling with NVRTC, and reports it as a "note". */
 typedef void greet_fn(struct trial *trial);
 /* Does real work on the GPU and compares it with the CPU's. Returns its name, or what trial_skip does. */
 typedef const char *compute_fn(struct trial *trial);
 
 struct check {
-    const char *linux_name, *windows_name; /* patterns */
-    greet_fn *greet;                       /* either may be NULL */
+    const char *name; /* as a library's "check" in the manifests has it */
+    greet_fn *greet;  /* either may be NULL */
     compute_fn *compute;
 };
 
-/* The check for a library's file name or for TRIAL_DRIVER, or NULL. */
+/* NULL if there is none of that name. TRIAL_DRIVER is one. */
 const struct check *check_find(const char *name);
 
-greet_fn greet_cudart, greet_nvrtc, greet_nvjitlink;
-greet_fn greet_cublas, greet_cublaslt, greet_cufft, greet_curand, greet_cusparse, greet_cusolver, greet_npp,
-    greet_nvjpeg, greet_cudnn, greet_nccl, greet_cusparselt, greet_cutensor, greet_cudss;
-greet_fn greet_nvvm, greet_nvfatbin, greet_cupti, greet_cufile, greet_nvtx, greet_nvshmem;
+/* Makes the version call that the manifests describe. */
+void ask_version(struct trial *trial, const char *function, enum version_form form);
+
+greet_fn greet_cudart, greet_nvrtc, greet_nvjitlink, greet_npp, greet_cupti, greet_cufile, greet_nvtx,
+    greet_nvshmem;
 
 compute_fn compute_cudart, compute_nvrtc, compute_nvjitlink, compute_cublas, compute_cublaslt, compute_cufft,
     compute_curand, compute_cusparse, compute_cusolver, compute_npp, compute_nvjpeg, compute_cudnn,

@@ -46,12 +46,10 @@ NV_CONSTANT(NVJITLINK_INPUT_PTX, 2);
 
 /* ---- cuBLAS and cuBLASLt ---- */
 
-NV_FUNCTION(int, cublasGetProperty, int property, int *value);
 NV_FUNCTION(int, cublasCreate_v2, void **handle);
 NV_FUNCTION(int, cublasSgemm_v2, void *handle, int a_operation, int b_operation, int m, int n, int k,
             const float *alpha, const float *a, int a_stride, const float *b, int b_stride, const float *beta,
             float *c, int c_stride);
-NV_FUNCTION(int, cublasLtGetProperty, int property, int *value);
 NV_FUNCTION(int, cublasLtCreate, void **handle);
 NV_FUNCTION(int, cublasLtMatmulDescCreate, void **operation, int compute_type, int scale_type);
 NV_FUNCTION(int, cublasLtMatrixLayoutCreate, void **layout, int type, uint64_t rows, uint64_t columns,
@@ -65,7 +63,6 @@ NV_CONSTANT(CUBLAS_COMPUTE_32F, 68);
 
 /* ---- cuFFT ---- */
 
-NV_FUNCTION(int, cufftGetProperty, int property, int *value);
 NV_FUNCTION(int, cufftPlan1d, int *plan, int length, int type, int batch);
 NV_FUNCTION(int, cufftExecC2C, int plan, void *in, void *out, int direction);
 NV_CONSTANT(CUFFT_C2C, 0x29);
@@ -73,7 +70,6 @@ NV_CONSTANT(CUFFT_FORWARD, -1);
 
 /* ---- cuRAND ---- */
 
-NV_FUNCTION(int, curandGetProperty, int property, int *value);
 NV_FUNCTION(int, curandCreateGenerator, void **generator, int type);
 NV_FUNCTION(int, curandCreateGeneratorHost, void **generator, int type);
 NV_FUNCTION(int, curandSetPseudoRandomGeneratorSeed, void *generator, uint64_t seed);
@@ -82,7 +78,6 @@ NV_CONSTANT(CURAND_RNG_PSEUDO_XORWOW, 101);
 
 /* ---- cuSPARSE ---- */
 
-NV_FUNCTION(int, cusparseGetProperty, int property, int *value);
 NV_FUNCTION(int, cusparseCreate, void **handle);
 NV_FUNCTION(int, cusparseCreateCsr, void **matrix, int64_t rows, int64_t columns, int64_t count,
             void *offsets, void *indices, void *values, int offset_type, int index_type, int base,
@@ -101,7 +96,6 @@ NV_CONSTANT(CUSPARSE_SPMV_ALG_DEFAULT, 0);
 
 /* ---- cuSOLVER ---- */
 
-NV_FUNCTION(int, cusolverGetProperty, int property, int *value);
 NV_FUNCTION(int, cusolverDnCreate, void **handle);
 NV_FUNCTION(int, cusolverDnSgetrf_bufferSize, void *handle, int m, int n, float *a, int stride, int *count);
 NV_FUNCTION(int, cusolverDnSgetrf, void *handle, int m, int n, float *a, int stride, float *workspace,
@@ -139,7 +133,6 @@ struct nv_jpeg_image {
     size_t pitches[4];
 };
 
-NV_FUNCTION(int, nvjpegGetProperty, int property, int *value);
 NV_FUNCTION(int, nvjpegCreateSimple, void **handle);
 NV_FUNCTION(int, nvjpegJpegStateCreate, void *handle, void **state);
 NV_FUNCTION(int, nvjpegDecode, void *handle, void *state, const unsigned char *data, size_t size, int format,
@@ -148,7 +141,6 @@ NV_CONSTANT(NVJPEG_OUTPUT_Y, 2);
 
 /* ---- cuDNN ---- */
 
-NV_FUNCTION(size_t, cudnnGetVersion, void);
 NV_FUNCTION(int, cudnnCreate, void **handle);
 NV_FUNCTION(int, cudnnCreateTensorDescriptor, void **tensor);
 NV_FUNCTION(int, cudnnSetTensor4dDescriptor, void *tensor, int format, int type, int n, int c, int h, int w);
@@ -170,7 +162,6 @@ NV_CONSTANT(CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, 1);
 
 /* ---- NCCL ---- */
 
-NV_FUNCTION(int, ncclGetVersion, int *version);
 NV_FUNCTION(int, ncclCommInitAll, void **communicators, int count, const int *devices);
 NV_FUNCTION(int, ncclRedOpCreatePreMulSum, int *operation, void *scalar, int type, int residence,
             void *communicator);
@@ -188,7 +179,6 @@ struct nv_sparselt_object {
     uint8_t bytes[16384];
 } __attribute__((aligned(16)));
 
-NV_FUNCTION(int, cusparseLtGetProperty, int property, int *value);
 NV_FUNCTION(int, cusparseLtInit, void *handle);
 NV_FUNCTION(int, cusparseLtStructuredDescriptorInit, const void *handle, void *matrix, int64_t rows,
             int64_t columns, int64_t stride, uint32_t alignment, int type, int order, int sparsity);
@@ -214,7 +204,6 @@ NV_CONSTANT(CUSPARSE_COMPUTE_32F, 2);
 
 /* ---- cuTENSOR ---- */
 
-NV_FUNCTION(size_t, cutensorGetVersion, void);
 NV_FUNCTION(int, cutensorCreate, void **handle);
 NV_FUNCTION(int, cutensorCreateTensorDescriptor, void *handle, void **tensor, uint32_t mode_count,
             const int64_t *extents, const int64_t *strides, int type, uint32_t alignment);
@@ -236,7 +225,6 @@ NV_CONSTANT(CUTENSOR_WORKSPACE_DEFAULT, 2);
 
 /* ---- cuDSS ---- */
 
-NV_FUNCTION(int, cudssGetProperty, int property, int *value);
 NV_FUNCTION(int, cudssCreate, void **handle);
 NV_FUNCTION(int, cudssConfigCreate, void **config);
 NV_FUNCTION(int, cudssDataCreate, void *handle, void **data);
@@ -260,8 +248,6 @@ struct nv_cufile_status {
     int error, driver_error;
 };
 
-NV_FUNCTION(int, nvvmVersion, int *major, int *minor);
-NV_FUNCTION(int, nvFatbinVersion, unsigned *major, unsigned *minor);
 NV_FUNCTION(int, cuptiGetVersion, uint32_t *version);
 NV_FUNCTION(struct nv_cufile_status, cuFileGetVersion, int *version);
 NV_FUNCTION(int, nvtxRangePop, void);

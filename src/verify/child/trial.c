@@ -5,13 +5,26 @@
 
 #include <string.h>
 
-enum { ORDER_NAME, ORDER_PLACE, ORDER_MAJOR, ORDER_ARCHITECTURE, ORDER_INCLUDE, ORDER_LENGTH };
+enum {
+    ORDER_NAME,
+    ORDER_CHECK,
+    ORDER_FUNCTION,
+    ORDER_FORM,
+    ORDER_PLACE,
+    ORDER_MAJOR,
+    ORDER_ARCHITECTURE,
+    ORDER_INCLUDE,
+    ORDER_LENGTH
+};
 
 struct strings trial_order_write(struct arena *arena, const struct trial_order *order)
 {
     struct strings words = {0};
     strings_add(arena, &words, TRIAL_COMMAND);
     strings_add(arena, &words, order->name);
+    strings_add(arena, &words, order->check ? order->check : "");
+    strings_add(arena, &words, order->version_function ? order->version_function : "");
+    strings_add(arena, &words, arena_printf(arena, "%u", (unsigned)order->version_form));
     strings_add(arena, &words, order->on_gpu ? "gpu" : "cpu");
     strings_add(arena, &words, arena_printf(arena, "%u", order->cuda_major));
     strings_add(arena, &words, arena_printf(arena, "%u", order->lowest_architecture));
@@ -21,11 +34,15 @@ struct strings trial_order_write(struct arena *arena, const struct trial_order *
 
 int trial_order_read(const struct strings *arguments, struct trial_order *order, struct error *err)
 {
-    if (arguments->count != ORDER_LENGTH)
+    if (arguments->count != ORDER_LENGTH ||
+        version_of(arguments->items[ORDER_FORM]).parts[0] >= VERSION_FORM_COUNT)
         return error_set(err, ERROR_USAGE, "only cudastrap itself runs '" TRIAL_COMMAND "'");
     const char **words = arguments->items;
     *order = (struct trial_order){
         .name = words[ORDER_NAME],
+        .check = words[ORDER_CHECK],
+        .version_function = *words[ORDER_FUNCTION] ? words[ORDER_FUNCTION] : NULL,
+        .version_form = (enum version_form)version_of(words[ORDER_FORM]).parts[0],
         .on_gpu = text_equal(words[ORDER_PLACE], "gpu"),
         .cuda_major = version_of(words[ORDER_MAJOR]).parts[0],
         .lowest_architecture = version_of(words[ORDER_ARCHITECTURE]).parts[0],
@@ -70,6 +87,8 @@ static void load(struct trial *trial, const struct check *check)
         return;
     }
     child_tell(child, "path", os_library_path(trial->arena, trial->library->library));
+    if (trial->order->version_function)
+        ask_version(trial, trial->order->version_function, trial->order->version_form);
     if (check && check->greet)
         check->greet(trial);
     tell_mapped(child);
@@ -90,7 +109,7 @@ void trial_run(struct child *child, const struct trial_order *order)
     struct api library = {0}, driver = {0};
     struct trial trial = {
         .order = order, .child = child, .arena = child->arena, .library = &library, .driver = &driver};
-    const struct check *check = check_find(order->name);
+    const struct check *check = check_find(order->check);
     if (!text_equal(order->name, TRIAL_DRIVER))
         load(&trial, check);
     if (!child->failed && order->on_gpu && check && check->compute)

@@ -1,7 +1,7 @@
 /* One library's check, as it runs in its child. */
 #pragma once
 
-#include "base/version.h"
+#include "catalog/catalog.h"
 #include "host/child/api.h"
 #include "verify/child/declarations.h"
 
@@ -12,6 +12,8 @@
 /* What the parent asks for. */
 struct trial_order {
     const char *name;
+    const char *check, *version_function; /* from the manifests; either may be NULL */
+    enum version_form version_form;
     bool on_gpu;
     unsigned cuda_major;
     unsigned lowest_architecture; /* that this major supports: 75 for compute capability 7.5 */

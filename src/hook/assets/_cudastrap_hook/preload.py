@@ -6,13 +6,22 @@ import sys
 
 from .scan import Scanner, names_in
 
-DRIVER = {"libcuda.so", "libcuda.so.1"}
 HERE = os.path.dirname(__file__)
 SITE = os.path.dirname(HERE)
 
 
 def _libraries_in(folders: "list[str]") -> "dict[str, str]":
     return {name: f"{folder}/{name}" for folder in folders for name in names_in(folder) if ".so" in name}
+
+
+def _matching(pattern: str) -> "list[str]":
+    """The folders of site-packages for a pattern such as "nvidia/*/lib". Importing glob would be slower."""
+    folders = [SITE]
+    for part in pattern.split("/"):
+        folders = [
+            f"{each}/{name}" for each in folders for name in (names_in(each) if part == "*" else [part])
+        ]
+    return folders
 
 
 def _open(path: str, flags: int = 0) -> str:
@@ -51,7 +60,11 @@ class Preloader:
         self.folder = f"{root}/lib"
         self.components = [Component(line) for line in guide if line[0] == "preload"]
         self.owners = {name: each for each in self.components for name in each.names + each.extras}
-        self.wheels = _libraries_in([f"{SITE}/nvidia/{name}/lib" for name in names_in(f"{SITE}/nvidia")])
+        # An older cudastrap's list has neither of these lines.
+        words = {line[0]: line[1:] for line in guide}
+        self.driver = set(words.get("driver", ["libcuda.so", "libcuda.so.1"]))
+        patterns = words.get("wheels", ["nvidia/*/lib"])
+        self.wheels = _libraries_in([folder for pattern in patterns for folder in _matching(pattern)])
         self.scanner = Scanner(f"{HERE}/scanned")
         self.carried: dict[str, str] | None = None
         self.outcomes: dict[str, str] = {}
@@ -72,7 +85,7 @@ class Preloader:
         """Code that uses CUDA may make up a library's name as it runs, so it gets them all."""
         lacking, found = self.scanner.scan(path)
         wanted = [name for name in lacking if name in self.owners or name in self.wheels]
-        if not wanted and not DRIVER.intersection(lacking):
+        if not wanted and not self.driver.intersection(lacking):
             return
         self.find_carried().update((os.path.basename(each), each) for each in found)
         for name in wanted:
@@ -103,11 +116,11 @@ class Preloader:
         carried, ours = self.find_carried(), f"{self.folder}/{name}"
         if not os.path.islink(ours):
             return carried.get(name, "")
-        # "libcublas.so" stands for the prefix's major, whichever the environment calls so.
+        # If the prefix's libcublas.so links to libcublas.so.12, only the environment's .so.12 will do.
         return carried.get(os.readlink(ours)) or ("" if name.endswith(".so") else carried.get(name, ""))
 
     def require(self, name: str) -> None:
-        """The asker's own error would only say that there is no such file."""
+        """Also prints why it failed, since the loader will only tell the caller that there is no such file."""
         news = name not in self.outcomes
         if self.provide(name) and news and sys.stderr:
             print(f"cudastrap: cannot load {name}: {self.outcomes[name]}", file=sys.stderr)

@@ -23,7 +23,7 @@ LINKS = {"cublas": "cublasLt", "cufftw": "cufft", "nvblas": "cublas"}  # within 
 
 
 @cache
-def _manifest(name):
+def manifest_of(name):
     return json.loads((ROOT / f"manifests/{name}.json").read_text())
 
 
@@ -31,10 +31,10 @@ def _major(cuda):
     return str(cuda).split(".")[0]
 
 
-def _facts(name, cuda, version):
+def facts_of(name, cuda, version):
     """The component's entry in the manifests, with its placeholders filled."""
-    manifest = _manifest(f"cuda-{_major(cuda)}")
-    facts = _manifest("common")["components"][name] | manifest["components"][name]
+    manifest = manifest_of(f"cuda-{_major(cuda)}")
+    facts = manifest_of("common")["components"][name] | manifest["components"][name]
     facts |= next((v for v in facts.get("variants", []) if version in SpecifierSet(v["versions"])), {})
     text = json.dumps(facts).replace("{abi}", facts.get("abi", "")).replace("{major}", _major(cuda))
     return json.loads(text.replace("{suffix}", manifest["suffix"]))
@@ -50,7 +50,7 @@ def library_names(name, cuda, platform=LINUX, *, version=None, on_request=False)
     minor = (str(cuda) + ".0").split(".")[1]
     return [
         library[platform.system].replace("*", minor)
-        for library in _facts(name, cuda, version or _version(name, cuda)).get("libraries", [])
+        for library in facts_of(name, cuda, version or _version(name, cuda)).get("libraries", [])
         if platform.system in library
         and (on_request or "on_request" not in library)
         and not ("*" in library[platform.system] and library.get("optional") and "on_request" not in library)
@@ -110,14 +110,14 @@ def component(name, cuda, platform=LINUX, *, version=None, sources=None, files=N
     members |= {f"{folder}/{library.name}": library for library in _libraries(names, sources or {})}
     members |= _tools(name, major, version, platform) | (files or {})
     members = {f"{root}/{path}": member for path, member in members.items() if member is not None}
-    return Wheel(_facts(name, cuda, version)["wheel"], version, members, platform)
+    return Wheel(facts_of(name, cuda, version)["wheel"], version, members, platform)
 
 
 def toolkit(cuda, versions=None):
     """The cuda-toolkit wheel that says which versions make up a release."""
     requires = []
     for name, version in (versions or RELEASES[cuda]).items():
-        facts = _facts(name, cuda, version)
+        facts = facts_of(name, cuda, version)
         systems = ["linux"] if "platforms" in facts else ["win32", "linux"]
         marker = " or ".join(f"sys_platform == '{system}'" for system in systems)
         for extra in ("all", name):
@@ -129,7 +129,7 @@ def _components(versions, cuda, platform, sources):
     return [
         component(name, cuda, platform, version=version, sources=sources)
         for name, version in versions
-        if platform.system in _facts(name, cuda, version).get("platforms", [platform.system])
+        if platform.system in facts_of(name, cuda, version).get("platforms", [platform.system])
     ]
 
 

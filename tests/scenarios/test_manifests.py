@@ -68,7 +68,8 @@ def test_a_new_library_takes_a_manifest_entry_and_no_code(cudastrap, index, plat
     if platform.windows:
         assert ".cuda" in cudastrap("run", "--", "cmd", "/c", "set", "TENSORRT_ROOT").stdout
     else:
-        code = f"import ctypes, os; print(ctypes.CDLL('{name}').getInferLibVersion(), os.environ['TENSORRT_ROOT'])"
+        call = f"ctypes.CDLL('{name}').getInferLibVersion()"
+        code = f"import ctypes, os; print({call}, os.environ['TENSORRT_ROOT'])"
         assert cudastrap("run", "--", sys.executable, "-c", code).stdout == f"100900 {cudastrap.prefix}\n"
 
     cudastrap.install(*manifests, "curand")

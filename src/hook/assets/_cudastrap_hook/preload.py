@@ -120,7 +120,7 @@ class Preloader:
         return carried.get(os.readlink(ours)) or ("" if name.endswith(".so") else carried.get(name, ""))
 
     def require(self, name: str) -> None:
-        """Also prints why it failed, since the loader will only tell the caller that there is no such file."""
+        """Also prints why it failed, since the loader only tells the caller that there is no such file."""
         news = name not in self.outcomes
         if self.provide(name) and news and sys.stderr:
             print(f"cudastrap: cannot load {name}: {self.outcomes[name]}", file=sys.stderr)

@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from support import ROOT, WINDOWS, Library, compile_c, component, library_names, release, snapshot
@@ -117,7 +118,7 @@ class Machine:
             self.cudastrap.env = dict(line.split("=", 1) for line in lines if line)
             assert not self.findings(kind, *arguments)
         elif folders:
-            fix = finding["fix"].replace("''", "'").replace("`", "")
+            fix = unquote(finding["fix"])  # a path with special characters is percent-encoded
             assert all(self.cudastrap.native(folder) in fix for folder in folders), fix
             self.search(*folders)
             assert not self.findings(kind, *arguments)

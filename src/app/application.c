@@ -178,19 +178,22 @@ static const struct platform *choose_platform(const struct app_scan *search, con
 int application_read(struct app_scan *search, const char *path, const struct platform *platform,
                      struct application *self, struct error *err)
 {
+    search->platform = platform ? platform : os_platform();
     if (app_scan(search, path, err) < 0)
         return -1;
     *self = (struct application){.arena = search->arena,
                                  .catalog = search->catalog,
                                  .path = path,
                                  .root = search->root,
-                                 .platform = choose_platform(search, platform ? platform : os_platform())};
+                                 .platform = choose_platform(search, search->platform),
+                                 .unread = search->unread,
+                                 .has_sources = search->has_sources};
     self->file_names = search->file_names;
     vec_each (binary, &search->binaries)
         if (binary->platform == self->platform)
             *vec_add(self->arena, &self->binaries) = *binary;
-    self->packages = distributions_read(self->arena, self->catalog, &search->distributions, self->platform,
-                                        search->events);
+    self->packages = distributions_read(self->arena, self->catalog, &search->distributions,
+                                        &search->packed_metadata, self->platform, search->events);
     app_requirements_collect(self);
     find_copies(self);
     find_other_builds(self);
@@ -203,14 +206,19 @@ bool application_uses_cuda(const struct application *self)
     return self->requirements.count || self->binaries.count;
 }
 
+const char *app_path_shown(const struct application *self, const char *path)
+{
+    const char *site = site_packages_of(self->arena, path);
+    const char *inside = text_after(path, site ? site : self->root);
+    return inside && *inside == '/' ? inside + 1 : path;
+}
+
 const char *app_required_by(const struct application *self, const struct app_requirement *requirement)
 {
     if (!requirement->binary)
         return arena_printf(self->arena, "%s %s", requirement->package->project,
                             requirement->package->version);
-    const char *site = site_packages_of(self->arena, requirement->binary->path);
-    const char *inside = text_after(requirement->binary->path, site ? site : self->root);
-    return inside && *inside == '/' ? inside + 1 : requirement->binary->path;
+    return app_path_shown(self, requirement->binary->path);
 }
 
 const char *app_requirement_verb(const struct app_requirement *requirement)

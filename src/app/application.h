@@ -38,8 +38,10 @@ struct application {
     const char *path; /* as it was named */
     const char *root;
     const struct platform *platform;
-    struct app_binaries binaries; /* those for the platform */
-    struct map file_names;        /* as the search found them */
+    struct app_binaries binaries;  /* those for the platform */
+    struct map file_names;         /* as the search found them */
+    struct app_unread_list unread; /* the caller tells the user of these: no warning has been given */
+    bool has_sources;              /* as in struct app_scan */
     struct distributions packages;
     struct app_requirements requirements;
 };
@@ -54,9 +56,12 @@ const struct app_binary *application_copy(const struct application *self, const 
 /* The installed wheel of NVIDIA's that holds it, or NULL. */
 const struct distribution *application_wheel(const struct application *self, const struct cuda_major *major,
                                              const char *component);
-/* Whether anything in it names the driver or one of CUDA's libraries. */
+/* Whether anything that was read names the driver or one of CUDA's libraries, or holds GPU code. If not, it
+ * is a build for the CPU only if nothing is `unread`. */
 bool application_uses_cuda(const struct application *self);
 
+/* A path within it, as the user knows it: "torch/lib/libtorch_cuda.so". */
+const char *app_path_shown(const struct application *self, const char *path);
 /* Who has the requirement: "torch/lib/libtorch_cuda.so" for a binary, "torch 2.7.0" for a package. */
 const char *app_required_by(const struct application *self, const struct app_requirement *requirement);
 /* "links", "opens" or "requires". */

@@ -3,14 +3,20 @@
 
 #include "base/events.h"
 #include "base/map.h"
+#include "binary/fatbin.h"
 #include "catalog/names.h"
 
 struct app_binary {
-    const char *path; /* absolute */
+    /* Absolute. That of a member of an archive is the archive's path and then its own name, as in
+     * "/app/engine.jar/native/libprovider.so". No such file exists, so never hand it to the loader. */
+    const char *path;
+    const struct app_member *member; /* NULL unless it lies in an archive; app_binary_open gives its bytes */
     const struct platform *platform;
     bool program;
     struct strings links, opens; /* names of CUDA's libraries, known to the manifests or not */
     bool uses_driver;
+    /* Either counts as using CUDA, though the file may name none of its libraries. */
+    bool has_gpu_code, static_runtime;
     struct version since;     /* the first release that has every symbol that it imports, if that is known */
     const char *since_symbol; /* the one that decided it */
     /* These two are set only if the binary is itself one of NVIDIA's libraries. */
@@ -23,22 +29,46 @@ struct app_binaries {
     size_t count, capacity;
 };
 
+/* A part of an application that may ask for CUDA, and that could not be read. */
+struct app_unread {
+    const char *path;   /* as in struct app_binary */
+    const char *reason; /* "it is a one-file PyInstaller build, whose files are packed inside it" */
+    const char *fix;    /* what would let us read it, or NULL */
+};
+
+struct app_unread_list {
+    struct app_unread *items;
+    size_t count, capacity;
+};
+
 struct app_scan {
     struct arena *arena;
     const struct catalog *catalog;
     const struct events *events;
-    const char *receipt_name; /* NVIDIA's files in a folder that has this file are cudastrap's own */
+    const char *receipt_name;        /* NVIDIA's files in a folder that has this file are cudastrap's own */
+    const struct platform *platform; /* the one to prefer in an archive that has files for several */
 
-    const char *root;                 /* the folder that was read, or that of the file */
-    struct app_binaries binaries;     /* only those that have to do with CUDA */
+    const char *root;             /* the folder that was read, or that of the file */
+    struct app_binaries binaries; /* only those that have to do with CUDA */
+    struct app_unread_list unread;
+    struct map packed_metadata;       /* the text of METADATA and RECORD in each wheel, by their paths */
+    bool has_sources;                 /* it holds CUDA source files, or a build system's file at its top */
     struct strings distributions;     /* the .dist-info folders of Python packages */
     struct map file_names;            /* of every program and library, in lower case */
     size_t libraries[PLATFORM_COUNT]; /* how many were met, of any kind */
 };
 
 /* Reads all that a folder holds, and what its symlinks and its Python import from elsewhere; or a file, with
- * the libraries that it links. An environment's interpreter stands for that environment. */
+ * the libraries that it links. An environment's interpreter stands for that environment. Jars, wheels and
+ * other zips are read like folders. */
 int app_scan(struct app_scan *search, const char *path, struct error *err);
+
+/* Reads a binary again, from its file or out of its archive. Its bytes last until the arena is freed, so give
+ * each an arena of its own. */
+int app_binary_open(struct arena *arena, const struct app_binary *entry, struct binary *binary,
+                    struct error *err);
+/* Its GPU code. That of a member was read with the rest of it, so nothing is unpacked twice. */
+struct fatbin app_binary_code(struct arena *arena, const struct app_binary *entry);
 
 /* The matches of a library's name, which a wheel may have given a hash. */
 struct matches scan_matches(struct arena *arena, const struct catalog *catalog, const char *name);

@@ -212,6 +212,33 @@ static void tell_of_headers(const struct conversion *self, const struct componen
                    strings_join(self->arena, &lacking, ", "));
 }
 
+static const char *unread_sentence(const struct conversion *self, const struct app_unread *unread)
+{
+    return arena_printf(self->arena, "cannot read '%s': %s", app_path_shown(self->application, unread->path),
+                        unread->reason);
+}
+
+static int refuse_unused(const struct conversion *self, struct error *err)
+{
+    const struct app_unread_list *unread = &self->application->unread;
+    if (unread->count) {
+        error_format(err, ERROR_FAILED, "%s", unread_sentence(self, unread->items));
+        error_advise(err, "%s%sname the libraries that its error messages ask for",
+                     unread->items->fix ? unread->items->fix : "", unread->items->fix ? "; or " : "");
+        return error_wrap(err, "cannot tell whether it uses CUDA, as %s could not be read",
+                          text_count(self->arena, unread->count, "file"));
+    }
+    if (self->application->has_sources) {
+        error_format(err, ERROR_FAILED,
+                     "it is a source tree, and nothing that uses CUDA has been built in it");
+        return error_hint(err, "to build it, run 'cudastrap install nvcc' with the libraries that it links, "
+                               "such as cublas, and then 'cudastrap run --build -- COMMAND'");
+    }
+    error_format(err, ERROR_FAILED, "nothing in it uses CUDA");
+    return error_hint(err, "it may be a build for the CPU; if it makes up library names as it runs, name the "
+                           "components yourself");
+}
+
 static int check_use(const struct conversion *self, struct error *err)
 {
     const struct application *application = self->application;
@@ -225,13 +252,11 @@ static int check_use(const struct conversion *self, struct error *err)
     }
     if (application_uses_cuda(application))
         return 0;
-    if (known) {
+    if (!known)
+        return refuse_unused(self, err);
+    if (!application->unread.count && !application->has_sources)
         events_say(self->events, EVENT_WARNING, "nothing in the application uses CUDA");
-        return 0;
-    }
-    error_format(err, ERROR_FAILED, "nothing in it uses CUDA");
-    return error_hint(err, "it may be a build for the CPU; if it makes up library names as it runs, name the "
-                           "components yourself");
+    return 0;
 }
 
 int app_needs_of(const struct application *application, const struct request *context,
@@ -250,6 +275,8 @@ int app_needs_of(const struct application *application, const struct request *co
         return -1;
     tell_unmet(&self);
     tell_the_rest(&self);
+    vec_each (unread, &application->unread)
+        events_say(events, EVENT_NOTE, "%s", unread_sentence(&self, unread));
 
     if (self.major) {
         needs->major = self.major->number;

@@ -59,3 +59,10 @@ const char *binary_version_text(struct arena *arena, const struct binary *binary
 
 /* The library names among its constants, each once: those that it may open at run time. */
 struct strings binary_mentions(struct arena *arena, const struct binary *binary);
+
+/* Whether its constants hold that text, in ASCII. */
+bool binary_has_text(const struct binary *binary, const char *text);
+
+/* What kind of program it is, if it keeps its real files packed inside itself, where its tables say nothing
+ * of them: "a one-file PyInstaller build". Otherwise NULL. */
+const char *binary_packing(const struct binary *binary);

@@ -314,3 +314,18 @@ struct span elf_constants(const struct binary *binary)
     return elf_section(binary, ".rodata", &constants) ? constants
                                                       : (struct span){binary->bytes, binary->length};
 }
+
+uint64_t elf_end(const struct binary *binary)
+{
+    const struct elf *elf = binary->tables;
+    uint64_t count = le16(binary->bytes + 60), table = le64(binary->bytes + 40);
+    const uint8_t *section = span_at(elf->file, table, count * SECTION_SIZE);
+    uint64_t end = section ? table + count * SECTION_SIZE : 0;
+    for (; section && count > 0; count--, section += SECTION_SIZE)
+        if (le32(section + 4) != SHT_NOBITS && section_content(elf->file, section).bytes)
+            end = MAX_OF(end, le64(section + 24) + le64(section + 32));
+    vec_each (region, &elf->regions)
+        if (region->content.length)
+            end = MAX_OF(end, (uint64_t)(region->content.bytes - binary->bytes) + region->content.length);
+    return end;
+}

@@ -29,6 +29,7 @@ enum { MAX_TARGETS = 128, MAX_SHAPES = 1024, MAX_ARCHITECTURE = 999 };
  * and one empty kernel makes that 90. The largest cubin that was seen to have no kernel has 4,808 bytes. */
 enum { EMPTY_PTX = 72, SLIGHT_CUBIN = 6000, LARGEST_EXAMINED = 64 * 1024 };
 
+static const char *const sections[] = {".nv_fatbin", "__nv_relfatbin"};
 static const char *const damaged = "its GPU code is damaged";
 
 struct container {
@@ -205,7 +206,6 @@ void fatbin_parse(struct arena *arena, const uint8_t *bytes, size_t length, stru
  * for. */
 struct fatbin fatbin_read(struct arena *arena, const struct binary *binary)
 {
-    static const char *const sections[] = {".nv_fatbin", "__nv_relfatbin"};
     struct fatbin fatbin = {0};
     if (!binary->platform)
         return (struct fatbin){.unread = "it is for another processor"};
@@ -218,4 +218,15 @@ struct fatbin fatbin_read(struct arena *arena, const struct binary *binary)
         fatbin_parse(arena, section.bytes, section.length, &fatbin);
     }
     return fatbin;
+}
+
+bool fatbin_is_present(const struct binary *binary)
+{
+    struct span section = {0};
+    for (size_t i = 0; binary->tables && !section.length && i < COUNT_OF(sections); i++)
+        if (binary->windows)
+            section = pe_section(binary, sections[i]);
+        else
+            elf_section(binary, sections[i], &section);
+    return section.length > 0;
 }

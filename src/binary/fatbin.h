@@ -37,5 +37,8 @@ struct fatbin {
  * `unread`. Code that a file keeps elsewhere, or compiles as it runs, is not seen. */
 struct fatbin fatbin_read(struct arena *arena, const struct binary *binary);
 
+/* Whether it has one of those sections. Only its table of sections is touched. */
+bool fatbin_is_present(const struct binary *binary);
+
 /* Adds the containers of one section, or of a .fatbin file, to `fatbin`. */
 void fatbin_parse(struct arena *arena, const uint8_t *bytes, size_t length, struct fatbin *fatbin);

@@ -29,6 +29,8 @@ struct regions {
 const uint8_t *span_at(struct span span, uint64_t offset, uint64_t length);
 /* NULL unless it ends within the span. */
 const char *span_string(struct span span, uint64_t offset);
+/* The first place where the text lies in the span, or NULL. */
+const uint8_t *span_find(struct span span, const char *text);
 /* Fails if the file ends before the region does. */
 int regions_add(struct arena *arena, struct regions *regions, struct span file, uint64_t address,
                 uint64_t offset, uint64_t length, struct error *err);
@@ -47,6 +49,9 @@ bool elf_section(const struct binary *binary, const char *name, struct span *con
 /* Whether it is an ELF64 file, for any processor, none of whose sections holds instructions. */
 bool elf_lacks_code(struct span file);
 
+/* Where the last thing that its headers describe ends. What follows was appended to the file. */
+uint64_t elf_end(const struct binary *binary);
+
 int pe_parse(struct arena *arena, struct binary *binary, struct error *err);
 int pe_imports(struct arena *arena, const struct binary *binary, struct binary_symbols *symbols,
                struct error *err);
@@ -55,3 +60,5 @@ int pe_exports(struct arena *arena, const struct binary *binary, struct binary_s
 struct span pe_constants(const struct binary *binary);
 /* Empty if there is no such section. An image keeps only the first eight letters of a name. */
 struct span pe_section(const struct binary *binary, const char *name);
+/* As elf_end. A signature, which is small, counts as appended. */
+uint64_t pe_end(const struct binary *binary);

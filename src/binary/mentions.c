@@ -87,3 +87,8 @@ struct strings binary_mentions(struct arena *arena, const struct binary *binary)
         scan_span(&scan, binary->windows);
     return scan.names;
 }
+
+bool binary_has_text(const struct binary *binary, const char *text)
+{
+    return binary->tables && span_find(binary->windows ? pe_constants(binary) : elf_constants(binary), text);
+}

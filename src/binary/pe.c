@@ -207,6 +207,22 @@ struct span pe_constants(const struct binary *binary)
     return pe_section(binary, ".rdata");
 }
 
+enum { SYMBOL_SIZE = 18 };
+
+/* MinGW leaves its symbols, and then their names, after the sections. */
+uint64_t pe_end(const struct binary *binary)
+{
+    const struct pe *pe = binary->tables;
+    struct span file = {binary->bytes, binary->length};
+    const uint8_t *header = binary->bytes + le32(binary->bytes + 60);
+    uint64_t names = le32(header + 12) + SYMBOL_SIZE * (uint64_t)le32(header + 16);
+    const uint8_t *names_size = le32(header + 12) ? span_at(file, names, 4) : NULL;
+    uint64_t end = names_size ? names + le32(names_size) : 0;
+    for (uint64_t at = 0; at < pe->sections.length; at += SECTION_SIZE)
+        end = MAX_OF(end, (uint64_t)le32(pe->sections.bytes + at + 20) + le32(pe->sections.bytes + at + 16));
+    return MIN_OF(end, file.length);
+}
+
 static bool is_wide_key(struct span span, uint64_t at, const char *key)
 {
     size_t size = strlen(key) + 1;

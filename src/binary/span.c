@@ -40,3 +40,15 @@ int binary_damaged(struct error *err, const char *part)
 {
     return error_fail(err, "the file's %s is damaged", part);
 }
+
+const uint8_t *span_find(struct span span, const char *text)
+{
+    size_t length = strlen(text);
+    for (uint64_t at = 0; at + length <= span.length; at++) {
+        const uint8_t *first = memchr(span.bytes + at, text[0], span.length - length - at + 1);
+        if (!first || memcmp(first, text, length) == 0)
+            return first;
+        at = (uint64_t)(first - span.bytes);
+    }
+    return NULL;
+}

@@ -12,6 +12,7 @@ struct reader {
     struct arena *arena;
     const struct catalog *catalog;
     const struct platform *platform;
+    const struct map *packed;
 };
 
 /* Where two components share a wheel, it stands for the one that it wholly holds. */
@@ -79,7 +80,9 @@ static int read_metadata(const struct reader *reader, struct distribution *packa
 {
     struct project_requirements requirements;
     const char *path = path_join(reader->arena, package->folder, "METADATA");
-    const char *text = file_read(reader->arena, path, METADATA_LIMIT, NULL, err);
+    const char *text = map_get(reader->packed, path);
+    if (!text)
+        text = file_read(reader->arena, path, METADATA_LIMIT, NULL, err);
     if (!text || metadata_requirements(reader->arena, text, reader->platform, &requirements, err) < 0)
         return -1;
     vec_each (requirement, &requirements)
@@ -120,29 +123,38 @@ static const char *first_field(struct arena *arena, const char *line)
     return buf_finish(&field, arena);
 }
 
-struct strings distribution_files(struct arena *arena, const struct distribution *package)
+static struct strings files_in_record(struct arena *arena, const struct distribution *package,
+                                      const char *text)
 {
-    struct error ignored;
-    const char *site = path_parent(arena, package->folder),
-               *record = path_join(arena, package->folder, "RECORD");
-    struct strings files = text_split(arena, file_read(arena, record, RECORD_LIMIT, NULL, &ignored), "\r\n");
+    const char *site = path_parent(arena, package->folder);
+    struct strings files = text_split(arena, text, "\r\n");
     vec_each (file, &files)
         *file = path_join(arena, site, first_field(arena, *file));
     return files;
 }
 
-/* Without a RECORD, the package's files are treated as if they belonged to no package. */
-static void read_record(struct arena *arena, struct distribution *package, struct map *owners)
+struct strings distribution_files(struct arena *arena, const struct distribution *package)
 {
+    struct error ignored;
+    const char *record = path_join(arena, package->folder, "RECORD");
+    return files_in_record(arena, package, file_read(arena, record, RECORD_LIMIT, NULL, &ignored));
+}
+
+/* Without a RECORD, the package's files are treated as if they belonged to no package. */
+static void read_record(const struct reader *reader, struct distribution *package, struct map *owners)
+{
+    struct arena *arena = reader->arena;
+    const char *packed = map_get(reader->packed, path_join(arena, package->folder, "RECORD"));
     const char *site = path_parent(arena, package->folder);
-    struct strings files = distribution_files(arena, package);
+    struct strings files =
+        packed ? files_in_record(arena, package, packed) : distribution_files(arena, package);
     vec_each (file, &files) {
         const char *path = *file;
         map_add(arena, owners, path, package);
         package->compiled |= text_ends(path, ".so") || text_match("*.so.*", path_name(path)) ||
                              text_ends(path, ".pyd") || text_ends(path, ".dll");
         const char *include = strstr(path + strlen(site), "/include/");
-        if (package->matches.count && !package->headers && include && text_ends(path, ".h"))
+        if (package->matches.count && !packed && !package->headers && include && text_ends(path, ".h"))
             package->headers = arena_slice(arena, path, (size_t)(include - path) + strlen("/include"));
     }
 }
@@ -169,10 +181,10 @@ static void relate(const struct distributions *distributions, struct distributio
 }
 
 struct distributions distributions_read(struct arena *arena, const struct catalog *catalog,
-                                        const struct strings *folders, const struct platform *platform,
-                                        const struct events *events)
+                                        const struct strings *folders, const struct map *packed,
+                                        const struct platform *platform, const struct events *events)
 {
-    struct reader reader = {.arena = arena, .catalog = catalog, .platform = platform};
+    struct reader reader = {.arena = arena, .catalog = catalog, .platform = platform, .packed = packed};
     struct distributions distributions = {0};
     struct error err;
     vec_each (folder, folders) {
@@ -186,7 +198,7 @@ struct distributions distributions_read(struct arena *arena, const struct catalo
         relate(&distributions, package);
         if (package->matches.count || package->cuda_requires.count || package->under_cuda_package ||
             package->loads_cuda_wheels || package->built_for.count)
-            read_record(arena, package, &distributions.owners);
+            read_record(&reader, package, &distributions.owners);
     }
     return distributions;
 }

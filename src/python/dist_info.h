@@ -42,7 +42,8 @@ struct distribution distribution_named(struct arena *arena, const struct catalog
 /* The paths of the files that its RECORD lists. There are none if that cannot be read. */
 struct strings distribution_files(struct arena *arena, const struct distribution *package);
 
-/* A package whose metadata cannot be read is passed over, with a warning. */
+/* A package whose metadata cannot be read is passed over, with a warning. `packed` holds the text of METADATA
+ * and RECORD, by their paths, for wheels that are not installed. */
 struct distributions distributions_read(struct arena *arena, const struct catalog *catalog,
-                                        const struct strings *folders, const struct platform *platform,
-                                        const struct events *events);
+                                        const struct strings *folders, const struct map *packed,
+                                        const struct platform *platform, const struct events *events);

@@ -90,7 +90,7 @@ def test_a_truncated_program_is_named(cudastrap, platform, put):
     (cudastrap.cwd / "app/notes").write_text("not a program")
     message = cudastrap.install("--for", "app").stderr
     assert "cannot read 'tool'" in message
-    assert "app/tool'" in message
+    assert "is damaged" in message
     assert "notes" not in message
 
 

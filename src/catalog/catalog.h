@@ -120,6 +120,16 @@ struct system_library {
     VEC(struct system_package) packages;
 };
 
+/* NVIDIA's libraries that we know by name and cannot install. catalog/unavailable.h looks them up. */
+struct unavailable {
+    const char *of;        /* what they belong to: "CUDA 10 or older", "TensorRT 10" */
+    bool too_old;          /* only a newer build of the application helps */
+    struct strings names;  /* patterns */
+    struct strings shares; /* its other names, which a component has too: libcufft.so.10 */
+    const char *advice;    /* why we cannot install them, and what to do */
+    const char *command;   /* what installs them, with {major} for the CUDA major; or NULL */
+};
+
 struct catalog {
     unsigned default_cuda;
     const char *release_wheel;
@@ -132,6 +142,7 @@ struct catalog {
     const char *licence_date;     /* of the licences that `distributable` was read from */
     struct strings distributable; /* what an application may ship */
     VEC(struct system_library) system_libraries;
+    VEC(struct unavailable) unavailable;
     struct versions gpus, jetson_gpus; /* compute capabilities, rising; the second is part of the first */
     struct version_pairs renamed_gpus; /* old capability -> current one */
     struct version_pairs

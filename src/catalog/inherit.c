@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-static const char *const common_keys[] = {"include_folders",    "dll_folders",       "dlls_copied_from",
-                                          "dll_version_starts", "archive_platforms", NULL};
+static const char *const common_keys[] = {
+    "include_folders", "dll_folders", "dlls_copied_from", "dll_version_starts", "archive_platforms",
+    "unavailable",     NULL};
 static const char *const component_keys[] = {
     "provides",       "numbered_like_release", "variables", "build_variables",
     "version_header", "version_macros",        NULL};

@@ -26,6 +26,7 @@ static const struct json_field common_fields[] = {
     {"archive_platforms", JSON_OBJECT},
     {"system_libraries", JSON_OBJECT},
     {"driver_libraries", JSON_STRINGS},
+    {"unavailable", JSON_OBJECTS},
     {"licence_date", JSON_STRING},
     {"distributable", JSON_STRINGS},
     {"gpus", JSON_STRINGS},
@@ -106,6 +107,16 @@ static const struct json_field system_library_fields[] = {
     {"advice", JSON_STRING},
     {"command", JSON_STRING},
     {"packages", JSON_OBJECT},
+    {0},
+};
+
+static const struct json_field unavailable_fields[] = {
+    {"of", JSON_STRING},
+    {"too_old", JSON_FLAG},
+    {"names", JSON_STRINGS},
+    {"shares", JSON_STRINGS},
+    {"advice", JSON_STRING},
+    {"command", JSON_STRING},
     {0},
 };
 
@@ -473,6 +484,20 @@ static int read_system_library(struct arena *arena, const cJSON *entry, struct s
     return 0;
 }
 
+static int read_unavailable(struct arena *arena, const cJSON *entry, struct unavailable *unavailable,
+                            struct error *err)
+{
+    *unavailable = (struct unavailable){.too_old = json_flag(entry, "too_old"),
+                                        .names = json_strings(arena, entry, "names"),
+                                        .shares = json_strings(arena, entry, "shares"),
+                                        .command = json_string(entry, "command")};
+    if (json_check_fields(entry, unavailable_fields, err) < 0 ||
+        json_require(entry, "of", &unavailable->of, err) < 0 ||
+        json_require(entry, "advice", &unavailable->advice, err) < 0)
+        return error_wrap(err, "in 'unavailable'");
+    return 0;
+}
+
 static int read_common(struct arena *arena, const cJSON *json, struct catalog *catalog, struct error *err)
 {
     const cJSON *components = json_get(json, "components"), *fixes = json_get(json, "system_libraries"),
@@ -495,6 +520,10 @@ static int read_common(struct arena *arena, const cJSON *json, struct catalog *c
     catalog->dll_version_starts = json_strings(arena, json, "dll_version_starts");
     cJSON_ArrayForEach (entry, fixes)
         if (read_system_library(arena, entry, vec_add(arena, &catalog->system_libraries), err) < 0)
+            return -1;
+    const cJSON *unavailable = json_get(json, "unavailable");
+    cJSON_ArrayForEach (entry, unavailable)
+        if (read_unavailable(arena, entry, vec_add(arena, &catalog->unavailable), err) < 0)
             return -1;
     cJSON_ArrayForEach (entry, components)
         if (json_check_fields(entry, component_fields, err) < 0)

@@ -1,6 +1,7 @@
 #include "catalog/names.h"
 
 #include "base/buf.h"
+#include "catalog/unavailable.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -100,6 +101,11 @@ static struct matches find_libraries(struct arena *arena, const struct catalog *
 
 struct matches names_of_library(struct arena *arena, const struct catalog *catalog, const char *file_name)
 {
+    /* CUDA 10.0's libcufft.so.10.0 is another library than libcufft.so.10, though it reads as a longer name.
+     */
+    vec_each (unavailable, &catalog->unavailable)
+        if (text_match("*.so.*.*", file_name) && strings_has(&unavailable->names, file_name))
+            return (struct matches){0};
     return find_libraries(arena, catalog, file_name, names_library_in);
 }
 
@@ -116,6 +122,32 @@ struct matches names_of_component(struct arena *arena, const struct catalog *cat
     return matches;
 }
 
+/* "12" for libcublas.so.12 and for cublas64_12.dll. It is empty for a name with no version. */
+static const char *abi_of(struct arena *arena, const char *name)
+{
+    const char *mark = text_match_nocase("*.dll", name) ? strchr(name, '_') : strstr(name, ".so");
+    const char *digits = mark ? strpbrk(mark, "0123456789") : NULL;
+    if (text_starts(digits ? digits : "", "64_"))
+        digits += strlen("64_");
+    return digits ? arena_slice(arena, digits, strspn(digits, "0123456789")) : "";
+}
+
+/* libcublas.so.13 cannot stand in for libcublas.so.14, however alike they look. */
+static bool may_be_meant(struct arena *arena, const char *typed, const char *known)
+{
+    const char *abi = abi_of(arena, typed);
+    return !*abi || text_equal(abi, abi_of(arena, known));
+}
+
+/* The component that has this library under another version. */
+static const char *component_of_other_abi(struct arena *arena, const struct catalog *catalog,
+                                          const char *name)
+{
+    const char *unversioned = arena_printf(arena, "lib%s.so", catalog_link_name(arena, catalog, name));
+    struct matches matches = names_of_library(arena, catalog, unversioned);
+    return *abi_of(arena, name) && matches.count ? matches.items[0].component->name : NULL;
+}
+
 static const char *nearest_name(struct arena *arena, const struct catalog *catalog, const char *name)
 {
     struct strings known = {0};
@@ -126,7 +158,7 @@ static const char *nearest_name(struct arena *arena, const struct catalog *catal
             vec_each (library, &component->libraries) {
                 const char *names[] = {library->on_request, library->linux_name, library->windows_name};
                 for (size_t i = 0; i < COUNT_OF(names); i++)
-                    if (names[i] && !strpbrk(names[i], "*{"))
+                    if (names[i] && !strpbrk(names[i], "*{") && may_be_meant(arena, name, names[i]))
                         strings_add(arena, &known, names[i]);
             }
         }
@@ -159,7 +191,18 @@ static int unknown_name(struct arena *arena, const struct catalog *catalog, cons
                         struct error *err)
 {
     const char *advice = advice_on(catalog, name), *nearest = nearest_name(arena, catalog, name);
+    const struct unavailable *unavailable = unavailable_find(arena, catalog, name);
+    const char *component = component_of_other_abi(arena, catalog, name);
+    if (unavailable) {
+        error_format(err, ERROR_FAILED, "cannot install '%s', which is of %s", name, unavailable->of);
+        return error_hint(err, "%s", unavailable_advice(arena, catalog, unavailable, 0));
+    }
     error_format(err, ERROR_FAILED, "unknown component '%s'", name);
+    if (component && !advice)
+        return error_hint(err,
+                          "no version of %s that this cudastrap knows has that file, and another version's "
+                          "cannot stand in for it; a newer cudastrap may know it",
+                          component);
     if (advice)
         return error_hint(err, "%s", advice);
     if (nearest)

@@ -1,14 +1,15 @@
-/* --for, as the commands read it and report on it. */
+/* A judgement of an application, as the commands report it. */
 #pragma once
 
-#include "app/application.h"
 #include "cli/cli.h"
+#include "ops/ops.h"
 
-/* Reports where its libraries would come from under the receipt's prefix, which may be NULL, and adds
- * "application" to the JSON object. Counts its warnings. Fails with ERROR_UNVERIFIED. */
-int cli_verify_application(const struct cli *cli, const struct receipt *receipt,
-                           const struct application *application, cJSON *object, size_t *warnings,
-                           struct error *err);
-/* Only warns of what would stand in its way. */
-void cli_warn_of_application(const struct cli *cli, const struct receipt *receipt,
-                             const struct application *application);
+/* Prints the GPU code, what went unchecked, the findings and the verdict. `name` is the application's, or
+ * NULL if only the machine was examined. */
+void cli_report_judgement(const struct cli *cli, const char *name, const struct judgement *judgement);
+
+/* The same for each application, after its libraries, and with the findings on standard error. In the JSON
+ * object, "applications" gets them all and "application" the worst. Fails with ERROR_UNVERIFIED if any has a
+ * fault. */
+int cli_report_applications(const struct cli *cli, const struct applications *applications,
+                            const struct judgements *judgements, cJSON *object, struct error *err);

@@ -1,3 +1,4 @@
+#include "cli/application_report.h"
 #include "cli/commands.h"
 #include "doctor/doctor.h"
 
@@ -5,7 +6,7 @@
 #include "os/files.h"
 #include <string.h>
 
-enum { WIDTH = 100, INDENT = 12, MAX_ALIKE = 3 };
+enum { WIDTH = 100, INDENT = 12 };
 
 /* Prints "  label     a, b, c", wrapped under its first item. */
 static void report_list(const struct cli *cli, const char *label, const struct strings *items)
@@ -214,45 +215,13 @@ static void report_lookups(const struct cli *cli, struct doctor *doctor)
     report_list(cli, "unchecked", &assumed);
 }
 
-/* ---- Findings ---- */
-
-/* Its quoted paths become relative where they can. */
-static const char *shortened(const struct cli *cli, const char *text)
+static void report(const struct cli *cli, struct doctor *doctor, const char *path)
 {
-    struct error ignored;
-    const char *here = os_absolute(cli->arena, ".", &ignored);
-    return here ? text_replace(cli->arena, text, arena_printf(cli->arena, "'%s/", here), "'") : text;
-}
-
-/* Findings that one command fixes are printed together, the faults first. */
-static void report_alike(const struct cli *cli, const struct doctor *doctor, const char *fix)
-{
-    size_t count = 0, limit = cli->options->verbose ? SIZE_MAX : MAX_ALIKE;
-    for (int fault = 1; fault >= 0; fault--)
-        vec_each (finding, &doctor->findings)
-            if (finding->fault == fault && text_equal(finding->fix, fix) && count++ < limit)
-                cli_report(cli, "%s%s: %s", count == 1 ? "\n" : "", fault ? "fault" : "warning",
-                           shortened(cli, finding->text));
-    if (count > limit)
-        cli_report(cli, "and %zu more, which --verbose shows", count - limit);
-    cli_report(cli, "  fix: %s", fix);
-}
-
-static void report_findings(const struct cli *cli, const struct doctor *doctor)
-{
-    struct strings fixes = {0};
-    for (int fault = 1; fault >= 0; fault--)
-        vec_each (finding, &doctor->findings)
-            if (finding->fault == fault && strings_add_once(cli->arena, &fixes, finding->fix))
-                report_alike(cli, doctor, finding->fix);
-    if (!doctor_found_fault(doctor))
-        cli_report(cli, "\nno faults found");
-}
-
-static void report(const struct cli *cli, struct doctor *doctor)
-{
-    if (doctor->loader.foreign) {
-        cli_report(cli, "the file is for %s, so that machine's driver and own libraries go unchecked",
+    if (doctor->stated) {
+        cli_report(cli, "judging for %s, with the files of this machine",
+                   target_describe(cli->arena, &doctor->host.target));
+    } else if (doctor->loader.foreign) {
+        cli_report(cli, "it is for %s, so this machine's driver and GPUs do not count",
                    doctor->loader.platform->name);
     } else {
         report_driver(cli, doctor);
@@ -265,7 +234,7 @@ static void report(const struct cli *cli, struct doctor *doctor)
         report_lookups(cli, doctor);
     else
         cli_report(cli, "\nno CUDA found; `cudastrap install` puts one in .cuda");
-    report_findings(cli, doctor);
+    cli_report_judgement(cli, doctor->judged ? path : NULL, &doctor->judgement);
 }
 
 int cmd_doctor(struct cli *cli, struct error *err)
@@ -279,6 +248,9 @@ int cmd_doctor(struct cli *cli, struct error *err)
                                      .path = path,
                                      .prefix = cli->prefix,
                                      .seconds = options_time_limit(cli->options)};
+    if (target_parse(cli->arena, &cli->catalog, cli->options->driver, cli->options->gpu, NULL,
+                     &request.stated, err) < 0)
+        return -1;
     events_phase(&cli->events, "examining");
     if (doctor_examine(cli->arena, &request, &doctor, err) < 0)
         return -1;
@@ -286,6 +258,6 @@ int cmd_doctor(struct cli *cli, struct error *err)
     if (cli->options->json)
         cli_print_json(cli, doctor_to_json(&doctor));
     else
-        report(cli, &doctor);
-    return doctor_found_fault(&doctor) ? EXIT_FAILED : EXIT_DONE;
+        report(cli, &doctor, path);
+    return judgement_verdict(&doctor.judgement) == VERDICT_FAULT ? EXIT_FAILED : EXIT_DONE;
 }

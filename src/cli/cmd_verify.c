@@ -7,51 +7,78 @@
 #include "prefix/prefix.h"
 #include "verify/child/trial.h"
 
-static int read_application(struct cli *cli, const struct receipt *receipt, const char *path,
-                            struct application *application, struct error *err)
+static int read_application(const struct session *session, const struct receipt *receipt, const char *path,
+                            struct applications *applications, struct error *err)
 {
     const struct platform *platform = receipt ? receipt->plan.platform : NULL;
-    struct session session = cli_local_session(cli);
-    if (ops_read_application(&session, path, platform, application, err) < 0)
+    struct application *application = vec_add(session->arena, applications);
+    if (ops_read_application(session, path, platform, application, err) < 0)
         return -1;
-    if (!application_uses_cuda(application))
-        return error_fail(err, "nothing in '%s' uses CUDA", path);
-    if (platform && platform != application->platform)
+    if (platform && platform != application->platform && application_uses_cuda(application))
         return error_fail(err, "'%s' is for %s, and the prefix for %s", path, application->platform->name,
                           platform->name);
     return 0;
 }
 
+/* With none named, those that the prefix was installed for. */
+static int recall_applications(struct cli *cli, const struct receipt *receipt, struct strings *paths,
+                               struct error *err)
+{
+    struct request request;
+    if (!receipt->request)
+        return 0;
+    if (ops_remembered_request(cli->arena, &cli->catalog, receipt, &request, err) < 0)
+        return -1;
+    vec_each (needs, &request.applications) {
+        const char *path = needs->path ? path_shown(cli->arena, needs->path) : NULL;
+        if (path && os_stat(path, NULL) == OS_MISSING)
+            events_say(&cli->events, EVENT_NOTE, "%s has gone, so it is not checked", path);
+        else if (path)
+            strings_add(cli->arena, paths, path);
+    }
+    return 0;
+}
+
 int cmd_verify(struct cli *cli, struct error *err)
 {
-    const struct strings *paths = &cli->options->applications;
-    const char *path = paths->count ? paths->items[0] : NULL;
+    const struct options *options = cli->options;
+    struct strings paths = options->applications;
     struct receipt *receipt = arena_new(cli->arena, struct receipt);
-    struct application application;
-    if (paths->count > 1)
-        return error_set(err, ERROR_USAGE, "'verify' takes one --for at a time");
+    struct session session = cli_local_session(cli);
+    struct applications applications = {0};
+    struct target stated;
+    if (target_parse(cli->arena, &cli->catalog, options->driver, options->gpu, NULL, &stated, err) < 0)
+        return -1;
     if (prefix_read_as_is(cli->arena, cli->prefix, receipt, err) < 0) {
-        if (!path || cli->options->prefix || err->kind != ERROR_MISSING)
+        if (!paths.count || options->prefix || err->kind != ERROR_MISSING)
             return -1;
         receipt = NULL; /* an application may carry all that it needs, and so have no prefix */
     }
-    if (path && read_application(cli, receipt, path, &application, err) < 0)
+    if (receipt && !paths.count && recall_applications(cli, receipt, &paths, err) < 0)
         return -1;
+    if (!paths.count && (options->driver || options->gpu))
+        return error_set(err, ERROR_USAGE,
+                         "--driver and --gpu need an application to judge; name it with --for");
+    vec_each (path, &paths)
+        if (read_application(&session, receipt, *path, &applications, err) < 0)
+            return -1;
 
     cJSON *document = json_new(cli->arena);
-    size_t warnings = 0;
-    int status = receipt ? cli_verify(cli, receipt, cli->options->level, INSPECT_FULLY, document, err) : 0;
+    int status = receipt ? cli_verify(cli, receipt, options->level, INSPECT_FULLY, document, err) : 0;
     if (receipt)
         ops_compare_with_lock(cli->arena, &cli->catalog, &cli->events, receipt);
-    if (path && status == 0)
-        status = cli_verify_application(cli, receipt, &application, document, &warnings, err);
+    if (paths.count) {
+        struct error second; /* a damaged prefix is the first thing to mend */
+        struct judgements judgements = ops_judge(&session, &applications, receipt, &stated);
+        if (cli_report_applications(cli, &applications, &judgements, document, status < 0 ? &second : err) <
+            0)
+            status = -1;
+    }
     cJSON_AddBoolToObject(document, "ok", status == 0);
-    if (cli->options->json)
+    if (options->json)
         cli_print_json(cli, document);
-    if (status == 0 && warnings)
-        cli_report(cli, "%s passed, with %s", path, text_count(cli->arena, warnings, "warning"));
-    else if (status == 0)
-        cli_report(cli, "found nothing wrong in %s", path ? path : path_shown(cli->arena, cli->prefix));
+    if (status == 0 && !paths.count)
+        cli_report(cli, "found nothing wrong in %s", path_shown(cli->arena, cli->prefix));
     return status;
 }
 

@@ -29,21 +29,23 @@ const struct command commands[] = {
      "show what is installed, or could be",
      "  cudastrap list\n"
      "  cudastrap list --available --cuda 13"},
-    {"verify", cmd_verify, NEED_CATALOG | NEED_PREFIX, NULL, "prefix for level time-limit manifests json",
+    {"verify", cmd_verify, NEED_CATALOG | NEED_PREFIX, NULL, "prefix for driver gpu level time-limit manifests json",
      "check a prefix's files, load its libraries and run kernels",
      "Each library is loaded in a process of its own, and must come from the prefix. With a GPU, each does some work "
-     "that is compared with the CPU's. A failure gives exit status 3.\n"
+     "that is compared with the CPU's. The applications that --for names, or else those that the prefix was installed for, "
+     "are judged as doctor judges them. A failure gives exit status 3.\n"
      "\n"
      "  cudastrap verify\n"
      "  cudastrap verify --for .venv\n"
      "  cudastrap verify --level kernel"},
-    {"doctor", cmd_doctor, NEED_CATALOG | NEED_PREFIX | TAKES_PATHS, "[PATH]", "prefix time-limit manifests json",
+    {"doctor", cmd_doctor, NEED_CATALOG | NEED_PREFIX | TAKES_PATHS, "[PATH]", "prefix driver gpu time-limit manifests json",
      "explain this machine's CUDA, and what a program would load",
-     "Needs no prefix and no network, and changes nothing. PATH is a program or a library, or else a toolkit or a "
-     "Python environment to look in too. Each finding ends with a command that fixes it. A fault gives exit status 1.\n"
+     "Needs no prefix and no network, and changes nothing. PATH is an application to judge (a program, a library, a "
+     "folder or a Python environment), or a toolkit to look in too. Each finding says how to fix it. A fault gives exit status 1.\n"
      "\n"
      "  cudastrap doctor\n"
-     "  cudastrap doctor ./app"},
+     "  cudastrap doctor ./app\n"
+     "  cudastrap doctor .venv --driver 580.95 --gpu 12.0"},
     {"run", cmd_run, NEED_PLAN | TAKES_COMMAND, "[--] COMMAND...", "prefix build gpu manifests",
      "run a command in the prefix's environment",
      "The exit status is the command's: or 127 if there is no such command, and 126 if it cannot be started.\n"

@@ -1,54 +1,8 @@
-/* What an application requires beyond its links: the names that it opens, and the files of a whole folder. */
+/* The judge's findings on an application, with what the machine's other copies of CUDA add to them. */
 #include "doctor/checks.h"
 
-#include "app/load_check.h"
 #include "hook/install.h"
 #include "prefix/receipt.h"
-
-static bool read_application(struct doctor *doctor, const char *path, struct application *application)
-{
-    static const struct events silent;
-    struct app_scan search = {.arena = doctor->arena,
-                              .catalog = doctor->loader.catalog,
-                              .events = &silent,
-                              .receipt_name = RECEIPT_NAME};
-    struct error ignored; /* the doctor has read that path already, and has said what there is to say */
-    return application_read(&search, path, doctor->loader.platform, application, &ignored) == 0 &&
-           application->platform == doctor->loader.platform;
-}
-
-void open_named_libraries(struct doctor *doctor, struct closure *closure)
-{
-    struct application application;
-    if (!read_application(doctor, doctor->subject, &application))
-        return;
-    for (size_t i = 0, linked = closure->modules.count; i < linked; i++)
-        if (closure->modules.items[i]->link.image)
-            load_check_open(&application, closure, closure->modules.items[i]);
-}
-
-static void turn_to(struct doctor *doctor, const struct load_check *check)
-{
-    doctor->subject = check->binary->path;
-    doctor->major = major_asked_for(doctor, &check->closure);
-}
-
-static void report_warnings(struct doctor *doctor, const struct load_check *check)
-{
-    size_t first = doctor->findings.count;
-    turn_to(doctor, check);
-    vec_each (unresolved, &check->warnings)
-        report_unresolved(doctor, unresolved);
-    for (size_t i = first; i < doctor->findings.count; i++)
-        doctor->findings.items[i].fault = false;
-}
-
-/* `doctor /usr/local/cuda` is about that toolkit's libraries, and not about whether its profilers load. */
-static bool is_toolkit(struct arena *arena, const char *folder)
-{
-    return os_stat(path_join(arena, folder, "include/cuda.h"), NULL) == OS_FILE ||
-           os_stat(path_join(arena, folder, "version.json"), NULL) == OS_FILE;
-}
 
 static void follow_hook(struct doctor *doctor, const char *folder, const char *prefix)
 {
@@ -60,23 +14,64 @@ static void follow_hook(struct doctor *doctor, const char *folder, const char *p
         loader_prepend(&doctor->loader, path_join(doctor->arena, prefix, receipt_library_folder(&receipt)));
 }
 
-void check_application(struct doctor *doctor, const char *folder, const char *prefix)
+static struct version release_of(void *doctor, const char *path)
 {
-    struct application *application = arena_new(doctor->arena, struct application);
-    if (is_toolkit(doctor->arena, folder) || !read_application(doctor, folder, application))
-        return;
+    const struct cuda_file *file = inventory_file(&((struct doctor *)doctor)->inventory, path);
+    return file ? release_for_late(doctor, file) : (struct version){0};
+}
+
+static void turn_to(struct doctor *doctor, const struct load_check *check)
+{
+    doctor->subject = check->path;
+    doctor->major = major_asked_for(doctor, &check->closure);
+}
+
+/* The judge has weighed the import; the inventory knows whether a better copy is at hand. */
+static void advise_on(struct doctor *doctor, const struct finding *finding)
+{
+    size_t next = doctor->findings.count;
+    vec_each (check, &doctor->judgement.loads)
+        if (text_equal((*check)->path, finding->file))
+            turn_to(doctor, *check);
+    report_unresolved(doctor, finding->cause);
+    if (next < doctor->findings.count)
+        doctor->findings.items[next].fault = finding->fault;
+}
+
+/* On these the inventory has had its say, and it knows each copy's version and this system's commands. */
+static bool is_said_better(const struct doctor *doctor, size_t own_count, const struct finding *finding)
+{
+    const char *id = text_equal(finding->id, "shadowed-copy") ? "shadowed-wheel" : finding->id;
+    bool by_version = id != finding->id || text_equal(id, "old-driver") || text_equal(id, "unsupported-gpu");
+    for (size_t i = 0; by_version && i < own_count; i++)
+        if (text_equal(doctor->findings.items[i].id, id))
+            return true;
+    return false;
+}
+
+void check_application(struct doctor *doctor, const struct application *application, const char *prefix)
+{
+    const char *subject = doctor->subject;
     vec_each (binary, &application->binaries)
         if (binary->matches.count)
             inventory_file(&doctor->inventory, binary->path);
-    follow_hook(doctor, folder, prefix);
-    struct load_checks checks = load_check_all(application, &doctor->loader);
-    doctor->application = folder;
-    vec_each (check, &checks) {
-        turn_to(doctor, check);
-        check_closure(doctor, &check->closure);
+    follow_hook(doctor, application->path, prefix);
+    doctor->application = subject ? NULL : application->path;
+    doctor->judgement = judge_application(&(struct judge_order){.application = application,
+                                                                .loader = &doctor->loader,
+                                                                .target = &doctor->host.target,
+                                                                .release_of = release_of,
+                                                                .context = doctor});
+    vec_each (check, &doctor->judgement.loads) {
+        turn_to(doctor, *check);
+        check_closure(doctor, &(*check)->closure);
     }
-    vec_each (check, &checks)
-        report_warnings(doctor, check);
-    doctor->subject = NULL;
-    doctor->major = NULL;
+    size_t own_count = doctor->findings.count;
+    vec_each (finding, &doctor->judgement.findings) {
+        if (finding->cause)
+            advise_on(doctor, finding);
+        else if (!is_said_better(doctor, own_count, finding))
+            *vec_add(doctor->arena, &doctor->findings) = *finding;
+    }
+    doctor->subject = subject;
 }

@@ -29,7 +29,7 @@ static const struct cuda_file *companion(struct doctor *doctor, const struct cud
 
 /* A file that states no version is only presumed to be of its place's release, so its neighbours know better.
  */
-static struct version release_for_late(struct doctor *doctor, const struct cuda_file *file)
+struct version release_for_late(struct doctor *doctor, const struct cuda_file *file)
 {
     vec_each (other, &file->installation->files)
         if (!file->version && (*other)->library->late && same_component(file, *other) &&
@@ -166,8 +166,6 @@ void report_unresolved(struct doctor *doctor, const struct unresolved *unresolve
                                       [UNRESOLVED_VERSION] = "missing-version",
                                       [UNRESOLVED_SYMBOL] = "missing-symbol"};
     const char *name = unresolved->provider ? unresolved->provider->name : "";
-    if (doctor->loader.python_order && text_match_nocase("python3*.dll", name))
-        return; /* the interpreter has it loaded */
     if (unresolved->provider && unresolved->provider->rule == RULE_PRELOAD)
         diagnose(doctor, FAULT, ids[unresolved->kind], name, fix_set(doctor, "LD_PRELOAD", NULL), "%s",
                  unresolved->sentence);
@@ -308,8 +306,6 @@ static bool leads_component(struct doctor *doctor, const struct module *module, 
 
 void check_closure(struct doctor *doctor, const struct closure *closure)
 {
-    vec_each (unresolved, &closure->unresolved)
-        report_unresolved(doctor, unresolved);
     vec_each (module, &closure->modules) {
         const struct cuda_file *file = module_file(doctor, *module);
         if (!leads_component(doctor, *module, file))

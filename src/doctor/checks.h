@@ -19,10 +19,9 @@ const struct cuda_major *major_asked_for(const struct doctor *doctor, const stru
 
 /* ---- check_application.c ---- */
 
-/* Adds to the subject's closure the libraries of CUDA's that its files open by name. */
-void open_named_libraries(struct doctor *doctor, struct closure *closure);
-/* Whether each file in a folder that asks for CUDA would get it. */
-void check_application(struct doctor *doctor, const char *folder, const char *prefix);
+/* Has the application judged, and adds what only the inventory can tell: which other copy would do, and
+ * whether versions are mixed. */
+void check_application(struct doctor *doctor, const struct application *application, const char *prefix);
 
 /* ---- check_driver.c ---- */
 
@@ -36,7 +35,10 @@ void check_support(struct doctor *doctor, const struct cuda_file *file);
 
 /* Adds to the closure what CUDA's libraries open at run time. */
 void open_late_libraries(struct doctor *doctor, struct closure *closure);
+/* The release by which a library's late libraries are named. It may have no parts. */
+struct version release_for_late(struct doctor *doctor, const struct cuda_file *file);
 void report_unresolved(struct doctor *doctor, const struct unresolved *unresolved);
+/* Whether the libraries that were found suit each other and the machine. */
 void check_closure(struct doctor *doctor, const struct closure *closure);
 /* Whether the libraries of a Python environment lose to others. */
 void check_shadowing(struct doctor *doctor, const struct cuda_installation *installation);

@@ -1,6 +1,7 @@
 #include "doctor/checks.h"
 
 #include "env/runtime.h"
+#include "prefix/receipt.h"
 
 #include <stdarg.h>
 
@@ -19,14 +20,6 @@ void diagnose(struct doctor *doctor, enum severity severity, const char *id, con
     va_end(arguments);
     *vec_add(arena, &doctor->findings) =
         (struct finding){.id = id, .fault = severity == FAULT, .text = arena_copy(arena, text), .fix = fix};
-}
-
-bool doctor_found_fault(const struct doctor *doctor)
-{
-    vec_each (finding, &doctor->findings)
-        if (finding->fault)
-            return true;
-    return false;
 }
 
 const char *doctor_version(struct doctor *doctor, const char *path)
@@ -52,7 +45,9 @@ static struct lookup *add_lookup(struct doctor *doctor, struct lookups *lookups,
     struct lookup *lookup = vec_add(doctor->arena, lookups);
     const struct copy *winner = copies_winner(&copies);
     *lookup = (struct lookup){
-        .name = name, .copies = copies, .winner = winner && !winner->image->defect ? winner : NULL};
+        .name = name,
+        .copies = copies,
+        .winner = winner && !winner->image->defect && winner->rule != RULE_UNREACHED ? winner : NULL};
     lookup->cuda = loader_is_driver(&doctor->loader, name) ||
                    names_of_library(doctor->arena, doctor->loader.catalog, path_name(name)).count > 0;
     return lookup;
@@ -110,6 +105,8 @@ static void check_libraries_by_name(struct doctor *doctor)
             closure_open(&closure, program, lookup->name);
     }
     open_late_libraries(doctor, &closure);
+    vec_each (unresolved, &closure.unresolved)
+        report_unresolved(doctor, unresolved);
     check_closure(doctor, &closure);
 }
 
@@ -150,45 +147,25 @@ static void look_up_module(struct doctor *doctor, const struct module *module)
     struct lookup *lookup = add_lookup(doctor, &doctor->libraries, module->name, module->copies);
     lookup->asked_by = module->parent->name;
     lookup->assumed = module->state == MODULE_ASSUMED;
-    if (text_equal(lookup->name, DRIVER_SONAME))
+    if (text_equal(lookup->name, DRIVER_SONAME) && !doctor->stated)
         check_driver_lookup(doctor, lookup);
 }
 
-static int examine_subject(struct doctor *doctor, struct error *err)
+/* `doctor /usr/local/cuda` is about that toolkit's libraries, and not about whether its profilers load. */
+static bool is_toolkit(struct arena *arena, const char *folder)
 {
-    struct loader *loader = &doctor->loader;
-    /* Any library but CUDA's own may be a plug-in. */
-    struct closure closure = {.plug_in = !loader_image(loader, doctor->subject)->binary.program &&
-                                         !inventory_file(&doctor->inventory, doctor->subject)};
-    loader->python_order = text_match_nocase("*.pyd", doctor->subject);
-    /* The other machine's PATH is unknown, so what lies beside the file counts as within reach. */
-    if (loader->foreign)
-        loader->program_folder = path_parent(doctor->arena, doctor->subject);
-    if (closure_of(loader, doctor->subject, &closure, err) < 0)
-        return -1;
-    open_named_libraries(doctor, &closure);
-    doctor->major = major_asked_for(doctor, &closure);
-    open_late_libraries(doctor, &closure);
-    vec_each (module, &closure.modules)
-        if ((*module)->parent)
-            look_up_module(doctor, *module);
-    check_closure(doctor, &closure);
-    return 0;
+    return !python_is_environment(arena, folder) &&
+           (os_stat(path_join(arena, folder, "include/cuda.h"), NULL) == OS_FILE ||
+            os_stat(path_join(arena, folder, "version.json"), NULL) == OS_FILE);
 }
 
-static const struct platform *platform_of(struct arena *arena, const char *path, struct error *err)
+static int read_application(struct arena *arena, const struct doctor_request *request,
+                            struct application *application, struct error *err)
 {
-    struct binary binary;
-    if (binary_open(arena, path, &binary, err) < 0) {
-        if (err->kind == ERROR_UNSUPPORTED)
-            error_advise(err,
-                         "for a script, name its Python environment or the extension that fails to load");
-        return NULL;
-    }
-    if (!binary.platform)
-        error_format(err, ERROR_FAILED, "'%s' is for %s, which cudastrap has no CUDA for", path,
-                     binary.machine);
-    return binary.platform;
+    static const struct events silent; /* what could not be read is listed as unchecked */
+    struct app_scan search = {
+        .arena = arena, .catalog = request->catalog, .events = &silent, .receipt_name = RECEIPT_NAME};
+    return application_read(&search, request->path, NULL, application, err);
 }
 
 int doctor_examine(struct arena *arena, const struct doctor_request *request, struct doctor *doctor,
@@ -197,25 +174,38 @@ int doctor_examine(struct arena *arena, const struct doctor_request *request, st
     const char *environment = request->path ? python_root_of(arena, request->path) : NULL;
     const char *path = environment && os_stat(request->path, NULL) == OS_FILE ? environment : request->path;
     bool is_file = path && os_stat(path, NULL) != OS_FOLDER;
-    const struct platform *platform = is_file ? platform_of(arena, path, err) : os_platform();
-    if (!platform)
+    struct application *application = arena_new(arena, struct application);
+    *doctor = (struct doctor){.arena = arena,
+                              .inventory.loader = &doctor->loader,
+                              .subject = is_file ? path : NULL,
+                              .judgement.arena = arena,
+                              .judged = path && !is_toolkit(arena, path),
+                              .stated = target_is_known(&request->stated)};
+    if (doctor->judged && read_application(arena, request, application, err) < 0)
         return -1;
-    *doctor = (struct doctor){
-        .arena = arena, .inventory.loader = &doctor->loader, .subject = is_file ? path : NULL};
-    loader_init(arena, request->catalog, platform, &doctor->loader);
+    loader_init(arena, request->catalog, doctor->judged ? application->platform : os_platform(),
+                &doctor->loader);
     if (is_file)
         inventory_add_around(&doctor->inventory, path_parent(arena, path), "the path given");
     else
         inventory_add_root(&doctor->inventory, path, "the path given");
     inventory_add_root(&doctor->inventory, request->prefix, "the nearest prefix");
-    if (!doctor->loader.foreign) {
+    if (!doctor->loader.foreign)
         inventory_search(&doctor->inventory);
+    if (doctor->stated || doctor->loader.foreign)
+        doctor->host = (struct host){.state = doctor->stated ? DRIVER_READY : DRIVER_ABSENT,
+                                     .target = host_target(NULL, &request->stated, doctor->loader.platform)};
+    else
         examine_driver(doctor, request->seconds);
-    }
+    if (!is_file && !doctor->loader.foreign)
+        examine_machine(doctor);
+    if (doctor->judged)
+        check_application(doctor, application, request->prefix);
     if (is_file)
-        return examine_subject(doctor, err);
-    examine_machine(doctor);
-    if (path)
-        check_application(doctor, path, request->prefix);
+        vec_each (check, &doctor->judgement.loads)
+            vec_each (module, &(*check)->closure.modules)
+                if ((*module)->parent)
+                    look_up_module(doctor, *module);
+    doctor->judgement.findings = doctor->findings;
     return 0;
 }

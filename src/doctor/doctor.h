@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "doctor/inventory.h"
 #include "host/host.h"
-#include "loader/closure.h"
+#include "judge/judge.h"
 #include "os/os.h"
 
 /* The loader's search for one name: each copy that it meets, and the one that it takes. */
@@ -23,13 +23,6 @@ struct lookups {
     size_t count, capacity;
 };
 
-struct finding {
-    const char *id;
-    bool fault; /* or else a warning */
-    const char *text;
-    const char *fix; /* a command: for sh on Linux, for PowerShell on Windows */
-};
-
 struct doctor {
     struct arena *arena;
     struct loader loader;
@@ -43,21 +36,25 @@ struct doctor {
     const char *application;        /* the folder whose files are in question, or NULL */
     const struct cuda_major *major; /* the one that its libraries' names ask for, or NULL */
     struct lookups libraries; /* those of the subject; without one, each of CUDA's as any program gets it */
-    VEC(struct finding) findings;
+    struct findings findings;
+    /* That of the application, if one was named. Its findings are in the end all of the doctor's. */
+    struct judgement judgement;
+    bool judged;
+    bool stated;         /* `host` has only the driver and the GPUs that the request stated */
     struct map reported; /* private */
 };
 
 struct doctor_request {
     const struct catalog *catalog;
-    const char *path;   /* a program, a library, a folder or Python environment, or NULL */
-    const char *prefix; /* another such folder, which need not exist */
-    double seconds;     /* for the driver to answer */
+    const char *path;     /* a program, a library, a folder or Python environment, or NULL */
+    const char *prefix;   /* another such folder, which need not exist */
+    struct target stated; /* another machine's driver and GPUs, if it says anything */
+    double seconds;       /* for the driver to answer */
 };
 
 /* Fails only if the path cannot be read. The doctor must not be moved afterwards. */
 int doctor_examine(struct arena *arena, const struct doctor_request *request, struct doctor *doctor,
                    struct error *err);
-bool doctor_found_fault(const struct doctor *doctor);
 /* Whether a copy of the driver's library is one that exists only to be linked against. */
 bool doctor_is_stub(const struct doctor *doctor, const char *path);
 /* The version of the CUDA library at that path, or NULL. */

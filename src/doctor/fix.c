@@ -1,55 +1,26 @@
 /* Commands that change which copy wins. None deletes anything. */
 #include "base/quote.h"
 #include "doctor/checks.h"
+#include "judge/command.h"
 
 static bool on_windows(void)
 {
     return os_platform()->windows;
 }
 
-static const char *path_variable(void)
-{
-    return on_windows() ? "PATH" : "LD_LIBRARY_PATH";
-}
-
 const char *fix_word(const struct doctor *doctor, const char *text)
 {
-    if (!on_windows())
-        return quote_sh(doctor->arena, text);
-    return quote_powershell(doctor->arena, text_replace(doctor->arena, text, "/", "\\"));
-}
-
-static const char *both(const struct doctor *doctor, const char *first, const char *second)
-{
-    return arena_printf(doctor->arena, "%s%s%s", first, on_windows() ? "; " : " && ", second);
+    return command_word(doctor->arena, text);
 }
 
 const char *fix_set(const struct doctor *doctor, const char *variable, const char *path)
 {
-    if (on_windows())
-        return arena_printf(doctor->arena, "$env:%s = %s", variable, path ? fix_word(doctor, path) : "$null");
-    return path ? arena_printf(doctor->arena, "export %s=%s", variable, fix_word(doctor, path))
-                : arena_printf(doctor->arena, "unset %s", variable);
-}
-
-static const char *joined(const struct doctor *doctor, const struct strings *folders)
-{
-    return folders->count ? strings_join(doctor->arena, folders, on_windows() ? ";" : ":") : NULL;
-}
-
-static const char *prepend_to(const struct doctor *doctor, const char *variable, const char *path)
-{
-    struct arena *arena = doctor->arena;
-    if (on_windows())
-        return arena_printf(arena, "$env:%s = %s + $env:%s", variable,
-                            fix_word(doctor, arena_printf(arena, "%s;", path)), variable);
-    /* An empty entry would mean the current folder. */
-    return arena_printf(arena, "%s\"${%s:+:$%s}\"", fix_set(doctor, variable, path), variable, variable);
+    return command_set(doctor->arena, variable, path);
 }
 
 const char *fix_prepend(const struct doctor *doctor, const char *folder)
 {
-    return prepend_to(doctor, path_variable(), folder);
+    return command_prepend(doctor->arena, command_path_variable(), folder);
 }
 
 const char *fix_drop(const struct doctor *doctor, const char *name, const char *keep)
@@ -60,7 +31,7 @@ const char *fix_drop(const struct doctor *doctor, const char *name, const char *
         if (os_stat(path, NULL) != OS_FILE || (keep && os_same_file(path, keep)))
             strings_add(doctor->arena, &kept, *folder);
     }
-    return fix_set(doctor, path_variable(), joined(doctor, &kept));
+    return fix_set(doctor, command_path_variable(), command_folders(doctor->arena, &kept));
 }
 
 static const char *activate(const struct doctor *doctor, const char *options)
@@ -95,7 +66,7 @@ const char *fix_reach(const struct doctor *doctor, const struct cuda_file *file)
     vec_each (other, &file->installation->files)
         if (*other == file || place->kind == PLACE_PYTHON)
             strings_add_once(arena, &folders, path_parent(arena, (*other)->path));
-    return fix_prepend(doctor, joined(doctor, &folders));
+    return fix_prepend(doctor, command_folders(doctor->arena, &folders));
 }
 
 /* ldconfig would link to a file that was only renamed, so it goes one folder down. */
@@ -113,7 +84,7 @@ static const char *move_away(const struct doctor *doctor, const struct copy *cop
     const char *sudo = os_owned_by_user(folder) ? "" : "sudo ";
     const char *move =
         arena_printf(arena, "%smkdir -p %s && %smv %s %s", sudo, to, sudo, fix_word(doctor, file), to);
-    return copy->rule == RULE_CACHE ? both(doctor, move, "sudo ldconfig") : move;
+    return copy->rule == RULE_CACHE ? command_both(doctor->arena, move, "sudo ldconfig") : move;
 }
 
 const char *fix_remove(const struct doctor *doctor, const struct copies *copies)
@@ -142,11 +113,12 @@ const char *fix_prefer(const struct doctor *doctor, const char *good, const stru
     const char *prepend = fix_prepend(doctor, path_parent(doctor->arena, good));
     if (doctor->loader.platform->windows &&
         (doctor->loader.foreign || (doctor->loader.python_order && winner->rule != RULE_PATH)))
-        return both(doctor, move_away(doctor, winner), copy_beside_subject(doctor, good));
+        return command_both(doctor->arena, move_away(doctor, winner), copy_beside_subject(doctor, good));
     if (doctor->loader.platform->windows)
-        return winner->rule == RULE_PATH ? prepend : both(doctor, move_away(doctor, winner), prepend);
+        return winner->rule == RULE_PATH ? prepend
+                                         : command_both(doctor->arena, move_away(doctor, winner), prepend);
     if (winner->rule == RULE_NAMED || winner->rule == RULE_RPATH)
-        return prepend_to(doctor, "LD_PRELOAD", good);
+        return command_prepend(doctor->arena, "LD_PRELOAD", good);
     if (winner->rule == RULE_LD_LIBRARY_PATH && is_linked_to(copies, good))
         return fix_drop(doctor, path_name(winner->image->path), good);
     return prepend;
@@ -179,27 +151,11 @@ const char *fix_install(const struct doctor *doctor, const char *what, const str
         buf_printf(&command, " --platform %s", doctor->loader.platform->name);
     buf_puts(&command, prefix);
     const char *install = buf_finish(&command, arena);
-    return doctor->loader.foreign ? install : both(doctor, install, activate(doctor, prefix));
-}
-
-/* The Python of the environment that the folder belongs to, or else the one on PATH. */
-static const char *python_of(const struct doctor *doctor, const char *site_packages)
-{
-    struct arena *arena = doctor->arena;
-    const char *python =
-        path_join(arena, site_packages, on_windows() ? "../../Scripts/python.exe" : "../../../bin/python");
-    struct error ignored;
-    const char *folder = os_absolute(arena, path_parent(arena, python), &ignored);
-    if (!folder || os_stat(python, NULL) != OS_FILE)
-        return on_windows() ? "python" : "python3";
-    return arena_printf(arena, "%s%s", on_windows() ? "& " : "",
-                        fix_word(doctor, path_join(arena, folder, path_name(python))));
+    return doctor->loader.foreign ? install : command_both(doctor->arena, install, activate(doctor, prefix));
 }
 
 const char *fix_reinstall_wheel(const struct doctor *doctor, const struct lost_file *lost)
 {
-    return arena_printf(
-        doctor->arena, "%s -m pip install --force-reinstall --no-deps %s",
-        python_of(doctor, lost->place->root),
-        fix_word(doctor, arena_printf(doctor->arena, "%s==%s", lost->project, lost->version)));
+    return command_reinstall(doctor->arena, lost->place->root,
+                             arena_printf(doctor->arena, "%s==%s", lost->project, lost->version));
 }

@@ -45,8 +45,13 @@ static void add_driver(struct doctor *doctor, cJSON *document)
     const struct host *host = &doctor->host;
     cJSON *driver = cJSON_AddObjectToObject(document, "driver");
     const char *state = host->stub ? "stub" : states[host->state];
-    json_add_string(driver, "state", doctor->loader.foreign ? "skipped" : state);
-    json_add_string(driver, "version", host->driver_version);
+    if (doctor->stated || doctor->loader.foreign)
+        state = doctor->stated ? "stated" : "skipped";
+    json_add_string(driver, "state", state);
+    json_add_string(driver, "version",
+                    doctor->stated && host->target.driver.count
+                        ? driver_text(doctor->arena, &host->target.driver)
+                        : host->driver_version);
     add_version(doctor->arena, driver, "cuda", &host->target.driver_cuda);
     json_add_string(driver, "problem", host->problem);
     cJSON_AddBoolToObject(driver, "wsl", doctor->wsl != NULL);
@@ -99,7 +104,7 @@ static void add_installation(struct arena *arena, cJSON *entry, const struct cud
 cJSON *doctor_to_json(struct doctor *doctor)
 {
     cJSON *document = json_new(doctor->arena);
-    cJSON_AddBoolToObject(document, "ok", !doctor_found_fault(doctor));
+    cJSON_AddBoolToObject(document, "ok", judgement_verdict(&doctor->judgement) != VERDICT_FAULT);
     json_add_string(document, "platform", doctor->loader.platform->name);
     json_add_string(document, "subject", doctor->subject);
     add_driver(doctor, document);
@@ -108,13 +113,6 @@ cJSON *doctor_to_json(struct doctor *doctor)
     cJSON *installations = cJSON_AddArrayToObject(document, "installations");
     vec_each (installation, &doctor->inventory.installations)
         add_installation(doctor->arena, json_append_object(installations), *installation);
-    cJSON *findings = cJSON_AddArrayToObject(document, "findings");
-    vec_each (finding, &doctor->findings) {
-        cJSON *entry = json_append_object(findings);
-        json_add_string(entry, "id", finding->id);
-        json_add_string(entry, "severity", finding->fault ? "fault" : "warning");
-        json_add_string(entry, "text", finding->text);
-        json_add_string(entry, "fix", finding->fix);
-    }
+    judgement_to_json(&doctor->judgement, doctor->loader.catalog, document);
     return document;
 }

@@ -3,7 +3,9 @@
 #include "catalog/names.h"
 #include "os/os.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+#include <string.h>
 
 /* One of the versions under which a file exports a name. */
 struct definition {
@@ -228,11 +230,56 @@ static bool all_are_seen(const struct closure *closure)
     return !closure->plug_in;
 }
 
+/* An ELF symbol with no version names no library, but CUDA's are named after theirs: ncclMemFree can only be
+ * meant to come from the libnccl.so.2 that its importer links. */
+struct name_space {
+    const char *start; /* "nccl" */
+    const struct module *library;
+};
+
+struct name_spaces {
+    struct name_space *items;
+    size_t count, capacity;
+};
+
+/* There are none if a library that is not CUDA's is missing, as that one might define anything. */
+static struct name_spaces name_spaces_of(const struct closure *closure, const struct binary *importer)
+{
+    const struct loader *loader = closure->loader;
+    struct name_spaces spaces = {0};
+    vec_each (need, &importer->needs) {
+        const struct module *library = closure_find(closure, need->name);
+        struct matches matches = names_of_library(loader->arena, loader->catalog, need->name);
+        if (importer->windows || !library || (!matches.count && library->state == MODULE_ABSENT))
+            return (struct name_spaces){0};
+        if (matches.count)
+            *vec_add(loader->arena, &spaces) = (struct name_space){
+                .start = matches.items[0].component->provides[ROLE_RUNTIME]
+                             ? "cuda"
+                             : catalog_link_name(loader->arena, loader->catalog, need->name),
+                .library = library};
+    }
+    return spaces;
+}
+
+/* The longest fits best, as cublasLtCreate is not libcublas's. */
+static const struct module *library_meant(const struct name_spaces *spaces, const char *symbol)
+{
+    const struct name_space *best = NULL;
+    vec_each (space, spaces) {
+        const char *rest = text_after(symbol, space->start);
+        if (rest && isupper((unsigned char)*rest) && (!best || strlen(space->start) > strlen(best->start)))
+            best = space;
+    }
+    return best ? best->library : NULL;
+}
+
 static void check_import(struct closure *closure, const struct module *module,
-                         const struct binary_symbol *symbol)
+                         const struct name_spaces *spaces, const struct binary_symbol *symbol)
 {
     struct loader *loader = closure->loader;
-    const struct module *provider = symbol->library ? closure_find(closure, symbol->library) : NULL;
+    const struct module *provider =
+        symbol->library ? closure_find(closure, symbol->library) : library_meant(spaces, symbol->name);
     bool can_tell =
         provider ? provider->state == MODULE_FOUND : !loader->platform->windows && all_are_seen(closure);
     if (symbol->weak || !can_tell || (provider && defines(loader, provider, symbol)))
@@ -267,8 +314,9 @@ static void check_module(struct closure *closure, const struct module *module)
     if (binary_imports(arena, binary, &imports, &err) < 0)
         add_unresolved(closure, (struct unresolved){.kind = UNRESOLVED_UNUSABLE, .importer = module},
                        arena_printf(arena, "cannot be loaded: %s", error_cause(&err)));
+    struct name_spaces spaces = name_spaces_of(closure, binary);
     vec_each (symbol, &imports)
-        check_import(closure, module, symbol);
+        check_import(closure, module, &spaces, symbol);
 }
 
 /* ---- The walk ---- */

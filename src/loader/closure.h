@@ -25,7 +25,7 @@ enum unresolved_kind { UNRESOLVED_FILE, UNRESOLVED_UNUSABLE, UNRESOLVED_VERSION,
 struct unresolved {
     enum unresolved_kind kind;
     const struct module *importer;
-    const struct module *provider; /* NULL for an ELF symbol that names no library */
+    const struct module *provider; /* NULL for an ELF symbol that could be any library's */
     bool late;                     /* the file loads, and fails when it first needs this */
     const char *sentence;          /* "a.dll needs b.dll, which needs zlibwapi.dll, which was not found" */
     const char *fix;               /* the catalog's, for a system library; otherwise NULL */

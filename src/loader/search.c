@@ -27,6 +27,8 @@ const char *rule_name(enum load_rule rule)
         [RULE_SYSTEM_FOLDER] = "a system folder",
         [RULE_CURRENT_FOLDER] = "the current folder",
         [RULE_PATH] = "PATH",
+        [RULE_PACKAGE] = "its package",
+        [RULE_UNREACHED] = "no search path",
     };
     return names[rule];
 }
@@ -167,6 +169,15 @@ static void try_folders(struct search *search, const struct strings *folders, en
         try_folder(search, *folder, rule);
 }
 
+static void try_own(struct search *search, enum load_rule rule)
+{
+    const struct loader *loader = search->loader;
+    if (loader->own_loaded_first || rule == RULE_UNREACHED)
+        vec_each (path, &loader->own)
+            if (text_equal_nocase(path_name(*path), search->name))
+                try_path(search, *path, rule);
+}
+
 static const char *folder_of(const struct loader *loader, const struct requester *requester)
 {
     return path_parent(loader->arena, requester->image->path);
@@ -212,6 +223,7 @@ static void search_linux(struct search *search, const struct requester *requeste
     vec_each (folder, &loader->path)
         try_folder(search, expand(loader, *folder, first), RULE_LD_LIBRARY_PATH);
     try_own_path(search, importer->runpath, requester, RULE_RUNPATH);
+    try_own(search, RULE_PACKAGE);
     vec_each (entry, &loader->cache)
         if (text_equal(entry->name, search->name) &&
             !(importer->no_default_folders &&
@@ -243,6 +255,7 @@ static void search_windows(struct search *search, const struct requester *reques
 
     try_folder(search, dll_folder(loader, requester, late), RULE_DLL_FOLDER);
     try_folder(search, loader->program_folder, RULE_PROGRAM_FOLDER);
+    try_own(search, RULE_PACKAGE);
     if (python_order) {
         try_folder(search, loader->system.count ? loader->system.items[0] : NULL, RULE_SYSTEM_FOLDER);
         return;
@@ -264,6 +277,7 @@ struct copies loader_search(struct loader *loader, const char *name, const struc
         try_path(&search, expand(loader, name, requester), RULE_NAMED);
     else
         search_linux(&search, requester);
+    try_own(&search, RULE_UNREACHED);
     return search.copies;
 }
 

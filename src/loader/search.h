@@ -18,6 +18,8 @@ enum load_rule {
     RULE_SYSTEM_FOLDER,
     RULE_CURRENT_FOLDER,
     RULE_PATH,
+    RULE_PACKAGE,   /* one of `own`, which its package has loaded by then */
+    RULE_UNREACHED, /* one of `own` that the loader would not find; it is followed as if it had */
 };
 
 /* "LD_LIBRARY_PATH", "the loader's cache". */
@@ -33,6 +35,9 @@ struct loader {
     struct strings preload; /* LD_PRELOAD */
     struct strings system;  /* the default folders */
     struct cache_entries cache;
+    struct strings own;    /* the paths of an application's own copies of CUDA's libraries */
+    bool own_loaded_first; /* its Python code loads those that the file's own search path lacks, as torch does
+                            */
     /* Windows only. */
     const char *program_folder;
     bool python_order; /* LOAD_LIBRARY_SEARCH_DEFAULT_DIRS, as for Python's extensions and ctypes */

@@ -276,7 +276,7 @@ static int try_install(const struct session *session, const struct install_order
     }
     if (wanted_of(session, &order->spec, self.before ? &before.request : NULL, &wanted, err) < 0)
         return -1;
-    *result = (struct install_result){.applications = wanted.applications};
+    *result = (struct install_result){.applications = wanted.applications, .stated = wanted.request.machine};
     if (needs_nothing(arena, &wanted.request, self.before) && !(order->replace && prefix_current(state))) {
         result->needs_nothing = true;
         result->carrying = plan_of_carriers(arena, &wanted);
@@ -294,6 +294,13 @@ static int try_install(const struct session *session, const struct install_order
     result->applications = self.applications;
 
     struct plan_diff diff = plan_diff(arena, self.before ? &before.plan : NULL, &after.plan);
+    result->stated = after.request.machine;
+    /* Components that are named too are wanted in any case, perhaps to build the application again. */
+    if (diff.arriving && !wanted.request.components.count)
+        result->hopeless =
+            judge_if_hopeless(session, &wanted.applications, &after.plan, order->root, &result->stated);
+    if (result->hopeless.count)
+        return 0;
     announce_system_needs(session, &after.plan, &diff);
     warn_of_path(session, order->root, &after.plan, &diff);
     struct apply_order apply = {.state = state, .repair = true, .depth = order->depth};

@@ -22,6 +22,10 @@ int wanted_of(const struct session *session, const struct spec *spec, const stru
  * Fails if one now needs what the request rules out, such as CUDA 13 beside a remembered --cuda 12. */
 int wanted_refresh(const struct session *session, const struct platform *platform, struct request *request,
                    struct applications *applications, struct error *err);
+/* The judgements of the applications under a plan that is still to be installed at `root`, if each has a
+ * fault that makes the install pointless; otherwise none. */
+struct judgements judge_if_hopeless(const struct session *session, const struct applications *applications,
+                                    const struct plan *plan, const char *root, const struct target *stated);
 /* For a plan that is not for this machine: fails unless something else says which CUDA it should be. */
 int require_release(struct arena *arena, const struct request *request, struct error *err);
 

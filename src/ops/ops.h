@@ -5,6 +5,7 @@
 #include "app/application.h"
 #include "bundle/bundle.h"
 #include "host/host.h"
+#include "judge/judge.h"
 #include "mirror/mirror.h"
 #include "plan/lockfile.h"
 #include "prefix/apply.h"
@@ -49,6 +50,17 @@ struct applications {
 int ops_read_application(const struct session *session, const char *path, const struct platform *platform,
                          struct application *application, struct error *err);
 
+/* One for each of some applications, in their order. */
+struct judgements {
+    struct judgement *items;
+    size_t count, capacity;
+};
+
+/* Judges each as it would run with the receipt's prefix, which may be NULL, on the stated machine or else on
+ * this one. */
+struct judgements ops_judge(const struct session *session, const struct applications *applications,
+                            const struct receipt *receipt, const struct target *stated);
+
 /* ---- install and remove ---- */
 
 struct install_order {
@@ -67,6 +79,9 @@ struct install_result {
      * `carrying` then has their platform, their major if they have one, and what they carry. */
     bool needs_nothing;
     struct plan carrying;
+    struct target stated; /* the machine that was stated, now or before */
+    /* Not empty if the applications would fail whatever was installed, so that nothing was. */
+    struct judgements hopeless;
 };
 
 /* With nothing named, an existing prefix meets its remembered request again: it is repaired, and catches up

@@ -309,7 +309,7 @@ def test_builds_for_other_majors_are_spare(cudastrap, venv, framework, package, 
 @pytest.mark.usefixtures("no_cuda_12")
 def test_a_copy_out_of_reach_is_named_with_a_fix(cudastrap, venv, package, module, name_of, platform):
     path = venv(package("speech", module(name_of("cublas"))), component("cublas", "12.9.1", platform))
-    for output in (cudastrap.install("--for", path).stderr, cudastrap("doctor", path).stdout):
+    for output in (cudastrap.install("--for", path).stderr, cudastrap("doctor", path, status=1).stdout):
         assert f"needs {name_of('cublas')}, which was not found" in output
         assert f"nvidia/cublas/{platform.library_folder}" in output.replace("\\", "/")
     assert not cudastrap.prefix.exists()

@@ -1,0 +1,218 @@
+/* Whether the driver and the GPUs can run an application's own kernels, and the libraries that it loads. */
+#include "judge/internal.h"
+
+#include "os/os.h"
+#include "plan/compat.h"
+
+const char *gpu_file_range(struct arena *arena, const struct catalog *catalog, const struct gpu_file *file)
+{
+    struct gpu_range range = gpu_range_all(arena, catalog);
+    gpu_range_narrow(catalog, &range, &file->code);
+    return gpu_range_text(arena, catalog, &range);
+}
+
+/* ---- The application's own kernels ---- */
+
+enum service { SERVES, SERVES_IN_PART, SERVES_NOT };
+
+static struct gpu_fit fit_of(const struct judge *self, const struct gpu_file *file, const struct gpu *gpu)
+{
+    struct version driver = compat_ptx_limit(self->catalog, self->order->target);
+    return gpu_code_fit(self->catalog, &file->code, &gpu->capability, &driver);
+}
+
+/* A few kernels for one GPU alone are normal, and a few with PTX among hundreds without do not save a file.
+ */
+static enum service service_of(const struct gpu_fit *fit)
+{
+    if (fit->way == GPU_NO_CODE || fit->way == GPU_PTX_TOO_NEW || fit->lacking * 10 > fit->containers * 9)
+        return SERVES_NOT;
+    return fit->lacking * 2 > fit->containers ? SERVES_IN_PART : SERVES;
+}
+
+/* Whether all its code is for one generation of GPUs, or for exact ones as sm_90a is. */
+static bool is_specialised(const struct fatbin *code)
+{
+    unsigned generation = 0;
+    vec_each (shape, &code->shapes)
+        vec_each (entry, &shape->entries) {
+            if (entry->suffix)
+                continue;
+            if (generation && generation != entry->architecture / 10)
+                return false;
+            generation = entry->architecture / 10;
+        }
+    return true;
+}
+
+enum excuse { EXCUSE_NONE, EXCUSE_PERHAPS, EXCUSE_WHOLE };
+
+/* Whether the application would use other files on this GPU. Packages ship a build for each architecture, and
+ * optional kernels for one, as FlashAttention 3's are. But a small file that serves the GPU does not stand in
+ * for a large one of general code, such as libtorch_cuda.so. */
+static enum excuse excuse_for(const struct judge *self, const struct gpu_file *file, const struct gpu *gpu)
+{
+    enum excuse excuse = EXCUSE_NONE;
+    bool program = loader_image(self->order->loader, file->path)->binary.program;
+    bool specialised = is_specialised(&file->code);
+    vec_each (other, &self->judgement->gpu_files) {
+        struct gpu_fit fit = fit_of(self, other, gpu);
+        if (service_of(&fit) != SERVES || fit.way == GPU_NO_KERNELS)
+            continue;
+        bool sibling = parts_are_siblings(self->application, file->path, other->path);
+        if (parts_are_alternatives(self->application, file->path, other->path) ||
+            (sibling && specialised && !program && !self->one_file))
+            return EXCUSE_WHOLE;
+        if (!program && (specialised || (sibling && fit.containers >= fit_of(self, file, gpu).containers)))
+            excuse = EXCUSE_PERHAPS;
+    }
+    return excuse;
+}
+
+static struct finding describe_misfit(const struct judge *self, const struct gpu_file *file,
+                                      const struct gpu *gpu, const struct gpu_fit *fit)
+{
+    struct arena *arena = self->arena;
+    const char *name = part_name(self->application, file->path), *has = gpu_code_text(arena, &file->code);
+    unsigned architecture = gpu->capability.parts[0] * 10 + gpu->capability.parts[1];
+    struct finding finding = {.id = "no-gpu-code", .file = file->path, .beyond_install = true};
+    finding.fix = arena_printf(
+        arena, "take a build with code for %s, or compile it with -gencode arch=compute_%u,code=sm_%u",
+        version_text(arena, &gpu->capability, 2), architecture, architecture);
+    if (fit->way == GPU_PTX_TOO_NEW) {
+        finding.text =
+            arena_printf(arena, "%s has %s; only its PTX fits %s, and %s cannot compile that (error 222)",
+                         name, has, gpu_text(arena, gpu), target_driver(arena, self->order->target));
+        finding.fix = arena_printf(arena, "update the driver to one for CUDA %s or later; or %s",
+                                   version_text(arena, &fit->ptx_needs, 2), finding.fix);
+    } else if (fit->way == GPU_NO_CODE) {
+        finding.text = arena_printf(arena, "%s has %s, so nothing for %s: \"no kernel image is available\"",
+                                    name, has, gpu_text(arena, gpu));
+    } else {
+        finding.text = arena_printf(arena, "%s has %s, but %zu of its %zu sets of kernels cannot run on %s",
+                                    name, has, fit->lacking, fit->containers, gpu_text(arena, gpu));
+    }
+    return finding;
+}
+
+static void leave_open(struct judge *self, const struct gpu_file *file, const char *why)
+{
+    const char *what =
+        arena_printf(self->arena, "the GPU code of %s", part_name(self->application, file->path));
+    judgement_leave_unchecked(self->judgement,
+                              (struct unchecked){.what = what, .why = why, .decisive = true});
+}
+
+static void judge_fit(struct judge *self, const struct gpu_file *file, const struct gpu *gpu)
+{
+    struct gpu_fit fit = fit_of(self, file, gpu);
+    enum service service = service_of(&fit);
+    if (service == SERVES) {
+        if (fit.way == GPU_UNKNOWN)
+            leave_open(self, file, fit.doubt);
+        return;
+    }
+    enum excuse excuse = excuse_for(self, file, gpu);
+    if (excuse == EXCUSE_WHOLE)
+        return;
+    struct finding finding = describe_misfit(self, file, gpu, &fit);
+    finding.fault = service == SERVES_NOT && excuse == EXCUSE_NONE;
+    judgement_add(self->judgement, finding.text, finding);
+    if (!finding.fault)
+        leave_open(self, file, "only running it would show whether it uses the kernels that do not fit");
+}
+
+void judge_gpu_code(struct judge *self)
+{
+    struct judgement *judgement = self->judgement;
+    vec_each (binary, &self->application->binaries) {
+        if (!part_is_in_use(self->application, binary) || map_get(&self->spare, binary->path))
+            continue;
+        const struct image *image = loader_image(self->order->loader, binary->path);
+        struct gpu_file file = {.path = binary->path, .code = fatbin_read(self->arena, &image->binary)};
+        if (file.code.shapes.count)
+            *vec_add(self->arena, &judgement->gpu_files) = file;
+        else if (file.code.unread)
+            leave_open(self, &file, file.code.unread);
+    }
+    vec_each (gpu, &self->order->target->gpus)
+        vec_each (file, &judgement->gpu_files)
+            judge_fit(self, file, gpu);
+    if (!judgement->gpu_files.count && self->order->target->gpus.count &&
+        application_uses_cuda(self->application))
+        judgement_leave_unchecked(judgement,
+                                  (struct unchecked){.what = "kernels of its own",
+                                                     .why = "none were seen; it may have none, or keep them "
+                                                            "compressed, or compile them as it runs"});
+}
+
+/* ---- NVIDIA's libraries, by the manifests' limits ---- */
+
+/* What is known of a library that would load. */
+struct identity {
+    const struct cuda_major *major; /* NULL if nothing tells */
+    const struct component *variant;
+    const char *version;    /* or NULL */
+    struct version release; /* may have no parts */
+};
+
+static struct identity identify(const struct judge *self, const struct resolution *library,
+                                const struct matches *matches)
+{
+    const struct judge_order *order = self->order;
+    const struct distribution *wheel = map_get(&self->application->packages.owners, library->path);
+    const char *component = matches->items[0].component->name;
+    struct identity identity = {.major = matches_sole_major(matches)};
+    if (wheel && wheel->matches.count) {
+        identity.major = identity.major ? identity.major : matches_sole_major(&wheel->matches);
+        identity.version = wheel->version;
+    } else if (order->plan && os_same_file(order->library_folder, path_parent(self->arena, library->path))) {
+        const struct package *package = plan_find(order->plan, component);
+        identity.major = plan_major(self->catalog, order->plan);
+        identity.version = package ? package->version : NULL;
+        identity.release = version_of(order->plan->cuda);
+    } else if (order->release_of) {
+        identity.release = order->release_of(order->context, library->path);
+    }
+    const struct match *match = matches_in(matches, identity.major);
+    struct version version = version_of(identity.version);
+    if (match && version.count)
+        identity.variant = catalog_variant(match->component, &version);
+    if (identity.variant && identity.variant->numbered_like_release)
+        identity.release = version;
+    return identity;
+}
+
+static void judge_library(struct judge *self, const struct resolution *library, const struct matches *matches)
+{
+    struct arena *arena = self->arena;
+    const struct target *target = self->order->target;
+    struct identity identity = identify(self, library, matches);
+    const struct cuda_major *major = identity.major;
+    struct finding finding = {.fault = true, .file = library->path};
+    struct error err;
+    /* The runtime has no kernels, so one that is older than the GPU still runs an application's PTX. */
+    bool any_gpu = matches->items[0].component->provides[ROLE_RUNTIME];
+    if (major && compat_driver(arena, major, target, &err) < 0) {
+        finding.id = "old-driver";
+        finding.fix = "update the driver, or take a build of the application for an older CUDA";
+    } else if ((major && !any_gpu && compat_gpus(arena, major, &identity.release, target, &err) < 0) ||
+               (identity.variant &&
+                compat_variant(arena, identity.variant, identity.version, target, &err) < 0)) {
+        finding.id = "unsupported-gpu";
+        finding.fix = "take a version of it that supports this GPU, and a build of the application to match";
+    } else {
+        return;
+    }
+    finding.text = arena_printf(arena, "'%s' cannot be used: %s", library->path, err.message);
+    judgement_add(self->judgement, arena_copy(arena, err.message), finding);
+}
+
+void judge_support(struct judge *self)
+{
+    vec_each (library, &self->judgement->libraries) {
+        struct matches matches = scan_matches(self->arena, self->catalog, library->name);
+        if (library->path && matches.count && !matches.items[0].library->late)
+            judge_library(self, library, &matches);
+    }
+}

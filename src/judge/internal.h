@@ -1,0 +1,48 @@
+/* What the parts of the judge share. */
+#pragma once
+
+#include "judge/judge.h"
+
+struct judge {
+    const struct judge_order *order;
+    const struct application *application;
+    const struct catalog *catalog;
+    struct arena *arena;
+    struct judgement *judgement;
+    bool one_file;      /* the application is one program or library, and not a folder or an archive */
+    struct map clashes; /* for each file that two wheels own, the command that mends them */
+    struct map spare;   /* by path: the files that the application does without */
+    struct map listed;  /* the names in the judgement's `libraries` */
+};
+
+/* ---- parts.c: how an application's files belong together ---- */
+
+/* Whether the file is the application's own code, and neither a build for another CUDA nor in need of an
+ * add-on that was left out. */
+bool part_is_in_use(const struct application *application, const struct app_binary *binary);
+/* Its name in a message: "torch/lib/libtorch_cuda.so". */
+const char *part_name(const struct application *application, const char *path);
+/* Whether two files are of one Python package. All that lie outside site folders count as one. */
+bool parts_are_siblings(const struct application *application, const char *a, const char *b);
+/* Whether they are builds of one library, whose paths differ only in their digits, as do
+ * libbitsandbytes_cuda118.so and libbitsandbytes_cuda128.so. */
+bool parts_are_alternatives(const struct application *application, const char *a, const char *b);
+/* Whether a file in its folder, or in the one above, links it. */
+bool part_is_linked(struct loader *loader, const char *path);
+/* The application's own file of that name, if it is one of NVIDIA's libraries; otherwise NULL. */
+const struct app_binary *part_own_copy(const struct application *application, const char *name);
+
+/* ---- loads.c ---- */
+
+/* What loading the file would bring in, with all that is opened by name; NULL if it cannot be read. */
+struct load_check *load_check_of(struct judge *self, const char *path);
+
+/* ---- libraries.c, gpus.c and wheels.c: each adds its findings ---- */
+
+void judge_libraries(struct judge *self);
+/* These two go by what judge_libraries found to be in use. */
+void judge_gpu_code(struct judge *self);
+void judge_support(struct judge *self);
+void judge_wheels(struct judge *self);
+/* The command that puts a better copy in the place of a wheel's library; NULL if no wheel owns it. */
+const char *wheel_fix(const struct judge *self, const char *path);

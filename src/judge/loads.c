@@ -1,0 +1,84 @@
+/* Follows one of an application's files through the loader: what it links, what it opens by name, and what
+ * CUDA's libraries open in turn. */
+#include "judge/internal.h"
+
+#include "os/os.h"
+
+/* Of several names, the first that is in reach; or else the first that the application has. */
+static const char *name_to_open(struct closure *closure, const struct module *importer,
+                                const struct app_requirement *requirement)
+{
+    const char *unreached = NULL;
+    vec_each (name, &requirement->names) {
+        struct copies copies = loader_search(closure->loader, *name, &importer->link, true);
+        if (copies.count && copies.items[0].rule != RULE_UNREACHED)
+            return *name;
+        unreached = unreached || !copies.count ? unreached : *name;
+    }
+    return unreached ? unreached : requirement->names.items[0];
+}
+
+static void open_named(const struct judge *self, struct closure *closure, const struct module *module)
+{
+    const char *path = module->link.image->path;
+    vec_each (requirement, &self->application->requirements)
+        if (requirement->kind == REQUIRED_BY_OPEN && requirement->state != REQUIREMENT_LEFT_OUT &&
+            requirement->state != REQUIREMENT_OTHER_BUILD && os_same_file(requirement->binary->path, path))
+            closure_open(closure, module, name_to_open(closure, module, requirement));
+}
+
+static void open_late(const struct judge *self, struct closure *closure, const struct module *module)
+{
+    const struct judge_order *order = self->order;
+    struct matches matches = scan_matches(self->arena, self->catalog, module->name);
+    if (!matches.count || matches.items[0].library->late || matches.items[0].library->optional)
+        return;
+    struct version release =
+        order->release_of ? order->release_of(order->context, module->link.image->path) : (struct version){0};
+    closure_open_late(closure, module, matches.items[0].variant, &release);
+}
+
+/* Describes the process that would load the file. */
+static void prepare_loader(const struct judge *self, const char *path)
+{
+    struct loader *loader = self->order->loader;
+    const struct distribution *owner = map_get(&self->application->packages.owners, path);
+    loader->own = (struct strings){0};
+    vec_each (binary, &self->application->binaries)
+        if (binary->matches.count)
+            strings_add(self->arena, &loader->own, binary->path);
+    loader->own_loaded_first = owner && owner->loads_cuda_wheels;
+    /* In a folder, a DLL's program lies beside it or its package adds that folder. Another machine's PATH is
+     * unknown, so there too what lies beside the file counts as within reach. */
+    loader->program_folder = !self->one_file || loader->foreign ? path_parent(self->arena, path) : NULL;
+    loader->python_order = self->one_file && text_match_nocase("*.pyd", path);
+}
+
+struct load_check *load_check_of(struct judge *self, const char *path)
+{
+    struct loader *loader = self->order->loader;
+    struct load_check *check = arena_new(self->arena, struct load_check);
+    struct closure *closure = &check->closure;
+    struct error err;
+    /* Any library but CUDA's own may be a plug-in. */
+    closure->plug_in = !loader_image(loader, path)->binary.program &&
+                       !scan_matches(self->arena, self->catalog, path_name(path)).count;
+    prepare_loader(self, path);
+    if (closure_of(loader, path, closure, &err) < 0) {
+        judgement_leave_unchecked(self->judgement,
+                                  (struct unchecked){.what = part_name(self->application, path),
+                                                     .why = arena_copy(self->arena, error_cause(&err)),
+                                                     .decisive = true});
+        return NULL;
+    }
+    check->path = self->one_file ? closure->modules.items[0]->link.image->path : path;
+    for (size_t i = 0; i < closure->modules.count; i++) {
+        const struct module *module = closure->modules.items[i];
+        if (!module->link.image)
+            continue;
+        if (!module->parent || self->one_file) /* in a folder, each file has a check of its own */
+            open_named(self, closure, module);
+        open_late(self, closure, module);
+    }
+    return check;
+}

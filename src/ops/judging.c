@@ -1,0 +1,42 @@
+/* Puts an application, a prefix and a machine before the judge. */
+#include "ops/internal.h"
+
+static struct judgements judge_each(const struct session *session, const struct applications *applications,
+                                    const struct receipt *receipt, const struct target *stated, bool planned)
+{
+    struct arena *arena = session->arena;
+    struct judgements judgements = {0};
+    events_phase(session->events, "judging the application");
+    vec_each (application, applications) {
+        struct target target = host_target(session->host, stated, application->platform);
+        struct judge_order order = {
+            .application = application, .loader = arena_new(arena, struct loader), .target = &target};
+        if (receipt && receipt->plan.platform == application->platform) {
+            order.library_folder = path_join(arena, receipt->root, receipt_library_folder(receipt));
+            order.plan = &receipt->plan;
+            order.planned = planned;
+        }
+        loader_init(arena, session->catalog, application->platform, order.loader);
+        *vec_add(arena, &judgements) = judge_application(&order);
+    }
+    events_phase(session->events, NULL);
+    return judgements;
+}
+
+struct judgements ops_judge(const struct session *session, const struct applications *applications,
+                            const struct receipt *receipt, const struct target *stated)
+{
+    return judge_each(session, applications, receipt, stated, false);
+}
+
+struct judgements judge_if_hopeless(const struct session *session, const struct applications *applications,
+                                    const struct plan *plan, const char *root, const struct target *stated)
+{
+    struct receipt *receipt = arena_new(session->arena, struct receipt);
+    *receipt = (struct receipt){.root = root, .plan = *plan};
+    struct judgements judgements = judge_each(session, applications, receipt, stated, true);
+    for (size_t i = 0; i < judgements.count; i++)
+        if (!judgement_bars_install(&judgements.items[i], &applications->items[i]))
+            return (struct judgements){0};
+    return judgements;
+}

@@ -1,6 +1,7 @@
 #include "app/application.h"
 
 #include "app/requirements.h"
+#include "catalog/gpu_code.h"
 #include "os/os.h"
 #include "python/env.h"
 
@@ -9,24 +10,38 @@ static bool has_major(const struct distribution *owner, const struct cuda_major 
     return !owner || !owner->matches.count || matches_in(&owner->matches, major);
 }
 
-static const struct app_binary *find_library(const struct application *self, const struct cuda_major *major,
-                                             const struct library *library, bool renamed)
+/* A library in a jar serves the natives of any jar, as they are unpacked together. One in a wheel that is not
+ * installed serves only that wheel. Neither serves a file on disk. `asker` may be NULL. */
+static bool is_within_reach(const struct app_binary *copy, const struct app_binary *asker)
+{
+    if (!copy->member)
+        return true;
+    return asker && asker->member &&
+           (!text_ends(app_member_archive(copy->member), ".whl") ||
+            text_equal(app_member_archive(copy->member), app_member_archive(asker->member)));
+}
+
+static const struct app_binary *find_library(const struct application *self, const struct app_binary *asker,
+                                             const struct cuda_major *major, const struct library *library,
+                                             bool renamed)
 {
     vec_each (binary, &self->binaries)
         vec_each (match, &binary->matches)
             if (match->major == major && match->library == library && binary->renamed == renamed &&
+                is_within_reach(binary, asker) &&
                 has_major(map_get(&self->packages.owners, binary->path), major))
                 return binary;
     return NULL;
 }
 
 /* Some wheels carry libcudnn.so.9 without libcudnn_ops.so.9 and the other late libraries that do its work. */
-static bool has_late_libraries(const struct application *self, const struct match *match)
+static bool has_late_libraries(const struct application *self, const struct app_binary *asker,
+                               const struct match *match)
 {
     vec_each (library, &match->variant->libraries)
         if (library->late && !library->optional && library_pattern(library, self->platform) &&
-            !find_library(self, match->major, library, false) &&
-            !find_library(self, match->major, library, true))
+            !find_library(self, asker, match->major, library, false) &&
+            !find_library(self, asker, match->major, library, true))
             return false;
     return true;
 }
@@ -35,9 +50,10 @@ const struct app_binary *application_copy(const struct application *self, const 
                                           const struct component *component)
 {
     vec_each (variant, &component->variants) {
-        const struct app_binary *copy =
-            variant->libraries.count ? find_library(self, major, variant->libraries.items, false) : NULL;
-        if (copy && has_late_libraries(self, &(struct match){.major = major, .variant = variant}))
+        const struct app_binary *copy = variant->libraries.count
+                                            ? find_library(self, NULL, major, variant->libraries.items, false)
+                                            : NULL;
+        if (copy && has_late_libraries(self, NULL, &(struct match){.major = major, .variant = variant}))
             return copy;
     }
     return NULL;
@@ -48,7 +64,7 @@ const struct distribution *application_wheel(const struct application *self, con
 {
     vec_each (package, &self->packages.all) {
         const struct match *match = matches_in(&package->matches, major);
-        if (match && text_equal(match->component->name, component))
+        if (match && !package->packed && text_equal(match->component->name, component))
             return package;
     }
     return NULL;
@@ -61,11 +77,13 @@ static const struct app_binary *copy_for(const struct application *self,
 {
     if (!match->library)
         return application_copy(self, match->major, match->component);
-    const struct app_binary *copy = find_library(self, match->major, match->library, false);
+    const struct app_binary *copy =
+        find_library(self, requirement->binary, match->major, match->library, false);
     vec_each (binary, &self->binaries)
-        if (binary->renamed && text_equal_nocase(path_name(binary->path), requirement->names.items[0]))
+        if (binary->renamed && is_within_reach(binary, requirement->binary) &&
+            text_equal_nocase(path_name(binary->path), requirement->names.items[0]))
             copy = binary;
-    return copy && has_late_libraries(self, match) ? copy : NULL;
+    return copy && has_late_libraries(self, requirement->binary, match) ? copy : NULL;
 }
 
 static bool has_headers_only(const struct application *self, const struct match *match)
@@ -116,9 +134,51 @@ static void find_other_builds(struct application *self)
     }
 }
 
+static bool chooses_major(const struct app_requirement *requirement)
+{
+    return requirement->state == REQUIREMENT_UNMET && requirement->binary &&
+           matches_sole_major(&requirement->matches);
+}
+
+/* Where it carries neither, as with cuda11/libllama.so and cuda12/libllama.so, the machine picks one. */
+static void find_side_by_side_builds(struct application *self)
+{
+    struct map first = {0}, several = {0};
+    vec_each (requirement, &self->requirements) {
+        const char *stem =
+            chooses_major(requirement) ? scan_stem(self->arena, requirement->binary->path) : NULL;
+        const struct app_requirement *other = stem ? map_add(self->arena, &first, stem, requirement) : NULL;
+        if (other && other->binary != requirement->binary &&
+            other->matches.items[0].major != requirement->matches.items[0].major)
+            map_add(self->arena, &several, stem, stem);
+    }
+    vec_each (requirement, &self->requirements)
+        if (several.count && requirement->binary)
+            requirement->builds = map_get(&several, scan_stem(self->arena, requirement->binary->path));
+}
+
+/* A build for a CUDA that is too old, beside one that we can serve, is never the one to use. */
+static void pass_over_old_builds(struct application *self)
+{
+    struct map served = {0};
+    vec_each (requirement, &self->requirements)
+        if (requirement->binary && requirement->state != REQUIREMENT_OTHER_BUILD &&
+            matches_sole_major(&requirement->matches))
+            map_add(self->arena, &served, scan_stem(self->arena, requirement->binary->path),
+                    requirement->binary);
+    vec_each (requirement, &self->requirements) {
+        const struct app_binary *newer =
+            requirement->unavailable && requirement->unavailable->too_old
+                ? map_get(&served, scan_stem(self->arena, requirement->binary->path))
+                : NULL;
+        if (newer && newer != requirement->binary)
+            requirement->state = REQUIREMENT_OTHER_BUILD;
+    }
+}
+
 /* ---- Add-ons ---- */
 
-static bool is_add_on(const struct app_requirement *requirement)
+bool app_requirement_is_add_on(const struct app_requirement *requirement)
 {
     return requirement->matches.count && requirement->matches.items[0].component->add_on;
 }
@@ -138,17 +198,25 @@ static bool is_firm(const struct app_requirement *requirement)
     return false;
 }
 
-/* Add-ons stay if nothing else is required: a program that opens only libcutensor.so.2 has no use without it.
- */
+/* An add-on that is merely opened is always left out. Others stay if nothing else is required. */
 static void leave_out_add_ons(struct application *self)
 {
     bool has_core = false;
     vec_each (requirement, &self->requirements)
-        has_core |= !is_add_on(requirement);
+        has_core |= !app_requirement_is_add_on(requirement);
+    const struct app_requirement *opened = NULL;
     vec_each (requirement, &self->requirements)
-        if (has_core && requirement->state == REQUIREMENT_UNMET && is_add_on(requirement) &&
-            !is_firm(requirement))
+        if (requirement->state == REQUIREMENT_UNMET && app_requirement_is_add_on(requirement) &&
+            !is_firm(requirement) && (has_core || requirement->kind == REQUIRED_BY_OPEN)) {
             requirement->state = REQUIREMENT_LEFT_OUT;
+            opened = requirement;
+        }
+    /* A program that can use NCCL mostly uses cuBLAS or cuDNN too. Some build those names in their code. */
+    if (opened && !has_core)
+        *vec_add(self->arena, &self->unread) = (struct app_unread){
+            .path = opened->binary->path,
+            .reason =
+                "it names only optional add-ons, so it may put other libraries' names together as it runs"};
 }
 
 /* ---- The whole ---- */
@@ -187,7 +255,7 @@ int application_read(struct app_scan *search, const char *path, const struct pla
                                  .root = search->root,
                                  .platform = choose_platform(search, search->platform),
                                  .unread = search->unread,
-                                 .has_sources = search->has_sources};
+                                 .sources = search->sources};
     self->file_names = search->file_names;
     vec_each (binary, &search->binaries)
         if (binary->platform == self->platform)
@@ -197,13 +265,30 @@ int application_read(struct app_scan *search, const char *path, const struct pla
     app_requirements_collect(self);
     find_copies(self);
     find_other_builds(self);
+    pass_over_old_builds(self);
     leave_out_add_ons(self);
+    find_side_by_side_builds(self);
     return 0;
 }
 
 bool application_uses_cuda(const struct application *self)
 {
     return self->requirements.count || self->binaries.count;
+}
+
+const struct cuda_major *application_built_for(const struct application *self,
+                                               const struct app_binary *binary)
+{
+    const struct distribution *owner = map_get(&self->packages.owners, binary->path);
+    unsigned number = owner && owner->named_major ? owner->named_major : binary->built_with;
+    if (!number && binary->has_gpu_code && !binary->matches.count) {
+        /* A GPU that is still to come depends on all the PTX, which is as new as the compiler that wrote it.
+         */
+        static const struct version future = {.parts = {99}, .count = 2};
+        struct fatbin code = app_binary_code(self->arena, binary);
+        number = gpu_code_fit(self->catalog, &code, &future, &(struct version){0}).ptx_needs.parts[0];
+    }
+    return catalog_major(self->catalog, number);
 }
 
 const char *app_path_shown(const struct application *self, const char *path)

@@ -25,6 +25,12 @@ struct app_requirement {
     struct matches matches;             /* in the majors that its other requirements allow */
     const char *range, *releases;       /* as in struct requires_dist; NULL for a binary */
     const struct app_binary *copy;      /* the application's own copy of the library, or NULL */
+    /* Of several majors in `matches`, the one that the asker was built for, if anything tells; or NULL. */
+    const struct cuda_major *likely;
+    /* Requirements with the same text here come from builds that lie side by side, one for each of several
+     * majors, as LLamaSharp's cuda11 and cuda12 back ends do. Any one major will do for them. Mostly NULL. */
+    const char *builds;
+    const struct unavailable *unavailable; /* of one that is UNKNOWN: what it belongs to, if we know that */
 };
 
 struct app_requirements {
@@ -41,7 +47,7 @@ struct application {
     struct app_binaries binaries;  /* those for the platform */
     struct map file_names;         /* as the search found them */
     struct app_unread_list unread; /* the caller tells the user of these: no warning has been given */
-    bool has_sources;              /* as in struct app_scan */
+    enum app_sources sources;
     struct distributions packages;
     struct app_requirements requirements;
 };
@@ -60,9 +66,16 @@ const struct distribution *application_wheel(const struct application *self, con
  * is a build for the CPU only if nothing is `unread`. */
 bool application_uses_cuda(const struct application *self);
 
+/* The major that a binary was built for, by its package's name or label, its GPU code or its static runtime;
+ * or NULL. It may read the file again. */
+const struct cuda_major *application_built_for(const struct application *self,
+                                               const struct app_binary *binary);
+
 /* A path within it, as the user knows it: "torch/lib/libtorch_cuda.so". */
 const char *app_path_shown(const struct application *self, const char *path);
 /* Who has the requirement: "torch/lib/libtorch_cuda.so" for a binary, "torch 2.7.0" for a package. */
 const char *app_required_by(const struct application *self, const struct app_requirement *requirement);
+/* Whether it is for a component that most applications can do without, such as NCCL. */
+bool app_requirement_is_add_on(const struct app_requirement *requirement);
 /* "links", "opens" or "requires". */
 const char *app_requirement_verb(const struct app_requirement *requirement);

@@ -3,6 +3,7 @@
 
 #include "os/files.h"
 #include "python/env.h"
+#include "python/project.h"
 
 /* Whether a library was found because of where it lies from the application, and so travels with it. */
 static bool is_carried(const struct walk *walk, const struct requester *importer, const struct copy *copy)
@@ -77,8 +78,14 @@ static int read_archive(struct walk *walk, const char *path, const struct binary
     walk_read_file(walk, real);
     if (search->unread.count)
         return 0;
+    const char *steps = project_steps(search->arena, path);
+    if (steps) {
+        error_format(err, ERROR_UNSUPPORTED, "'%s' does not tell what its packages need of CUDA", path);
+        return error_hint(err, "%s", steps);
+    }
     *err = unsupported;
-    return error_hint(err, "for a script, name its Python environment; unpack an archive first");
+    return error_hint(
+        err, "for a script, name the program that it starts, or its folder, or its Python environment");
 }
 
 static int read_program(struct walk *walk, const char *path, struct error *err)

@@ -17,6 +17,7 @@ struct app_binary {
     bool uses_driver;
     /* Either counts as using CUDA, though the file may name none of its libraries. */
     bool has_gpu_code, static_runtime;
+    unsigned built_with;      /* the CUDA major that its machine code or its static runtime tells, or 0 */
     struct version since;     /* the first release that has every symbol that it imports, if that is known */
     const char *since_symbol; /* the one that decided it */
     /* These two are set only if the binary is itself one of NVIDIA's libraries. */
@@ -41,6 +42,9 @@ struct app_unread_list {
     size_t count, capacity;
 };
 
+/* Whether a folder is a source tree: it has a build system's file at its top, or else .cu files too. */
+enum app_sources { SOURCES_NONE, SOURCES_TO_BUILD, SOURCES_OF_CUDA };
+
 struct app_scan {
     struct arena *arena;
     const struct catalog *catalog;
@@ -51,8 +55,8 @@ struct app_scan {
     const char *root;             /* the folder that was read, or that of the file */
     struct app_binaries binaries; /* only those that have to do with CUDA */
     struct app_unread_list unread;
-    struct map packed_metadata;       /* the text of METADATA and RECORD in each wheel, by their paths */
-    bool has_sources;                 /* it holds CUDA source files, or a build system's file at its top */
+    struct map packed_metadata; /* the text of METADATA and RECORD in each wheel, by their paths */
+    enum app_sources sources;
     struct strings distributions;     /* the .dist-info folders of Python packages */
     struct map file_names;            /* of every program and library, in lower case */
     size_t libraries[PLATFORM_COUNT]; /* how many were met, of any kind */
@@ -63,6 +67,8 @@ struct app_scan {
  * other zips are read like folders. */
 int app_scan(struct app_scan *search, const char *path, struct error *err);
 
+/* The path of the file on disk that holds it. */
+const char *app_member_archive(const struct app_member *member);
 /* Reads a binary again, from its file or out of its archive. Its bytes last until the arena is freed, so give
  * each an arena of its own. */
 int app_binary_open(struct arena *arena, const struct app_binary *entry, struct binary *binary,

@@ -249,6 +249,11 @@ bool walk_read_zip(struct walk *walk, const char *path, const uint8_t *bytes, si
 
 /* ---- Reading one again ---- */
 
+const char *app_member_archive(const struct app_member *member)
+{
+    return member->archive;
+}
+
 static const uint8_t *member_bytes(struct arena *arena, const struct app_member *member, struct error *err)
 {
     const uint8_t *zip = NULL;

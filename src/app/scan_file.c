@@ -1,6 +1,7 @@
 /* What one file says about CUDA. */
 #include "app/walk.h"
 
+#include "catalog/unavailable.h"
 #include "os/os.h"
 #include "python/env.h"
 
@@ -58,9 +59,16 @@ static void read_links(struct walk *walk, struct arena *scratch, const struct bi
     vec_each (need, &binary->needs) {
         const char *name = path_name(need->name);
         entry->uses_driver |= loader_is_driver(&walk->loader, name);
-        if (walk_is_nvidias(walk, scratch, name) || map_get(&walk->stems, scan_stem(scratch, name)))
+        if (walk_is_nvidias(walk, scratch, name) || map_get(&walk->stems, scan_stem(scratch, name)) ||
+            unavailable_find(scratch, walk->search->catalog, name))
             strings_add_once(arena, &entry->links, arena_copy(arena, name));
     }
+}
+
+static bool is_too_old(const struct walk *walk, struct arena *scratch, const char *name)
+{
+    const struct unavailable *family = unavailable_find(scratch, walk->search->catalog, name);
+    return family && family->too_old;
 }
 
 /* The names of optional libraries ("checkpoint.dll") are too common to mean anything in a string. */
@@ -74,8 +82,8 @@ static void read_opens(struct walk *walk, struct arena *scratch, const struct bi
         struct matches matches = names_of_library(scratch, walk->search->catalog, *name);
         const struct library *library = matches.count ? matches.items[0].library : NULL;
         entry->uses_driver |= loader_is_driver(&walk->loader, *name);
-        if (library && (!library->optional || library->on_request) &&
-            !strings_has(&linked, scan_stem(scratch, *name)))
+        bool counts = library ? !library->optional || library->on_request : is_too_old(walk, scratch, *name);
+        if (counts && !strings_has(&linked, scan_stem(scratch, *name)))
             strings_add(walk->search->arena, &entry->opens, arena_copy(walk->search->arena, *name));
     }
 }
@@ -105,6 +113,20 @@ static bool has_static_runtime(const struct binary *binary, const struct app_bin
            binary_has_text(binary, "cuDevicePrimaryCtxRetain");
 }
 
+/* The static runtime states no version, but it names every function that the driver had by its release. */
+static unsigned static_runtime_major(const struct binary *binary)
+{
+    static const struct {
+        unsigned major;
+        const char *first_with;
+    } majors[] = {
+        {13, "cuMemDiscardBatchAsync"}, {12, "cuLibraryLoadData"}, {11, "cuGraphKernelNodeCopyAttributes"}};
+    for (size_t i = 0; i < COUNT_OF(majors); i++)
+        if (binary_has_text(binary, majors[i].first_with))
+            return majors[i].major;
+    return 0;
+}
+
 struct app_binary *walk_add_binary(struct walk *walk, const char *path, const struct binary *binary,
                                    bool with_opens)
 {
@@ -130,6 +152,10 @@ struct app_binary *walk_add_binary(struct walk *walk, const char *path, const st
     if (!entry.matches.count && !entry.links.count && !entry.opens.count && !entry.uses_driver &&
         !entry.has_gpu_code)
         return NULL;
+    if (entry.has_gpu_code && !entry.matches.count)
+        entry.built_with = fatbin_compiler_major(binary);
+    if (entry.static_runtime && !entry.built_with)
+        entry.built_with = static_runtime_major(binary);
     entry.path = arena_copy(search->arena, path);
     struct app_binary *added = vec_add(search->arena, &search->binaries);
     *added = entry;

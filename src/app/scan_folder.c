@@ -88,12 +88,13 @@ static bool is_passed_over(struct arena *arena, const struct visit *visit, const
                                python_is_environment(arena, path_join(arena, visit->path, name)));
 }
 
-static bool shows_source_tree(struct arena *arena, const struct visit *visit, const char *name)
+static enum app_sources sources_shown_by(struct arena *arena, const struct visit *visit, const char *name)
 {
     static const char *const build_files[] = {"CMakeLists.txt", "Makefile", "meson.build",
                                               "Cargo.toml",     "setup.py", NULL};
-    return (!visit->depth && is_among(name, build_files)) ||
-           (text_ends(name, ".cu") && !site_packages_of(arena, visit->path));
+    if (text_ends(name, ".cu") && !site_packages_of(arena, visit->path))
+        return SOURCES_OF_CUDA;
+    return !visit->depth && is_among(name, build_files) ? SOURCES_TO_BUILD : SOURCES_NONE;
 }
 
 static int read_folder(struct walk *walk, const struct visit *visit, struct error *err);
@@ -131,7 +132,8 @@ static int read_folder(struct walk *walk, const struct visit *visit, struct erro
     struct strings names = {0};
     int status = os_list(&scratch, visit->path, &names, err);
     vec_each (name, &names) {
-        walk->search->has_sources |= shows_source_tree(&scratch, visit, *name);
+        enum app_sources sources = sources_shown_by(&scratch, visit, *name);
+        walk->search->sources = MAX_OF(walk->search->sources, sources);
         if (!is_passed_over(&scratch, visit, *name))
             read_entry(walk, &scratch, visit, *name);
     }

@@ -1,6 +1,8 @@
 #include "app/to_request.h"
 
 #include "app/release_limit.h"
+#include "catalog/unavailable.h"
+#include "python/project.h"
 
 struct conversion {
     const struct application *application;
@@ -9,7 +11,9 @@ struct conversion {
     const struct request *request;
     struct app_needs *needs;
     struct app_requirements unmet;
+    struct app_majors majors;
     const struct cuda_major *major; /* NULL if several will do */
+    struct matches open;            /* then those; none if the application sets no limit */
 };
 
 static const char *majors_text(struct arena *arena, const struct matches *matches)
@@ -32,6 +36,12 @@ static const char *with_majors(const struct conversion *self, const struct app_r
                         majors_text(self->arena, &requirement->matches));
 }
 
+static const char *unread_sentence(const struct conversion *self, const struct app_unread *unread)
+{
+    return arena_printf(self->arena, "cannot tell what '%s' needs: %s",
+                        app_path_shown(self->application, unread->path), unread->reason);
+}
+
 /* ---- The major ---- */
 
 static int refuse_conflict(const struct conversion *self, const struct app_requirement *requirement,
@@ -39,55 +49,132 @@ static int refuse_conflict(const struct conversion *self, const struct app_requi
 {
     const struct app_requirement *other = self->unmet.items;
     while (other + 1 < requirement &&
-           matches_within(self->arena, &other->matches, &requirement->matches).count)
+           ((other->builds && text_equal(other->builds, requirement->builds)) ||
+            matches_within(self->arena, &other->matches, &requirement->matches).count))
         other++;
     error_format(err, ERROR_FAILED, "%s, but %s", with_majors(self, other), with_majors(self, requirement));
     error_advise(err, "a prefix holds one major: choose with --cuda, and give the other its own --prefix");
     return error_wrap(err, "two parts need different CUDA majors");
 }
 
-/* --cuda chooses between the binaries of an application that needs two majors. */
-static int keep_stated(struct conversion *self, struct error *err)
+/* The majors in which the application can have what a requirement stands for. For one of several builds
+ * that is any major that has a build. */
+static struct matches majors_serving(const struct conversion *self, const struct app_requirement *requirement)
+{
+    if (!requirement->builds)
+        return requirement->matches;
+    struct matches majors = {0};
+    vec_each (major, &self->application->catalog->majors)
+        vec_each (other, &self->unmet)
+            if (text_equal(other->builds, requirement->builds) &&
+                matches_sole_major(&other->matches) == major && !matches_in(&majors, major))
+                vec_add(self->arena, &majors)->major = major;
+    return majors.count ? majors : requirement->matches;
+}
+
+/* Keeps the requirements of the chosen major. Returns one that it leaves unserved, or NULL. */
+static const struct app_requirement *keep_chosen(struct conversion *self)
 {
     struct app_requirements kept = {0};
     const struct app_requirement *dropped = NULL;
-    vec_each (requirement, &self->unmet)
-        if (matches_in(&requirement->matches, self->major))
+    bool one_of_several = major_list_has(&self->majors.lacking, self->major);
+    vec_each (requirement, &self->unmet) {
+        struct matches serving = majors_serving(self, requirement);
+        if (!matches_in(&serving, self->major))
+            dropped = dropped ? dropped : requirement;
+        else if (matches_in(&requirement->matches, self->major) &&
+                 (!one_of_several || requirement->builds ||
+                  app_major_for(&self->majors, requirement) == self->major))
             *vec_add(self->arena, &kept) = *requirement;
-        else if (!dropped)
-            dropped = requirement;
+    }
     self->unmet = kept;
-    if (dropped && !kept.count) {
+    return dropped;
+}
+
+/* --cuda, or a compiler, chooses between the parts of an application that has to do with two majors. */
+static int keep_stated(struct conversion *self, struct error *err)
+{
+    const struct app_requirement *dropped = keep_chosen(self);
+    if (dropped && !self->unmet.count && !major_list_has(&self->majors.carried, self->major)) {
         error_format(err, ERROR_FAILED, "CUDA %u will not do: %s", self->major->number,
                      with_majors(self, dropped));
         return error_hint(err, "leave out --cuda: the application fixes the major");
     }
     if (dropped)
-        events_say(self->events, EVENT_WARNING, "CUDA %u does not serve every part: %s", self->major->number,
-                   with_majors(self, dropped));
+        events_say(self->events, EVENT_NOTE, "another prefix than that of CUDA %u serves this part: %s",
+                   self->major->number, with_majors(self, dropped));
     return 0;
 }
 
-/* The unmet requirements choose the major. If they allow several, as libcudnn.so.9 does, the carried
- * libraries choose among those. */
+/* PyTorch builds its extensions only with the compiler of its own CUDA, whatever its neighbours lack. */
+static const struct cuda_major *major_for_compiler(const struct conversion *self)
+{
+    const struct cuda_major *carried = self->majors.carried.count == 1 ? self->majors.carried.items[0] : NULL;
+    const struct component *compiler = catalog_provider(carried, ROLE_COMPILER);
+    return compiler && requirements_find(&self->request->components, compiler->name) ? carried : NULL;
+}
+
+/* Keeps those of the open majors that the evidence has too, unless that would leave none. */
+static void prefer(const struct conversion *self, struct matches *open, const struct matches *evidence)
+{
+    struct matches left = open->count ? matches_within(self->arena, open, evidence) : *evidence;
+    if (left.count)
+        *open = left;
+}
+
+static void prefer_major(const struct conversion *self, struct matches *open, const struct cuda_major *major)
+{
+    struct matches evidence = {0};
+    if (major)
+        vec_add(self->arena, &evidence)->major = major;
+    prefer(self, open, &evidence);
+}
+
+/* The unmet requirements choose the major. If they allow several, as libcudnn.so.9 does, then what their
+ * askers were built for chooses among those, and after that the carried libraries. */
 static int choose_major(struct conversion *self, struct error *err)
 {
-    if ((self->major = catalog_major(self->application->catalog, self->request->cuda.parts[0])))
+    const struct application *application = self->application;
+    self->major = catalog_major(application->catalog, self->request->cuda.parts[0]);
+    if (self->major || (self->major = major_for_compiler(self)))
         return keep_stated(self, err);
     struct matches open = {0};
     vec_each (requirement, &self->unmet) {
-        open = open.count ? matches_within(self->arena, &open, &requirement->matches) : requirement->matches;
+        struct matches serving = majors_serving(self, requirement);
+        open = open.count ? matches_within(self->arena, &open, &serving) : serving;
         if (!open.count)
             return refuse_conflict(self, requirement, err);
     }
-    vec_each (requirement, &self->application->requirements) {
-        struct matches left =
-            open.count ? matches_within(self->arena, &open, &requirement->matches) : requirement->matches;
-        if (requirement->state == REQUIREMENT_CARRIED && left.count)
-            open = left;
-    }
-    self->major = matches_sole_major(&open);
+    vec_each (requirement, &self->unmet)
+        prefer_major(self, &open, requirement->likely);
+    vec_each (requirement, &application->requirements)
+        if (requirement->state == REQUIREMENT_CARRIED &&
+            !(requirement->kind == REQUIRED_BY_OPEN && app_requirement_is_add_on(requirement)))
+            prefer(self, &open, &requirement->matches);
+    /* The user names what the application's files do not, and it should suit them all the same. */
+    if (!open.count && self->request->components.count)
+        vec_each (binary, &application->binaries)
+            prefer_major(self, &open, application_built_for(application, binary));
+    if ((self->major = matches_sole_major(&open)))
+        keep_chosen(self);
+    self->open = open;
     return 0;
+}
+
+static void warn_of_guess(const struct conversion *self)
+{
+    vec_each (requirement, &self->unmet)
+        if (requirement->binary && !requirement->builds && requirement->names.count == 1) {
+            events_say(self->events, EVENT_WARNING,
+                       "%s, and nothing tells which of those it was built for: the major is a guess, which "
+                       "--cuda overrules",
+                       with_majors(self, requirement));
+            return;
+        }
+    if (!self->open.count && self->request->components.count && application_uses_cuda(self->application))
+        events_say(self->events, EVENT_WARNING,
+                   "nothing tells which CUDA the application was built for: if it matters, name the major "
+                   "with --cuda");
 }
 
 /* ---- The request's requirements ---- */
@@ -99,19 +186,43 @@ static bool keeps_range(const struct conversion *self, const struct app_requirem
                                   (!self->needs->releases.range && self->request->cuda.count < 2));
 }
 
+/* While the machine has yet to pick a build, a component stands for itself in each major that has one. */
+static struct matches matches_in_builds(const struct conversion *self,
+                                        const struct app_requirement *requirement)
+{
+    struct matches matches = {0};
+    vec_each (open, &self->open) {
+        const struct component *component = catalog_component(open->major, requirement->component);
+        size_t before = matches.count;
+        vec_each (other, &self->unmet) {
+            if (matches.count > before || !text_equal(other->component, requirement->component))
+                continue;
+            vec_each (match, &other->matches)
+                if (match->major == open->major)
+                    *vec_add(self->arena, &matches) = *match;
+        }
+        if (component && matches.count == before)
+            *vec_add(self->arena, &matches) = (struct match){.major = open->major, .component = component};
+    }
+    return matches;
+}
+
 /* Receipts and locks store its text, so that has to be something that a user could type. */
 static int add_requirement(struct conversion *self, const struct app_requirement *requirement,
                            struct error *err)
 {
     const struct catalog *catalog = self->application->catalog;
     const char *text = requirement->names.items[0];
-    if (requirement->names.count > 1 || !names_of_library(self->arena, catalog, text).count)
+    bool undecided = requirement->builds && !self->major;
+    if (undecided || requirement->names.count > 1 || !names_of_library(self->arena, catalog, text).count)
         text = arena_printf(self->arena, "%s%s", requirement->component,
-                            keeps_range(self, requirement) ? requirement->range : "");
+                            !undecided && keeps_range(self, requirement) ? requirement->range : "");
+    if (undecided && requirements_find(&self->needs->requirements, requirement->component))
+        return 0;
     struct requirement *added = vec_add(self->arena, &self->needs->requirements);
     if (requirement_parse(self->arena, catalog, text, added, err) < 0)
         return -1;
-    added->matches = requirement->matches;
+    added->matches = undecided ? matches_in_builds(self, requirement) : requirement->matches;
     return 0;
 }
 
@@ -173,16 +284,25 @@ static void tell_unmet(const struct conversion *self)
     }
 }
 
+/* "libmxnet.so links libcudart.so.10.1, which is of CUDA 10 or older" */
+static const char *unknown_sentence(const struct conversion *self, const struct app_requirement *requirement)
+{
+    return arena_printf(self->arena, "%s, which is of %s", sentence(self, requirement),
+                        requirement->unavailable ? requirement->unavailable->of
+                                                 : "no CUDA that cudastrap knows");
+}
+
+/* What is only unavailable, as TensorRT is, belongs to a plug-in that most users of the application never
+ * load. */
 static void tell_the_rest(const struct conversion *self)
 {
-    struct strings carried = {0}, reported = {0};
+    struct strings reported = {0};
     vec_each (requirement, &self->application->requirements) {
-        if (requirement->state == REQUIREMENT_CARRIED)
-            strings_add_once(self->arena, &carried, requirement->component);
-        else if (requirement->state == REQUIREMENT_UNKNOWN &&
-                 strings_add_once(self->arena, &reported, requirement->names.items[0]))
-            events_say(self->events, EVENT_WARNING, "%s, which is of no CUDA that cudastrap knows",
-                       sentence(self, requirement));
+        const struct unavailable *family = requirement->unavailable;
+        if (requirement->state == REQUIREMENT_UNKNOWN &&
+            strings_add_once(self->arena, &reported, family ? family->of : requirement->names.items[0]))
+            events_say(self->events, family && !family->too_old ? EVENT_DETAIL : EVENT_WARNING, "%s",
+                       unknown_sentence(self, requirement));
         else if (requirement->state == REQUIREMENT_LEFT_OUT &&
                  !requirements_find(&self->request->components, requirement->component) &&
                  strings_add_once(self->arena, &reported, requirement->component))
@@ -190,10 +310,37 @@ static void tell_the_rest(const struct conversion *self)
                        app_required_by(self->application, requirement), requirement->names.items[0],
                        requirement->component);
     }
+    vec_each (unread, &self->application->unread)
+        events_say(self->events, EVENT_NOTE, "%s", unread_sentence(self, unread));
+}
+
+/* The major of the copy that meets a requirement. Its wheel tells that where its name does not. */
+static const struct cuda_major *carried_major(const struct conversion *self,
+                                              const struct app_requirement *requirement)
+{
+    const struct app_binary *copy = requirement->copy;
+    const struct distribution *owner = copy ? map_get(&self->application->packages.owners, copy->path) : NULL;
+    return matches_sole_major(owner && owner->matches.count ? &owner->matches : &requirement->matches);
+}
+
+/* `major` is NULL for the copies whose major cannot be told. A component that one part carries and another
+ * lacks is going to be installed, so it is not named here. */
+static void tell_carried(const struct conversion *self, const struct cuda_major *major)
+{
+    struct strings carried = {0};
+    vec_each (requirement, &self->application->requirements) {
+        bool listed = requirement->state == REQUIREMENT_CARRIED && carried_major(self, requirement) == major;
+        vec_each (unmet, &self->unmet)
+            listed &= !text_equal(unmet->component, requirement->component) ||
+                      (major && !matches_in(&unmet->matches, major));
+        if (listed)
+            strings_add_once(self->arena, &carried, requirement->component);
+    }
     strings_sort(&carried);
     if (carried.count)
-        events_say(self->events, EVENT_NOTE, "the application carries its own %s",
-                   strings_join(self->arena, &carried, ", "));
+        events_say(self->events, EVENT_NOTE, "the application carries its own %s%s",
+                   strings_join(self->arena, &carried, ", "),
+                   major ? arena_printf(self->arena, " of CUDA %u", major->number) : "");
 }
 
 /* PyTorch for Windows carries cuBLAS's DLL without cublas_v2.h, which its own headers include. */
@@ -212,12 +359,6 @@ static void tell_of_headers(const struct conversion *self, const struct componen
                    strings_join(self->arena, &lacking, ", "));
 }
 
-static const char *unread_sentence(const struct conversion *self, const struct app_unread *unread)
-{
-    return arena_printf(self->arena, "cannot read '%s': %s", app_path_shown(self->application, unread->path),
-                        unread->reason);
-}
-
 static int refuse_unused(const struct conversion *self, struct error *err)
 {
     const struct app_unread_list *unread = &self->application->unread;
@@ -225,10 +366,17 @@ static int refuse_unused(const struct conversion *self, struct error *err)
         error_format(err, ERROR_FAILED, "%s", unread_sentence(self, unread->items));
         error_advise(err, "%s%sname the libraries that its error messages ask for",
                      unread->items->fix ? unread->items->fix : "", unread->items->fix ? "; or " : "");
-        return error_wrap(err, "cannot tell whether it uses CUDA, as %s could not be read",
-                          text_count(self->arena, unread->count, "file"));
+        return error_wrap(err, "%s could not be read", text_count(self->arena, unread->count, "file"));
     }
-    if (self->application->has_sources) {
+    const char *steps = self->application->sources == SOURCES_OF_CUDA
+                            ? NULL
+                            : project_steps_in(self->arena, self->application->path);
+    if (steps) {
+        error_format(err, ERROR_FAILED,
+                     "it is a Python project, and nothing that uses CUDA is installed in it");
+        return error_hint(err, "%s", steps);
+    }
+    if (self->application->sources) {
         error_format(err, ERROR_FAILED,
                      "it is a source tree, and nothing that uses CUDA has been built in it");
         return error_hint(err, "to build it, run 'cudastrap install nvcc' with the libraries that it links, "
@@ -243,18 +391,25 @@ static int check_use(const struct conversion *self, struct error *err)
 {
     const struct application *application = self->application;
     bool known = self->request->components.count > 0;
-    vec_each (requirement, &application->requirements)
-        known |= requirement->state != REQUIREMENT_UNKNOWN;
-    if (!known && application->requirements.count) {
-        error_format(err, ERROR_FAILED, "%s, which is of no CUDA that cudastrap knows",
-                     sentence(self, application->requirements.items));
+    const struct app_requirement *unknown = NULL;
+    vec_each (requirement, &application->requirements) {
+        known |= requirement->state == REQUIREMENT_UNMET || requirement->state == REQUIREMENT_CARRIED;
+        if (!unknown && requirement->state == REQUIREMENT_UNKNOWN)
+            unknown = requirement;
+    }
+    if (!known && unknown) {
+        error_format(err, ERROR_FAILED, "%s", unknown_sentence(self, unknown));
+        if (unknown->unavailable)
+            return error_hint(err, "%s",
+                              unavailable_advice(self->arena, application->catalog, unknown->unavailable,
+                                                 self->request->cuda.parts[0]));
         return error_hint(err, "get a build of it for another CUDA; --manifests can add a major");
     }
     if (application_uses_cuda(application))
         return 0;
     if (!known)
         return refuse_unused(self, err);
-    if (!application->unread.count && !application->has_sources)
+    if (!application->unread.count && !application->sources)
         events_say(self->events, EVENT_WARNING, "nothing in the application uses CUDA");
     return 0;
 }
@@ -266,7 +421,8 @@ int app_needs_of(const struct application *application, const struct request *co
                               .arena = application->arena,
                               .events = events,
                               .request = context,
-                              .needs = needs};
+                              .needs = needs,
+                              .majors = app_majors_of(application)};
     *needs = (struct app_needs){0};
     vec_each (requirement, &application->requirements)
         if (requirement->state == REQUIREMENT_UNMET)
@@ -275,8 +431,11 @@ int app_needs_of(const struct application *application, const struct request *co
         return -1;
     tell_unmet(&self);
     tell_the_rest(&self);
-    vec_each (unread, &application->unread)
-        events_say(events, EVENT_NOTE, "%s", unread_sentence(&self, unread));
+    vec_each (major, &application->catalog->majors)
+        tell_carried(&self, major);
+    tell_carried(&self, NULL);
+    if (!self.major)
+        warn_of_guess(&self);
 
     if (self.major) {
         needs->major = self.major->number;

@@ -4,6 +4,7 @@
 
 #include "binary/formats.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #define MAGIC 0xba55ed50
@@ -220,7 +221,7 @@ struct fatbin fatbin_read(struct arena *arena, const struct binary *binary)
     return fatbin;
 }
 
-bool fatbin_is_present(const struct binary *binary)
+static struct span first_section(const struct binary *binary)
 {
     struct span section = {0};
     for (size_t i = 0; binary->tables && !section.length && i < COUNT_OF(sections); i++)
@@ -228,5 +229,22 @@ bool fatbin_is_present(const struct binary *binary)
             section = pe_section(binary, sections[i]);
         else
             elf_section(binary, sections[i], &section);
-    return section.length > 0;
+    return section;
+}
+
+bool fatbin_is_present(const struct binary *binary)
+{
+    return first_section(binary).length > 0;
+}
+
+unsigned fatbin_compiler_major(const struct binary *binary)
+{
+    static const char label[] = "tools, release "; /* "Cuda compilation tools, release 12.8, V12.8.93" */
+    struct span start = first_section(binary);
+    start.length = MIN_OF(start.length, LARGEST_EXAMINED);
+    const uint8_t *found = span_find(start, label);
+    const uint8_t *number = found ? span_at(start, (uint64_t)(found - start.bytes) + strlen(label), 3) : NULL;
+    return number && isdigit(number[0]) && isdigit(number[1]) && number[2] == '.'
+               ? 10U * (unsigned)(number[0] - '0') + (unsigned)(number[1] - '0')
+               : 0;
 }

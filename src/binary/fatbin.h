@@ -40,5 +40,9 @@ struct fatbin fatbin_read(struct arena *arena, const struct binary *binary);
 /* Whether it has one of those sections. Only its table of sections is touched. */
 bool fatbin_is_present(const struct binary *binary);
 
+/* The CUDA major that compiled its first kernels, or 0. A cubin names its compiler, and the name mostly
+ * survives compression; PTX does not, but has a version in its header. */
+unsigned fatbin_compiler_major(const struct binary *binary);
+
 /* Adds the containers of one section, or of a .fatbin file, to `fatbin`. */
 void fatbin_parse(struct arena *arena, const uint8_t *bytes, size_t length, struct fatbin *fatbin);

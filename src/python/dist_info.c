@@ -37,14 +37,20 @@ static bool range_reaches(struct arena *arena, const char *range, const struct c
            range_holds(range, &(struct version){.parts = {major->number}, .count = 1});
 }
 
-/* The extras of the release's wheel are named after components, as in cuda-toolkit[cublas]. */
+/* The extras of the release's wheel are named after components, as in cuda-toolkit[cublas]. One stands for
+ * what pip would install: in CUDA 12 the wheel of [nvcc] holds crt, and no nvcc. */
 static struct matches matches_of_extra(const struct reader *reader, const char *extra, const char *releases)
 {
     struct matches matches = {0};
     vec_each (major, &reader->catalog->majors) {
         const struct component *component = catalog_component(major, extra);
-        if (component && range_reaches(reader->arena, releases, major))
-            *vec_add(reader->arena, &matches) = (struct match){.major = major, .component = component};
+        if (!component || !range_reaches(reader->arena, releases, major))
+            continue;
+        if (component->wheel && component->wheel_lacks) {
+            struct matches held = matches_of_project(reader->arena, reader->catalog, component->wheel);
+            component = matches_in(&held, major)->component;
+        }
+        *vec_add(reader->arena, &matches) = (struct match){.major = major, .component = component};
     }
     return matches;
 }
@@ -99,6 +105,19 @@ static struct version release_in_label(const char *version)
     return (struct version){.parts = {number / 10, number % 10}, .count = number ? 2 : 0};
 }
 
+/* "cupy-cuda12x", "jax-cuda12-plugin", "xgboost-cu12" and "spconv-cu120" are all for CUDA 12. */
+static unsigned major_in_name(struct arena *arena, const struct catalog *catalog, const char *project)
+{
+    struct strings words = text_split(arena, project, "-");
+    vec_each (word, &words) {
+        const char *number = text_after(*word, text_starts(*word, "cuda") ? "cuda" : "cu");
+        vec_each (major, &catalog->majors)
+            if (number && text_starts(number, arena_printf(arena, "%u", major->number)))
+                return major->number;
+    }
+    return 0;
+}
+
 /* The folder is called PROJECT-VERSION.dist-info, with no '-' in either. */
 struct distribution distribution_named(struct arena *arena, const struct catalog *catalog, const char *folder)
 {
@@ -109,6 +128,8 @@ struct distribution distribution_named(struct arena *arena, const struct catalog
     package.matches = matches_of_project(arena, catalog, package.project);
     package.is_release = text_equal(package.project, catalog->release_wheel);
     package.built_for = release_in_label(package.version);
+    package.named_major =
+        package.built_for.count ? package.built_for.parts[0] : major_in_name(arena, catalog, package.project);
     return package;
 }
 
@@ -171,7 +192,9 @@ static void relate(const struct distributions *distributions, struct distributio
 {
     package->loads_cuda_wheels = requires_cuda_firmly(package);
     vec_each (other, &distributions->all) {
-        if (other == package || !other->cuda_requires.count)
+        /* The extras of a package of pure Python are not heeded, so it does not speak for another. */
+        if (other == package || !other->cuda_requires.count ||
+            !(other->compiled || requires_cuda_firmly(other)))
             continue;
         bool below = strings_has(&other->required, package->project);
         package->under_cuda_package |= below;
@@ -189,15 +212,19 @@ struct distributions distributions_read(struct arena *arena, const struct catalo
     struct error err;
     vec_each (folder, folders) {
         struct distribution package = distribution_named(arena, catalog, *folder);
+        package.packed = map_get(packed, path_join(arena, *folder, "METADATA"));
         if (!package.matches.count && !package.is_release && read_metadata(&reader, &package, &err) < 0)
             events_say(events, EVENT_WARNING, "passing over the metadata of %s: %s", package.project,
                        error_cause(&err));
         *vec_add(arena, &distributions.all) = package;
     }
+    vec_each (package, &distributions.all)
+        if (package->cuda_requires.count)
+            read_record(&reader, package, &distributions.owners);
     vec_each (package, &distributions.all) {
         relate(&distributions, package);
-        if (package->matches.count || package->cuda_requires.count || package->under_cuda_package ||
-            package->loads_cuda_wheels || package->built_for.count)
+        if (!package->cuda_requires.count && (package->matches.count || package->under_cuda_package ||
+                                              package->loads_cuda_wheels || package->named_major))
             read_record(&reader, package, &distributions.owners);
     }
     return distributions;

@@ -19,6 +19,8 @@ struct distribution {
     struct matches matches;   /* if it is one of NVIDIA's wheels */
     bool is_release;          /* it is the wheel that describes a release */
     struct version built_for; /* 12.8, from a version such as "2.7.0+cu128" */
+    unsigned named_major;     /* 12, from a name such as "cupy-cuda12x" or from such a version; or 0 */
+    bool packed;              /* it is a wheel's file, and is not installed */
     VEC(struct requires_dist) cuda_requires;
     bool compiled; /* it has a library or an extension module */
     /* A package that lists its CUDA wheels requires this one, as torch requires triton. That list is trusted
@@ -28,7 +30,7 @@ struct distribution {
      * loads those wheels itself, wherever the loader would look. */
     bool loads_cuda_wheels;
     const char *headers;     /* the include folder of one of NVIDIA's wheels, or NULL */
-    struct strings required; /* private: the projects that it cannot do without */
+    struct strings required; /* the projects that it cannot do without */
 };
 
 struct distributions {

@@ -34,6 +34,8 @@ static inline void fuzz_binary(struct arena *arena, const char *magic, const uin
     touch(binary.runpath);
     touch(binary_version_text(arena, &binary, "FileVersion"));
     touch(fatbin_read(arena, &binary).unread);
+    touch(binary_packing(&binary));
+    assert(fatbin_compiler_major(&binary) < 100);
     struct strings mentions = binary_mentions(arena, &binary);
     vec_each (name, &mentions)
         touch(*name);

@@ -89,7 +89,7 @@ def test_a_truncated_program_is_named(cudastrap, platform, put):
     (cudastrap.cwd / "app/tool").write_bytes(program.read_bytes()[:700])
     (cudastrap.cwd / "app/notes").write_text("not a program")
     message = cudastrap.install("--for", "app").stderr
-    assert "cannot read 'tool'" in message
+    assert "cannot tell what 'tool' needs" in message
     assert "is damaged" in message
     assert "notes" not in message
 

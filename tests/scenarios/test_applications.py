@@ -1,9 +1,11 @@
 """--for, on tiny applications made here."""
 
+import dataclasses
 import json
 import os
 import re
 import shutil
+import struct
 import subprocess
 
 import pytest
@@ -321,7 +323,231 @@ def test_a_copy_in_the_prefix_is_kept_and_warned_of(cudastrap, venv, framework):
     assert cudastrap.library("cublas").is_file()
 
 
+def test_what_is_carried_is_named_with_its_major(cudastrap, venv, framework, package, module, name_of):
+    path = venv(*framework, package("speech", module(opens=[name_of("cublas", "13.0.2")])))
+    assert (
+        "carries its own cublas, cudart, cusparse, nvjitlink of CUDA 12"
+        in cudastrap.install("--for", path).stderr
+    )
+
+
+def test_what_is_installed_is_not_called_carried(cudastrap, venv, package, module, name_of, platform):
+    private = Library("cudart64_12-d0da41ae.dll" if platform.windows else "libcudart-d0da41ae.so.12")
+    path = venv(package("frame", module(private), private), package("bits", module(name_of("cudart"))))
+    assert "carries its own" not in cudastrap.install("--for", path).stderr
+    assert set(cudastrap.installed()) == {"cudart"}
+
+
+# ---- The major ----
+
+
+def with_gpu_code(library, payload=b"", ptx=None):
+    """The library with one fat binary: PTX of an ISA such as (7, 8), or else compressed machine code."""
+    payload = payload.ljust(8192, b"\1")
+    major, minor = ptx or (1, 7)
+    fields = (1 if ptx else 2, 0x101, 64, len(payload), 0, 0, minor, major, 75, 0, 0, 0x2011, 0, 99999)
+    entry = struct.pack("<HHIQIIHHIIIQQQ", *fields) + payload
+    numbers = ",".join(map(str, struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entry)) + entry))
+    section = ".nv_fatb" if library.name.endswith(".dll") else ".nv_fatbin"
+    source = f'__attribute__((section("{section}"))) const unsigned char code[] = {{{numbers}}};\n'
+    return dataclasses.replace(library, source=library.source + source)
+
+
+def test_gpu_code_alone_is_a_use_of_cuda(cudastrap, app, module):
+    result = cudastrap.install("--for", app(with_gpu_code(module())), *NEW_DRIVER)
+    assert "nothing to install" in result.stdout
+
+
+@pytest.mark.linux
+def test_add_ons_that_are_merely_opened_decide_nothing(cudastrap, venv, package, module):
+    path = venv(package("app", module(opens=["libnccl.so.2", "libcusparseLt.so"])))
+    for options in (("--driver", "520.61"), ("--cuda", "11")):
+        result = cudastrap.install("--for", path, *options)
+        assert "name nccl to have it" in result.stderr
+        assert "names only optional add-ons" in result.stderr
+        assert not cudastrap.prefix.exists()
+    assert not [
+        each for each in cudastrap.json("doctor", path, status=None)["findings"] if "nccl" in str(each)
+    ]
+    assert "--cuda" in cudastrap.install("-n", "--for", path, "libcudnn.so", *NEW_DRIVER).stderr
+
+
+@pytest.mark.linux
+def test_an_opened_add_on_does_not_settle_a_shared_name(cudastrap, app, module, name_of):
+    path = app(module(opens=["libcusparseLt.so", name_of("curand")]))
+    assert planned(cudastrap, path, "--cuda", "11") == ("11.8.0", {"curand"})
+
+
+@pytest.mark.parametrize("evidence", ["cubin", "ptx", "runtime", "name", "label"])
+def test_the_asker_settles_a_shared_name(cudastrap, venv, package, module, name_of, platform, evidence):
+    engine = module(name_of("curand"))
+    driver = "nvcuda.dll" if platform.windows else "libcuda.so.1"
+    runtime = [driver, "cudaErrorInsufficientDriver", "cuDevicePrimaryCtxRetain", "cuLibraryLoadData"]
+    wheel = {
+        "cubin": lambda: package(
+            "app", with_gpu_code(engine, b"Cuda compilation tools, release 12.8, V12.8.93")
+        ),
+        "ptx": lambda: package("app", with_gpu_code(engine, ptx=(8, 7))),
+        "runtime": lambda: package("app", module(name_of("curand"), opens=runtime)),
+        "name": lambda: package("app-cuda12x", engine),
+        "label": lambda: package("app", engine, version="1.0+cu124"),
+    }[evidence]()
+    assert "guess" not in cudastrap.install("--for", venv(wheel), *NEW_DRIVER).stderr
+    assert cudastrap.json("list")["cuda"] == "12.9.1"
+    assert planned(cudastrap, ".venv", "--cuda", "13", "--prefix", "other")[0] == "13.0.2"
+
+
+def test_a_named_library_suits_the_applications_build(cudastrap, app, module, name_of):
+    path = app(with_gpu_code(module(), ptx=(7, 8)))
+    assert planned(cudastrap, path, name_of("curand"), *NEW_DRIVER) == ("11.8.0", {"curand"})
+
+
+def test_a_guess_is_called_one(cudastrap, app, module, name_of):
+    path = app(module(name_of("curand")))
+    assert "is a guess, which --cuda overrules" in cudastrap.install("-n", "--for", path, *NEW_DRIVER).stderr
+    assert "guess" not in cudastrap.install("--for", path, "--cuda", "12").stderr
+
+
+def test_a_build_for_cuda_10_gets_none_of_cuda_11(cudastrap, index, app, module, name_of, platform):
+    runtime = "cudart64_101.dll" if platform.windows else "libcudart.so.10.1"
+    refusal = cudastrap.refuses("--for", app(module(name_of("cufft", "11.8.0"), runtime, name_of("curand"))))
+    assert "CUDA 10" in refusal
+    assert "newer build" in refusal
+    assert not index.requested("*")
+
+
+@pytest.fixture
+def two_extras(package, module):
+    """A package like numba-cuda, whose Python code opens the libraries."""
+    extras = [
+        'cuda-toolkit[cudart,nvcc]==12.*; extra == "cu12"',
+        'cuda-toolkit[cudart,nvvm]==13.*; extra == "cu13"',
+    ]
+    return package("jit", module(), requires=["bindings", *extras])
+
+
+@pytest.mark.parametrize(("major", "cuda", "compiler"), [(12, "12.9.1", "crt"), (13, "13.0.2", "nvvm")])
+def test_a_neighbour_chooses_between_extras(
+    cudastrap, venv, package, module, two_extras, major, cuda, compiler
+):
+    bindings = package("bindings", module(), requires=[f'cuda-toolkit[nvrtc]=={major}.*; extra == "all"'])
+    assert planned(cudastrap, venv(two_extras, bindings), *NEW_DRIVER) == (cuda, {"cudart", compiler})
+
+
+@pytest.mark.parametrize(
+    ("options", "cuda", "compiler"),
+    [
+        (("--cuda", "12"), "12.9.1", "crt"),
+        (NEW_DRIVER, "13.0.2", "nvvm"),
+    ],
+)
+def test_the_user_or_the_machine_chooses_between_extras(cudastrap, venv, two_extras, options, cuda, compiler):
+    chosen, names = planned(cudastrap, venv(two_extras), *options)
+    assert chosen == cuda
+    assert {"cudart", compiler} <= names <= {"cudart", "crt", "nvvm"}
+
+
+def test_an_extra_of_pure_python_does_not_speak_for_what_it_requires(
+    cudastrap, venv, package, module, name_of
+):
+    wrapper = package("wrapper", requires=["speech", 'nvidia-cudnn-cu12; extra == "gpu"'])
+    path = venv(wrapper, package("speech", module(opens=[name_of("cublas")])))
+    assert planned(cudastrap, path) == ("12.9.1", {"cublas"})
+
+
+@pytest.mark.parametrize("cuda", [(), ("--cuda", "13")])
+def test_the_compiler_follows_what_is_carried(cudastrap, venv, package, module, name_of, platform, cuda):
+    path = venv(
+        package("frame", module(name_of("cudart", "13.0.2"))),
+        component("cudart", "13.0.2", platform),
+        package("speech", module(opens=[name_of("cublas")])),
+    )
+    chosen, names = planned(cudastrap, path, "nvcc", *cuda)
+    assert chosen == "13.0.2"
+    assert "nvcc" in names
+    assert "cublas" not in names
+    assert planned(cudastrap, path) == ("12.9.1", {"cublas"})
+
+
+def test_each_of_two_majors_has_its_own_needs(cudastrap, app, module, name_of):
+    path = app(
+        module(name_of("cublas"), name="speech"),
+        module(name_of("cufft", "13.0.2"), name="vision"),
+        module(name_of("curand"), name="either"),
+    )
+    assert planned(cudastrap, path, "--cuda", "12") == ("12.9.1", {"cublas"})
+    assert planned(cudastrap, path, "--cuda", "13")[1] >= {"cufft", "curand"}
+
+
+def test_a_node_addon_fixes_the_major(cudastrap, module, name_of, platform):
+    folder = cudastrap.cwd / "node_modules/@llama/cuda/bins"
+    backend = module(name_of("cudart"), name_of("cublas"), name="ggml-cuda")
+    place(backend, folder, platform)
+    place(Library("llama-addon.node", links=(backend,)), folder, platform)
+    cudastrap.install("--for", "node_modules", *NEW_DRIVER)
+    assert cudastrap.installed() == {"cublas": "12.9.1.4", "cudart": "12.9.79"}
+
+
+@pytest.fixture
+def back_end(cudastrap):
+    """Puts a back end into a .NET program's tree, for both systems."""
+
+    def make(cuda):
+        for target, folder, name in ((LINUX, "linux-x64", "libllama.so"), (WINDOWS, "win-x64", "llama.dll")):
+            links = tuple(Library(library_names(each, cuda, target)[0]) for each in ("cudart", "cublas"))
+            place(
+                Library(name, "", links),
+                cudastrap.cwd / f"bin/runtimes/{folder}/native/cuda{cuda[:2]}",
+                target,
+            )
+        return "bin"
+
+    return make
+
+
+def test_a_dotnet_program_gets_its_back_ends_major(cudastrap, back_end):
+    assert planned(cudastrap, back_end("11.8.0"), *NEW_DRIVER) == ("11.8.0", {"cudart", "cublas"})
+
+
+@pytest.mark.parametrize(
+    ("options", "cuda"),
+    [(NEW_DRIVER, "12.9.1"), (("--driver", "522.06"), "11.8.0"), (("--cuda", "11"), "11.8.0")],
+)
+def test_the_machine_picks_one_of_two_back_ends(cudastrap, back_end, options, cuda):
+    back_end("11.8.0")
+    cudastrap.install("--for", back_end("12.9.1"), *options)
+    assert (cudastrap.json("list")["cuda"], set(cudastrap.installed())) == (cuda, {"cudart", "cublas"})
+    assert "nothing to do" in cudastrap.install().stdout
+    assert cudastrap.json("verify", "--for", "bin", "--level", "none")["ok"]
+
+
 # ---- Refusals ----
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "command"),
+    [
+        ("requirements.txt", "faster-whisper", "pip install -r requirements.txt"),
+        ("pyproject.toml", "[project]", "pip install -e ."),
+        ("uv.lock", "version = 1", "uv sync"),
+        ("run.py", "# /// script\n# dependencies = []\n# ///", "uv pip install --python .venv -r run.py"),
+    ],
+)
+def test_a_list_of_packages_gets_the_commands_to_run(cudastrap, name, text, command):
+    (cudastrap.cwd / name).write_text(text)
+    for path in (name,) if name == "run.py" else (name, "."):
+        refusal = cudastrap.refuses("--for", path)
+        assert command in refusal
+        assert "cudastrap install --for .venv" in refusal
+
+
+def test_a_source_tree_is_not_a_build_for_the_cpu(cudastrap):
+    (cudastrap.cwd / "tree/src").mkdir(parents=True)
+    (cudastrap.cwd / "tree/src/kernel.cu").write_text("")
+    (cudastrap.cwd / "tree/requirements.txt").write_text("")
+    refusal = cudastrap.refuses("--for", "tree")
+    assert "install nvcc" in refusal
+    assert "CPU" not in refusal
 
 
 def test_two_majors_are_named_and_cuda_chooses(cudastrap, app, module, name_of):
@@ -344,7 +570,7 @@ def test_the_wrong_major_driver_or_platform_is_refused(cudastrap, app, module, n
 
 
 def test_a_cuda_that_no_manifest_describes(cudastrap, app, module, platform):
-    name = "cudart64_102.dll" if platform.windows else "libcudart.so.10.2"
+    name = "cudart64_27.dll" if platform.windows else "libcudart.so.27"
     assert f"links {name}, which is of no CUDA" in cudastrap.refuses("--for", app(module(name)))
 
 

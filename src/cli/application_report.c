@@ -85,18 +85,25 @@ static const char *conclusion(const struct cli *cli, const char *name, const str
     return arena_printf(cli->arena, "no faults found in %s", name);
 }
 
+static void say_lines(const struct cli *cli, const char *paragraph)
+{
+    struct strings lines = text_split(cli->arena, paragraph, "\n");
+    vec_each (line, &lines) {
+        const char *warning = text_after(*line, "warning: ");
+        events_say(&cli->events, warning ? EVENT_WARNING : EVENT_NOTE, "%s", warning ? warning : *line);
+    }
+}
+
 static void report(const struct cli *cli, const char *name, const struct judgement *judgement, bool as_errors)
 {
     report_gpu_code(cli, judgement);
     vec_each (unchecked, &judgement->unchecked)
-        cli_report(cli, "%snot checked: %s, as %s", unchecked == judgement->unchecked.items ? "\n" : "",
+        cli_report(cli, "%snot checked: %s (%s)", unchecked == judgement->unchecked.items ? "\n" : "",
                    unchecked->what, shortened(cli, unchecked->why));
     struct strings paragraphs = paragraphs_of(cli, &judgement->findings);
     vec_each (paragraph, &paragraphs) {
-        const char *warning = text_after(*paragraph, "warning: ");
         if (as_errors)
-            events_say(&cli->events, warning ? EVENT_WARNING : EVENT_NOTE, "%s",
-                       warning ? warning : *paragraph);
+            say_lines(cli, *paragraph);
         else
             cli_report(cli, "\n%s", *paragraph);
     }
@@ -134,17 +141,26 @@ static cJSON *to_json(const struct cli *cli, const struct application *applicati
     return object;
 }
 
+/* A library stands for the late ones that it finds. */
+static bool is_shown(const struct cli *cli, const struct resolution *library)
+{
+    struct matches matches = scan_matches(cli->arena, &cli->catalog, library->name);
+    return cli->options->verbose || !library->path || !matches.count || !matches.items[0].library->late;
+}
+
 static void report_libraries(const struct cli *cli, const char *name, const struct judgement *judgement)
 {
     size_t width = 0;
     vec_each (library, &judgement->libraries)
-        width = MAX_OF(width, strlen(library->name));
+        if (is_shown(cli, library))
+            width = MAX_OF(width, strlen(library->name));
     if (width)
         cli_report(cli, "%s would load", name);
     vec_each (library, &judgement->libraries)
-        cli_report(cli, "  %-*s   %s", (int)width, library->name,
-                   library->path ? path_shown(cli->arena, path_parent(cli->arena, library->path))
-                                 : "NOT FOUND");
+        if (is_shown(cli, library))
+            cli_report(cli, "  %-*s   %s", (int)width, library->name,
+                       library->path ? path_shown(cli->arena, path_parent(cli->arena, library->path))
+                                     : "NOT FOUND");
 }
 
 int cli_report_applications(const struct cli *cli, const struct applications *applications,

@@ -14,10 +14,15 @@ static void follow_hook(struct doctor *doctor, const char *folder, const char *p
         loader_prepend(&doctor->loader, path_join(doctor->arena, prefix, receipt_library_folder(&receipt)));
 }
 
-static struct version release_of(void *doctor, const char *path)
+static struct library_facts identify(void *context, const char *path)
 {
-    const struct cuda_file *file = inventory_file(&((struct doctor *)doctor)->inventory, path);
-    return file ? release_for_late(doctor, file) : (struct version){0};
+    struct doctor *doctor = context;
+    const struct cuda_file *file = inventory_file(&doctor->inventory, path);
+    if (!file)
+        return (struct library_facts){0};
+    return (struct library_facts){.major = file->installation->major,
+                                  .version = file->version,
+                                  .release = release_for_late(doctor, file)};
 }
 
 static void turn_to(struct doctor *doctor, const struct load_check *check)
@@ -38,15 +43,40 @@ static void advise_on(struct doctor *doctor, const struct finding *finding)
         doctor->findings.items[next].fault = finding->fault;
 }
 
-/* On these the inventory has had its say, and it knows each copy's version and this system's commands. */
-static bool is_said_better(const struct doctor *doctor, size_t own_count, const struct finding *finding)
+/* Whether the machine can run a library is for the judge to say, as only those that the application loads
+ * count. Returns the doctor's own findings of that kind, which are then of use only for their fixes. */
+static struct findings withdraw_support_findings(struct doctor *doctor)
 {
-    const char *id = text_equal(finding->id, "shadowed-copy") ? "shadowed-wheel" : finding->id;
-    bool by_version = id != finding->id || text_equal(id, "old-driver") || text_equal(id, "unsupported-gpu");
-    for (size_t i = 0; by_version && i < own_count; i++)
-        if (text_equal(doctor->findings.items[i].id, id))
-            return true;
-    return false;
+    struct findings kept = {0}, withdrawn = {0};
+    vec_each (finding, &doctor->findings) {
+        bool of_support = text_equal(finding->id, "old-driver") || text_equal(finding->id, "unsupported-gpu");
+        *vec_add(doctor->arena, of_support ? &withdrawn : &kept) = *finding;
+    }
+    doctor->findings = kept;
+    return withdrawn;
+}
+
+static const struct finding *first_of(const struct findings *findings, const char *id)
+{
+    vec_each (finding, findings)
+        if (text_equal(finding->id, id))
+            return finding;
+    return NULL;
+}
+
+/* Gives a finding this system's command, where there is one. */
+static void adopt(struct doctor *doctor, struct finding finding, const struct findings *withdrawn)
+{
+    if (text_equal(finding.id, "shadowed-copy") && first_of(&doctor->findings, "shadowed-wheel"))
+        return;
+    const struct finding *own = first_of(withdrawn, finding.id);
+    /* No install takes the place of a wheel's library. */
+    bool of_wheel = finding.file && site_packages_of(doctor->arena, finding.file);
+    if (own && finding.fix && !doctor->stated && (!of_wheel || text_equal(finding.id, "old-driver")))
+        finding.fix = own->fix;
+    if (finding.by_install && doctor->application) /* this shell must also find the prefix */
+        finding.fix = fix_install_for(doctor, finding.major);
+    *vec_add(doctor->arena, &doctor->findings) = finding;
 }
 
 void check_application(struct doctor *doctor, const struct application *application, const char *prefix)
@@ -60,18 +90,18 @@ void check_application(struct doctor *doctor, const struct application *applicat
     doctor->judgement = judge_application(&(struct judge_order){.application = application,
                                                                 .loader = &doctor->loader,
                                                                 .target = &doctor->host.target,
-                                                                .release_of = release_of,
+                                                                .identify = identify,
                                                                 .context = doctor});
     vec_each (check, &doctor->judgement.loads) {
         turn_to(doctor, *check);
         check_closure(doctor, &(*check)->closure);
     }
-    size_t own_count = doctor->findings.count;
+    struct findings withdrawn = withdraw_support_findings(doctor);
     vec_each (finding, &doctor->judgement.findings) {
         if (finding->cause)
             advise_on(doctor, finding);
-        else if (!is_said_better(doctor, own_count, finding))
-            *vec_add(doctor->arena, &doctor->findings) = *finding;
+        else
+            adopt(doctor, *finding, &withdrawn);
     }
     doctor->subject = subject;
 }

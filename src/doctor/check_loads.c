@@ -94,8 +94,7 @@ static const struct cuda_file *remedy_for(struct doctor *doctor, const struct un
 static const char *fix_afresh(const struct doctor *doctor, const char *name, const struct cuda_file *like)
 {
     if (doctor->application && !like)
-        return fix_install(doctor, arena_printf(doctor->arena, "--for=%s", doctor->application),
-                           &(struct version){0});
+        return fix_install_for(doctor, doctor->major);
     struct version release = like ? cuda_file_release(like) : (struct version){0};
     const struct cuda_major *major = doctor->major || !like ? doctor->major : like->installation->major;
     if (major && release.parts[0] != major->number)

@@ -67,6 +67,8 @@ const char *fix_prefer(const struct doctor *doctor, const char *good, const stru
 const char *fix_remove(const struct doctor *doctor, const struct copies *copies);
 /* Installs and activates. `what` is arguments of ours; `cuda` may have no parts. */
 const char *fix_install(const struct doctor *doctor, const char *what, const struct version *cuda);
+/* The same for what the application lacks. `major` may be NULL. */
+const char *fix_install_for(const struct doctor *doctor, const struct cuda_major *major);
 const char *fix_reinstall_wheel(const struct doctor *doctor, const struct lost_file *lost);
 
 /* ---- fix_system.c ---- */

@@ -110,10 +110,12 @@ static void check_libraries_by_name(struct doctor *doctor)
     check_closure(doctor, &closure);
 }
 
-static void examine_machine(struct doctor *doctor)
+/* With `by_name`, what any program would get is checked, and not only listed. */
+static void examine_machine(struct doctor *doctor, bool by_name)
 {
     look_up_every_library(doctor);
-    check_libraries_by_name(doctor);
+    if (by_name)
+        check_libraries_by_name(doctor);
     /* By index, as a check may come upon another installation. */
     for (size_t i = 0; i < doctor->inventory.installations.count; i++) {
         const struct cuda_installation *installation = doctor->inventory.installations.items[i];
@@ -198,7 +200,7 @@ int doctor_examine(struct arena *arena, const struct doctor_request *request, st
     else
         examine_driver(doctor, request->seconds);
     if (!is_file && !doctor->loader.foreign)
-        examine_machine(doctor);
+        examine_machine(doctor, !doctor->judged);
     if (doctor->judged)
         check_application(doctor, application, request->prefix);
     if (is_file)

@@ -154,6 +154,12 @@ const char *fix_install(const struct doctor *doctor, const char *what, const str
     return doctor->loader.foreign ? install : command_both(doctor->arena, install, activate(doctor, prefix));
 }
 
+const char *fix_install_for(const struct doctor *doctor, const struct cuda_major *major)
+{
+    return fix_install(doctor, arena_printf(doctor->arena, "--for=%s", doctor->application),
+                       &(struct version){.parts = {major ? major->number : 0}, .count = major != NULL});
+}
+
 const char *fix_reinstall_wheel(const struct doctor *doctor, const struct lost_file *lost)
 {
     return command_reinstall(doctor->arena, lost->place->root,

@@ -1,7 +1,6 @@
 /* Whether the driver and the GPUs can run an application's own kernels, and the libraries that it loads. */
 #include "judge/internal.h"
 
-#include "os/os.h"
 #include "plan/compat.h"
 
 const char *gpu_file_range(struct arena *arena, const struct catalog *catalog, const struct gpu_file *file)
@@ -53,7 +52,6 @@ enum excuse { EXCUSE_NONE, EXCUSE_PERHAPS, EXCUSE_WHOLE };
 static enum excuse excuse_for(const struct judge *self, const struct gpu_file *file, const struct gpu *gpu)
 {
     enum excuse excuse = EXCUSE_NONE;
-    bool program = loader_image(self->order->loader, file->path)->binary.program;
     bool specialised = is_specialised(&file->code);
     vec_each (other, &self->judgement->gpu_files) {
         struct gpu_fit fit = fit_of(self, other, gpu);
@@ -61,9 +59,10 @@ static enum excuse excuse_for(const struct judge *self, const struct gpu_file *f
             continue;
         bool sibling = parts_are_siblings(self->application, file->path, other->path);
         if (parts_are_alternatives(self->application, file->path, other->path) ||
-            (sibling && specialised && !program && !self->one_file))
+            (sibling && specialised && !file->program && !self->one_file))
             return EXCUSE_WHOLE;
-        if (!program && (specialised || (sibling && fit.containers >= fit_of(self, file, gpu).containers)))
+        if (!file->program &&
+            (specialised || (sibling && fit.containers >= fit_of(self, file, gpu).containers)))
             excuse = EXCUSE_PERHAPS;
     }
     return excuse;
@@ -73,7 +72,8 @@ static struct finding describe_misfit(const struct judge *self, const struct gpu
                                       const struct gpu *gpu, const struct gpu_fit *fit)
 {
     struct arena *arena = self->arena;
-    const char *name = part_name(self->application, file->path), *has = gpu_code_text(arena, &file->code);
+    const char *name = app_path_shown(self->application, file->path),
+               *has = gpu_code_text(arena, &file->code);
     unsigned architecture = gpu->capability.parts[0] * 10 + gpu->capability.parts[1];
     struct finding finding = {.id = "no-gpu-code", .file = file->path, .beyond_install = true};
     finding.fix = arena_printf(
@@ -98,7 +98,7 @@ static struct finding describe_misfit(const struct judge *self, const struct gpu
 static void leave_open(struct judge *self, const struct gpu_file *file, const char *why)
 {
     const char *what =
-        arena_printf(self->arena, "the GPU code of %s", part_name(self->application, file->path));
+        arena_printf(self->arena, "the GPU code of %s", app_path_shown(self->application, file->path));
     judgement_leave_unchecked(self->judgement,
                               (struct unchecked){.what = what, .why = why, .decisive = true});
 }
@@ -128,8 +128,8 @@ void judge_gpu_code(struct judge *self)
     vec_each (binary, &self->application->binaries) {
         if (!part_is_in_use(self->application, binary) || map_get(&self->spare, binary->path))
             continue;
-        const struct image *image = loader_image(self->order->loader, binary->path);
-        struct gpu_file file = {.path = binary->path, .code = fatbin_read(self->arena, &image->binary)};
+        struct gpu_file file = {
+            .path = binary->path, .program = binary->program, .code = app_binary_code(self->arena, binary)};
         if (file.code.shapes.count)
             *vec_add(self->arena, &judgement->gpu_files) = file;
         else if (file.code.unread)
@@ -148,64 +148,52 @@ void judge_gpu_code(struct judge *self)
 
 /* ---- NVIDIA's libraries, by the manifests' limits ---- */
 
-/* What is known of a library that would load. */
-struct identity {
-    const struct cuda_major *major; /* NULL if nothing tells */
-    const struct component *variant;
-    const char *version;    /* or NULL */
-    struct version release; /* may have no parts */
-};
-
-static struct identity identify(const struct judge *self, const struct resolution *library,
-                                const struct matches *matches)
+static int check_gpus(const struct judge *self, const struct matches *matches,
+                      const struct library_facts *facts, struct error *err)
 {
-    const struct judge_order *order = self->order;
-    const struct distribution *wheel = map_get(&self->application->packages.owners, library->path);
-    const char *component = matches->items[0].component->name;
-    struct identity identity = {.major = matches_sole_major(matches)};
-    if (wheel && wheel->matches.count) {
-        identity.major = identity.major ? identity.major : matches_sole_major(&wheel->matches);
-        identity.version = wheel->version;
-    } else if (order->plan && os_same_file(order->library_folder, path_parent(self->arena, library->path))) {
-        const struct package *package = plan_find(order->plan, component);
-        identity.major = plan_major(self->catalog, order->plan);
-        identity.version = package ? package->version : NULL;
-        identity.release = version_of(order->plan->cuda);
-    } else if (order->release_of) {
-        identity.release = order->release_of(order->context, library->path);
-    }
-    const struct match *match = matches_in(matches, identity.major);
-    struct version version = version_of(identity.version);
-    if (match && version.count)
-        identity.variant = catalog_variant(match->component, &version);
-    if (identity.variant && identity.variant->numbered_like_release)
-        identity.release = version;
-    return identity;
+    const struct target *target = self->order->target;
+    const struct match *match = matches_in(matches, facts->major);
+    const struct component *component = (match ? match : matches->items)->component;
+    struct version version = version_of(facts->version);
+    const struct component *variant = version.count ? catalog_variant(component, &version) : NULL;
+    /* The runtime has no kernels, so one that is older than the GPU still runs an application's PTX. */
+    if (facts->major && !component->provides[ROLE_RUNTIME] &&
+        compat_gpus(self->arena, facts->major, &facts->release, target, err) < 0)
+        return -1;
+    return variant ? compat_variant(self->arena, variant, facts->version, target, err) : 0;
 }
 
-static void judge_library(struct judge *self, const struct resolution *library, const struct matches *matches)
+static void judge_library(struct judge *self, const char *path, const struct matches *matches)
 {
     struct arena *arena = self->arena;
     const struct target *target = self->order->target;
-    struct identity identity = identify(self, library, matches);
-    const struct cuda_major *major = identity.major;
-    struct finding finding = {.fault = true, .file = library->path};
+    struct library_facts facts = facts_of(self, path, matches);
+    struct version limit = compat_ptx_limit(self->catalog, target);
     struct error err;
-    /* The runtime has no kernels, so one that is older than the GPU still runs an application's PTX. */
-    bool any_gpu = matches->items[0].component->provides[ROLE_RUNTIME];
-    if (major && compat_driver(arena, major, target, &err) < 0) {
-        finding.id = "old-driver";
-        finding.fix = "update the driver, or take a build of the application for an older CUDA";
-    } else if ((major && !any_gpu && compat_gpus(arena, major, &identity.release, target, &err) < 0) ||
-               (identity.variant &&
-                compat_variant(arena, identity.variant, identity.version, target, &err) < 0)) {
-        finding.id = "unsupported-gpu";
-        finding.fix = "take a version of it that supports this GPU, and a build of the application to match";
-    } else {
-        return;
+    if (facts.major && compat_driver(arena, facts.major, target, &err) < 0) {
+        const char *stops =
+            limit.count ? arena_printf(arena, "; this one stops at CUDA %s", version_text(arena, &limit, 2))
+                        : "";
+        judgement_add(self->judgement, err.message,
+                      (struct finding){
+                          .id = "old-driver",
+                          .fault = true,
+                          .text = arena_printf(arena, "'%s' cannot be used: %s%s", path, err.message, stops),
+                          .fix = "update the driver, or take a build of the application for an older CUDA",
+                          .file = path});
     }
-    finding.text = arena_printf(arena, "'%s' cannot be used: %s", library->path, err.message);
-    judgement_add(self->judgement, arena_copy(arena, err.message), finding);
+    if (check_gpus(self, matches, &facts, &err) == 0)
+        return;
+    struct finding finding = {.id = "unsupported-gpu",
+                              .text = arena_printf(arena, "'%s' cannot be used: %s", path, err.message),
+                              .file = path};
+    /* PyTorch links cuSPARSELt, which begins at 8.0, and runs on 7.5 with kernels of its own. */
+    finding.fault = !matches->items[0].component->add_on || !self->judgement->gpu_files.count;
+    if (finding.fault)
+        finding.fix = "take a version of it that supports this GPU, and a build of the application to match";
+    else
+        finding.text = arena_printf(arena, "%s; only the features that call it will fail", finding.text);
+    judgement_add(self->judgement, err.message, finding);
 }
 
 void judge_support(struct judge *self)
@@ -213,6 +201,6 @@ void judge_support(struct judge *self)
     vec_each (library, &self->judgement->libraries) {
         struct matches matches = scan_matches(self->arena, self->catalog, library->name);
         if (library->path && matches.count && !matches.items[0].library->late)
-            judge_library(self, library, &matches);
+            judge_library(self, library->path, &matches);
     }
 }

@@ -20,8 +20,6 @@ struct judge {
 /* Whether the file is the application's own code, and neither a build for another CUDA nor in need of an
  * add-on that was left out. */
 bool part_is_in_use(const struct application *application, const struct app_binary *binary);
-/* Its name in a message: "torch/lib/libtorch_cuda.so". */
-const char *part_name(const struct application *application, const char *path);
 /* Whether two files are of one Python package. All that lie outside site folders count as one. */
 bool parts_are_siblings(const struct application *application, const char *a, const char *b);
 /* Whether they are builds of one library, whose paths differ only in their digits, as do
@@ -34,8 +32,12 @@ const struct app_binary *part_own_copy(const struct application *application, co
 
 /* ---- loads.c ---- */
 
-/* What loading the file would bring in, with all that is opened by name; NULL if it cannot be read. */
-struct load_check *load_check_of(struct judge *self, const char *path);
+/* `matches` are those of its name, and there is at least one. */
+struct library_facts facts_of(const struct judge *self, const char *path, const struct matches *matches);
+
+/* What loading the file would bring in, with all that is opened by name; NULL if it cannot be read.
+ * `binary` is NULL for the one file that was named. */
+struct load_check *load_check_of(struct judge *self, const struct app_binary *binary);
 
 /* ---- libraries.c, gpus.c and wheels.c: each adds its findings ---- */
 

@@ -58,23 +58,49 @@ const struct finding *judgement_bars_install(const struct judgement *judgement,
     return incurable_fault(judgement, application, NULL);
 }
 
+/* Why we cannot say what it needs, or NULL if we can. */
+static const char *why_needs_are_hidden(const struct judge *self)
+{
+    const struct application *application = self->application;
+    if (self->judgement->libraries.count)
+        return NULL;
+    vec_each (requirement, &application->requirements)
+        if (requirement->state == REQUIREMENT_CARRIED)
+            return NULL;
+    vec_each (package, &application->packages.all)
+        if (package->cuda_requires.count && package->compiled)
+            return arena_printf(self->arena, "%s names CUDA's libraries only in its extras",
+                                package->project);
+    vec_each (binary, &application->binaries)
+        if (!binary->matches.count && (binary->uses_driver || binary->has_gpu_code || binary->static_runtime))
+            return NULL;
+    if (self->one_file && application_uses_cuda(application) && !application->requirements.count)
+        return NULL; /* it is itself one of CUDA's libraries */
+    return "nothing was seen to ask for CUDA; it may be a build for the CPU, or make up its libraries' names "
+           "as it runs";
+}
+
 static void list_unknowns(struct judge *self)
 {
     const struct target *target = self->order->target;
     struct judgement *judgement = self->judgement;
-    if (!application_uses_cuda(self->application)) {
+    vec_each (unread, &self->application->unread)
         judgement_leave_unchecked(
-            judgement, (struct unchecked){
-                           .what = "what it needs of CUDA",
-                           .why = "nothing in it was seen to ask for CUDA; it may be a build for the CPU, or "
-                                  "put its libraries' names together as it runs",
-                           .decisive = true});
+            judgement, (struct unchecked){.what = app_path_shown(self->application, unread->path),
+                                          .why = unread->fix ? arena_printf(self->arena, "%s; %s",
+                                                                            unread->reason, unread->fix)
+                                                             : unread->reason,
+                                          .decisive = true});
+    const char *hidden = why_needs_are_hidden(self);
+    if (hidden && !self->application->unread.count)
+        judgement_leave_unchecked(
+            judgement, (struct unchecked){.what = "what it needs of CUDA", .why = hidden, .decisive = true});
+    if (!application_uses_cuda(self->application))
         return;
-    }
     if (!target->driver.count && !target->driver_cuda.count)
         judgement_leave_unchecked(judgement,
                                   (struct unchecked){.what = "the driver",
-                                                     .why = "no driver is known, and it cannot run without "
+                                                     .why = "none is known, and nothing runs without "
                                                             "one; --driver states another machine's"});
     if (!target->gpus.count)
         judgement_leave_unchecked(

@@ -18,6 +18,9 @@ struct finding {
     /* The rest may be left zeroed. */
     const char *file;    /* the application's file that it is about */
     bool beyond_install; /* no library in a prefix could cure it */
+    /* Set if the fix is to install what the application lacks, with the major to take if one is known. */
+    bool by_install;
+    const struct cuda_major *major;
     /* The import that failed, for a caller that knows of other copies and so can give a better fix. */
     const struct unresolved *cause;
 };
@@ -42,6 +45,7 @@ struct resolution {
 /* One of the application's own files that has kernels. */
 struct gpu_file {
     const char *path;
+    bool program; /* or else a library */
     struct fatbin code;
 };
 
@@ -61,6 +65,13 @@ struct judgement {
     struct map said;                /* private */
 };
 
+/* What is known of one of CUDA's libraries beyond its name. Any field may be zeroed. */
+struct library_facts {
+    const struct cuda_major *major;
+    const char *version; /* its component's */
+    struct version release;
+};
+
 struct judge_order {
     const struct application *application;
     struct loader *loader; /* for the application's platform; the prefix is put at the front of its path */
@@ -70,8 +81,8 @@ struct judge_order {
     const char *library_folder;
     const struct plan *plan;
     bool planned; /* the plan is still to be installed, so its libraries are taken as present and sound */
-    /* Optional: the CUDA release of a library that is neither the application's nor the prefix's. */
-    struct version (*release_of)(void *context, const char *path);
+    /* Optional: tells of a library that is in neither a wheel nor the prefix, such as a toolkit's. */
+    struct library_facts (*identify)(void *context, const char *path);
     void *context;
 };
 

@@ -3,6 +3,7 @@
 #include "judge/internal.h"
 
 #include "base/quote.h"
+#include "catalog/unavailable.h"
 #include "os/files.h"
 #include "python/env.h"
 
@@ -32,9 +33,11 @@ static bool is_cuda(const struct judge *self, const char *name)
     return scan_matches(self->arena, self->catalog, name).count > 0;
 }
 
-/* Such as libcudart.so.10.1: it is named like one of CUDA's, and no manifest describes it. */
-static bool is_of_unknown_cuda(const struct judge *self, const char *name)
+/* Whether it is one of NVIDIA's that we cannot install, such as libcudart.so.10.1 or libnvinfer.so.10. */
+static bool is_unavailable(const struct judge *self, const char *name)
 {
+    if (unavailable_find(self->arena, self->catalog, name))
+        return true;
     vec_each (requirement, &self->application->requirements)
         if (requirement->state == REQUIREMENT_UNKNOWN && strings_has(&requirement->names, name))
             return true;
@@ -69,29 +72,59 @@ static void hold(const struct judge *self, struct weighed *file, struct pending 
 
 /* ---- Fixes ---- */
 
-static bool needs_two_majors(const struct judge *self, const struct cuda_major *major)
+/* The major that a file was built for, by the names that it asks for; or NULL. */
+static const struct cuda_major *major_of(const struct judge *self, const struct weighed *file)
 {
-    vec_each (requirement, &self->application->requirements)
-        if (requirement->state == REQUIREMENT_UNMET && !matches_in(&requirement->matches, major))
-            return true;
-    return false;
+    vec_each (module, &file->check->closure.modules) {
+        struct matches matches = scan_matches(self->arena, self->catalog, (*module)->name);
+        if (matches_sole_major(&matches))
+            return matches_sole_major(&matches);
+    }
+    return NULL;
 }
 
-static const char *fix_by_install(const struct judge *self, const char *name, const char *option)
+/* A prefix holds one major. */
+static void advise_install(const struct judge *self, const struct cuda_major *major, bool upgrade,
+                           struct finding *finding)
 {
-    struct arena *arena = self->arena;
-    struct matches matches = scan_matches(arena, self->catalog, name);
-    const struct cuda_major *major = matches_sole_major(&matches);
     const struct plan *plan = self->order->plan;
-    const char *path = self->application->path;
+    const char *path = arena_printf(self->arena, "--for=%s", self->application->path);
     struct buf command = {0};
-    buf_printf(&command, "cudastrap install --for %s%s",
-               quote_is_plain(path) ? path : command_word(arena, path), option);
-    if (major && needs_two_majors(self, major))
+    buf_printf(&command, "cudastrap install %s",
+               quote_is_plain(path) ? path : command_word(self->arena, path));
+    if (major)
         buf_printf(&command, " --cuda %u", major->number);
     if (major && plan && plan_major(self->catalog, plan) != major)
         buf_printf(&command, " --prefix .cuda-%u", major->number);
-    return buf_finish(&command, arena);
+    buf_puts(&command, upgrade ? " --upgrade" : "");
+    finding->fix = buf_finish(&command, self->arena);
+    finding->by_install = true;
+    finding->major = major;
+}
+
+static void advise_on_unavailable(const struct judge *self, const struct weighed *file, const char *name,
+                                  struct finding *finding)
+{
+    const struct unavailable *family = unavailable_find(self->arena, self->catalog, name);
+    const struct cuda_major *major = major_of(self, file);
+    finding->text = arena_printf(self->arena, "%s; it is of %s", finding->text,
+                                 family ? family->of : "no CUDA that cudastrap knows");
+    finding->fix = family
+                       ? unavailable_advice(self->arena, self->catalog, family, major ? major->number : 0)
+                       : "take a build of the application for a CUDA that 'cudastrap list --available' has";
+    finding->beyond_install = !family || family->too_old;
+    finding->cause = NULL;
+}
+
+/* Beside libcudart.so.10.1, libcufft.so.10 means CUDA 10's, and CUDA 11's of that name would not help. */
+static bool is_of_older_cuda(const struct judge *self, const struct weighed *file, const char *name)
+{
+    vec_each (module, &file->check->closure.modules) {
+        const struct unavailable *family = unavailable_find(self->arena, self->catalog, (*module)->name);
+        if (family && !(*module)->link.image && unavailable_shares(family, name))
+            return true;
+    }
+    return false;
 }
 
 static const char *fix_by_reaching(const struct judge *self, const struct closure *closure)
@@ -119,19 +152,23 @@ static bool host_may_have(const struct judge *self, const struct weighed *file, 
     return false;
 }
 
-static void advise_on_wrong_copy(const struct judge *self, const struct module *provider,
-                                 struct finding *finding)
+static void advise_on_wrong_copy(const struct judge *self, const struct weighed *file,
+                                 const struct module *provider, struct finding *finding)
 {
     const char *path = copies_winner(&provider->copies)->image->path, *by_pip = wheel_fix(self, path);
+    const struct app_binary *own = part_own_copy(self->application, provider->name);
     finding->beyond_install = is_pinned(provider);
-    if (by_pip && (finding->beyond_install || part_own_copy(self->application, provider->name))) {
+    if (by_pip && (finding->beyond_install || own)) {
         finding->fix = by_pip;
         finding->cause = NULL;
+    } else if (own && !finding->beyond_install && !os_same_file(own->path, path)) {
+        finding->fix =
+            command_prepend(self->arena, command_path_variable(), path_parent(self->arena, own->path));
     } else if (finding->beyond_install) {
         finding->fix = arena_printf(self->arena, "put a newer copy in the place of '%s', which %s puts first",
                                     path, rule_name(provider->rule));
     } else {
-        finding->fix = fix_by_install(self, provider->name, " --upgrade");
+        advise_install(self, major_of(self, file), true, finding);
     }
 }
 
@@ -144,7 +181,7 @@ static void weigh_unresolved(const struct judge *self, struct weighed *file,
                                       [UNRESOLVED_SYMBOL] = "missing-symbol"};
     const struct module *provider = unresolved->provider;
     const char *name = provider ? provider->name : unresolved->sentence;
-    bool absent = unresolved->kind == UNRESOLVED_FILE, cuda = provider && is_cuda(self, name);
+    bool absent = unresolved->kind == UNRESOLVED_FILE, cuda = provider && is_cuda(self, name), doubt = false;
     if ((provider && is_promised(self, provider)) || is_promised(self, unresolved->importer))
         return;
     struct finding finding = {.id = ids[unresolved->kind],
@@ -153,30 +190,32 @@ static void weigh_unresolved(const struct judge *self, struct weighed *file,
                               .fix = unresolved->fix,
                               .cause = unresolved};
     if (cuda && copies_winner(&provider->copies)) {
-        advise_on_wrong_copy(self, provider, &finding);
+        advise_on_wrong_copy(self, file, provider, &finding);
     } else if (cuda) {
-        finding.fix = fix_by_install(self, name, "");
-    } else if (absent && is_of_unknown_cuda(self, name)) {
-        finding.text =
-            arena_printf(self->arena, "%s, and is of no CUDA that cudastrap has: those are %u to %u",
-                         finding.text, self->catalog->majors.items[self->catalog->majors.count - 1].number,
-                         self->catalog->majors.items[0].number);
-        finding.fix = "take a build of the application for one of those";
-        finding.beyond_install = true;
-        finding.cause = NULL;
+        if (is_of_older_cuda(self, file, name))
+            return;
+        advise_install(self, major_of(self, file), false, &finding);
     } else if (absent && file->check->closure.plug_in && !unresolved->fix &&
                host_may_have(self, file, name)) {
-        return;
+        if (!is_unavailable(self, name))
+            return;
+        finding = (struct finding){
+            .id = finding.id,
+            .text = arena_printf(
+                self->arena, "%s; the application has it elsewhere, and has to load it first", finding.text)};
+        doubt = true;
     } else {
         /* A delay-loaded DLL may never be called. */
         finding.fault = !unresolved->late || is_cuda(self, unresolved->importer->name);
         if (absent && finding.fault && !unresolved->importer->parent && !file->lacks)
             file->lacks = name;
-        if (!finding.fix)
+        if (absent && is_unavailable(self, name))
+            advise_on_unavailable(self, file, name, &finding);
+        else if (!finding.fix)
             finding.fix = provider ? arena_printf(self->arena, "install the %s that it was built with", name)
                                    : "install the libraries that it was built with";
     }
-    hold(self, file, (struct pending){.about = name, .finding = finding});
+    hold(self, file, (struct pending){.about = name, .finding = finding, .doubt = doubt});
 }
 
 /* ---- Copies that the application has where the loader does not look ---- */
@@ -310,8 +349,7 @@ static void report(struct judge *self, const struct weighed *file)
 {
     *vec_add(self->arena, &self->judgement->loads) = file->check;
     vec_each (module, &file->check->closure.modules)
-        if ((*module)->parent &&
-            (is_cuda(self, (*module)->name) || is_of_unknown_cuda(self, (*module)->name)))
+        if ((*module)->parent && (is_cuda(self, (*module)->name) || is_unavailable(self, (*module)->name)))
             list_library(self, *module, (*module)->parent->name);
     vec_each (pending, &file->pending) {
         judgement_add(self->judgement, pending->about, pending->finding);
@@ -324,22 +362,29 @@ static void report(struct judge *self, const struct weighed *file)
     }
 }
 
-static void report_or_spare(struct judge *self, const struct weighings *files, const struct weighed *file)
+static void mention_plug_in(struct judge *self, const struct weighed *file)
 {
     const char *path = file->check->path;
+    const struct unavailable *family = unavailable_find(self->arena, self->catalog, file->lacks);
+    const struct cuda_major *major = major_of(self, file);
+    const char *command =
+        family ? unavailable_command(self->arena, self->catalog, family, major ? major->number : 0) : NULL;
+    const char *text = arena_printf(self->arena, "the optional %s lacks %s%s", path_name(path), file->lacks,
+                                    command ? arena_printf(self->arena, " (%s)", command) : "");
+    judgement_add(self->judgement, path,
+                  (struct finding){.id = "unusable-plug-in", .text = text, .file = path});
+}
+
+static void report_or_spare(struct judge *self, const struct weighings *files, const struct weighed *file)
+{
     bool replaced = file->fails && has_working_alternative(self, files, file);
-    if (!replaced && !(file->lacks && is_optional(self, files, file))) {
+    bool optional = !replaced && file->lacks && is_optional(self, files, file);
+    if (optional)
+        mention_plug_in(self, file);
+    if (replaced || optional)
+        map_add(self->arena, &self->spare, file->check->path, file);
+    else
         report(self, file);
-        return;
-    }
-    map_add(self->arena, &self->spare, path, path);
-    if (!replaced)
-        judgement_add(
-            self->judgement, path,
-            (struct finding){.id = "unusable-plug-in",
-                             .text = arena_printf(self->arena, "the optional %s cannot load without %s",
-                                                  path_name(path), file->lacks),
-                             .file = path});
 }
 
 /* ---- What metadata requires ---- */
@@ -375,19 +420,34 @@ static void judge_declared(struct judge *self, const struct app_requirement *req
     const struct module *module = closure_open(&closure, closure_of_nothing(loader, &closure), name);
     const char *required_by = app_required_by(self->application, requirement);
     list_library(self, module, required_by);
-    if (!module->link.image && !is_promised(self, module))
-        judgement_add(
-            self->judgement, name,
-            (struct finding){
-                .id = "missing-library",
-                .fault = true,
-                .text = arena_printf(self->arena, "%s requires %s, which was not found", required_by, name),
-                .fix = fix_by_install(self, name, "")});
+    if (module->link.image || is_promised(self, module))
+        return;
+    struct finding finding = {
+        .id = "missing-library",
+        .fault = true,
+        .text = arena_printf(self->arena, "%s requires %s, which was not found", required_by, name)};
+    advise_install(self, matches_sole_major(&requirement->matches), false, &finding);
+    judgement_add(self->judgement, name, finding);
 }
 
-static void add_file(struct judge *self, struct weighings *files, const char *path)
+/* A wheel's library that no file names is loaded by the Python code that declares it, and has needs of its
+ * own. */
+static void judge_carried(struct judge *self, const struct app_requirement *requirement)
 {
-    struct load_check *check = load_check_of(self, path);
+    const struct app_binary *copy = requirement->copy;
+    if (!copy || copy->member || map_get(&self->listed, path_name(copy->path)))
+        return;
+    struct load_check *check = load_check_of(self, copy);
+    if (!check)
+        return;
+    struct weighed file = weigh(self, check);
+    list_library(self, check->closure.modules.items[0], app_required_by(self->application, requirement));
+    report(self, &file);
+}
+
+static void add_file(struct judge *self, struct weighings *files, const struct app_binary *binary)
+{
+    struct load_check *check = load_check_of(self, binary);
     if (check)
         *vec_add(self->arena, files) = weigh(self, check);
 }
@@ -398,7 +458,7 @@ static bool asks_for_cuda(const struct judge *self, const struct app_binary *bin
         if (requirement->binary == binary && requirement->state != REQUIREMENT_LEFT_OUT &&
             requirement->state != REQUIREMENT_OTHER_BUILD)
             return true;
-    return binary->uses_driver;
+    return binary->uses_driver || binary->has_gpu_code || binary->static_runtime;
 }
 
 void judge_libraries(struct judge *self)
@@ -406,13 +466,16 @@ void judge_libraries(struct judge *self)
     const struct application *application = self->application;
     struct weighings files = {0};
     if (self->one_file)
-        add_file(self, &files, application->path);
+        add_file(self, &files, NULL);
     else
         vec_each (binary, &application->binaries)
             if (part_is_in_use(application, binary) && asks_for_cuda(self, binary))
-                add_file(self, &files, binary->path);
+                add_file(self, &files, binary);
     vec_each (file, &files)
         report_or_spare(self, &files, file);
+    vec_each (requirement, &application->requirements)
+        if (requirement->kind == REQUIRED_BY_METADATA && requirement->state == REQUIREMENT_CARRIED)
+            judge_carried(self, requirement);
     self->order->loader->own = (struct strings){0};
     vec_each (requirement, &application->requirements)
         if (requirement->kind == REQUIRED_BY_METADATA && requirement->state == REQUIREMENT_UNMET)

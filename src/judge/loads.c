@@ -18,23 +18,53 @@ static const char *name_to_open(struct closure *closure, const struct module *im
     return unreached ? unreached : requirement->names.items[0];
 }
 
+/* An archive's own copy is unpacked with the file that asks for it. */
+static bool is_packed(const struct app_requirement *requirement)
+{
+    return requirement->copy && requirement->copy->member;
+}
+
 static void open_named(const struct judge *self, struct closure *closure, const struct module *module)
 {
     const char *path = module->link.image->path;
     vec_each (requirement, &self->application->requirements)
         if (requirement->kind == REQUIRED_BY_OPEN && requirement->state != REQUIREMENT_LEFT_OUT &&
-            requirement->state != REQUIREMENT_OTHER_BUILD && os_same_file(requirement->binary->path, path))
+            requirement->state != REQUIREMENT_OTHER_BUILD &&
+            (text_equal(requirement->binary->path, path) || os_same_file(requirement->binary->path, path)) &&
+            !is_packed(requirement))
             closure_open(closure, module, name_to_open(closure, module, requirement));
+}
+
+struct library_facts facts_of(const struct judge *self, const char *path, const struct matches *matches)
+{
+    const struct judge_order *order = self->order;
+    const struct distribution *wheel = map_get(&self->application->packages.owners, path);
+    const struct component *component = matches->items[0].component;
+    struct library_facts facts = {0};
+    if (wheel && wheel->matches.count) {
+        facts =
+            (struct library_facts){.major = matches_sole_major(&wheel->matches), .version = wheel->version};
+    } else if (order->plan && os_same_file(order->library_folder, path_parent(self->arena, path))) {
+        const struct package *package = plan_find(order->plan, component->name);
+        facts = (struct library_facts){.major = plan_major(self->catalog, order->plan),
+                                       .version = package ? package->version : NULL,
+                                       .release = version_of(order->plan->cuda)};
+    } else if (order->identify) {
+        facts = order->identify(order->context, path);
+    }
+    if (matches_sole_major(matches))
+        facts.major = matches_sole_major(matches);
+    if (component->numbered_like_release && facts.version)
+        facts.release = version_of(facts.version);
+    return facts;
 }
 
 static void open_late(const struct judge *self, struct closure *closure, const struct module *module)
 {
-    const struct judge_order *order = self->order;
     struct matches matches = scan_matches(self->arena, self->catalog, module->name);
     if (!matches.count || matches.items[0].library->late || matches.items[0].library->optional)
         return;
-    struct version release =
-        order->release_of ? order->release_of(order->context, module->link.image->path) : (struct version){0};
+    struct version release = facts_of(self, module->link.image->path, &matches).release;
     closure_open_late(closure, module, matches.items[0].variant, &release);
 }
 
@@ -47,26 +77,42 @@ static void prepare_loader(const struct judge *self, const char *path)
     vec_each (binary, &self->application->binaries)
         if (binary->matches.count)
             strings_add(self->arena, &loader->own, binary->path);
-    loader->own_loaded_first = owner && owner->loads_cuda_wheels;
+    loader->own_loaded_first = owner && (owner->loads_cuda_wheels || owner->matches.count);
     /* In a folder, a DLL's program lies beside it or its package adds that folder. Another machine's PATH is
      * unknown, so there too what lies beside the file counts as within reach. */
     loader->program_folder = !self->one_file || loader->foreign ? path_parent(self->arena, path) : NULL;
     loader->python_order = self->one_file && text_match_nocase("*.pyd", path);
 }
 
-struct load_check *load_check_of(struct judge *self, const char *path)
+static void follow_member(struct judge *self, const struct app_binary *binary, struct closure *closure)
+{
+    struct strings links = {0};
+    vec_each (requirement, &self->application->requirements)
+        if (requirement->binary == binary && requirement->kind == REQUIRED_BY_LINK && !is_packed(requirement))
+            strings_add(self->arena, &links, requirement->names.items[0]);
+    closure_of_links(self->order->loader, binary->path, &links, closure);
+    judgement_leave_unchecked(
+        self->judgement, (struct unchecked){.what = "the symbols and other libraries of files in archives",
+                                            .why = "where they are unpacked is not known"});
+}
+
+struct load_check *load_check_of(struct judge *self, const struct app_binary *binary)
 {
     struct loader *loader = self->order->loader;
     struct load_check *check = arena_new(self->arena, struct load_check);
     struct closure *closure = &check->closure;
+    const char *path = binary ? binary->path : self->application->path;
     struct error err;
-    /* Any library but CUDA's own may be a plug-in. */
-    closure->plug_in = !loader_image(loader, path)->binary.program &&
-                       !scan_matches(self->arena, self->catalog, path_name(path)).count;
+    /* Any library may be a plug-in, but for one of CUDA's that is asked about alone. */
+    closure->plug_in = binary ? !binary->program
+                              : !loader_image(loader, path)->binary.program &&
+                                    !scan_matches(self->arena, self->catalog, path_name(path)).count;
     prepare_loader(self, path);
-    if (closure_of(loader, path, closure, &err) < 0) {
+    if (binary && binary->member) {
+        follow_member(self, binary, closure);
+    } else if (closure_of(loader, path, closure, &err) < 0) {
         judgement_leave_unchecked(self->judgement,
-                                  (struct unchecked){.what = part_name(self->application, path),
+                                  (struct unchecked){.what = app_path_shown(self->application, path),
                                                      .why = arena_copy(self->arena, error_cause(&err)),
                                                      .decisive = true});
         return NULL;

@@ -16,15 +16,9 @@ bool part_is_in_use(const struct application *application, const struct app_bina
     return !binary->matches.count && !(owner && owner->matches.count);
 }
 
-const char *part_name(const struct application *application, const char *path)
-{
-    return app_required_by(application,
-                           &(struct app_requirement){.binary = &(struct app_binary){.path = path}});
-}
-
 static const char *package_of(const struct application *application, const char *path)
 {
-    const char *name = site_packages_of(application->arena, path) ? part_name(application, path) : "";
+    const char *name = site_packages_of(application->arena, path) ? app_path_shown(application, path) : "";
     return arena_slice(application->arena, name, strcspn(name, "/"));
 }
 

@@ -53,7 +53,7 @@ static bool is_copy_of(const struct judge *self, const struct distribution *pack
     const char *record =
         file_read(arena, path_join(arena, package->folder, "RECORD"), 64 * MIB, NULL, &ignored);
     struct strings lines = text_split(arena, record, "\r\n");
-    const char *start = arena_printf(arena, "%s,", part_name(self->application, path));
+    const char *start = arena_printf(arena, "%s,", app_path_shown(self->application, path));
     vec_each (line, &lines)
         if (text_starts(*line, start))
             return os_stat(path, &info) == OS_FILE &&
@@ -87,10 +87,11 @@ static void report_clash(struct judge *self, const struct distribution *first,
         *(const char **)map_get(&self->clashes, *path) = fix;
         intact = intact && is_copy_of(self, kept, *path);
     }
-    const char *text = arena_printf(
-        arena, "%s %s and %s %s both own '%s', so one has overwritten the other's%s", kept->project,
-        kept->version, dropped->project, dropped->version, part_name(self->application, shared->items[0]),
-        intact ? "; for now the first one's is there" : "");
+    const char *text =
+        arena_printf(arena, "%s %s and %s %s both own '%s', so one has overwritten the other's%s",
+                     kept->project, kept->version, dropped->project, dropped->version,
+                     app_path_shown(self->application, shared->items[0]),
+                     intact ? "; for now the first one's is there" : "");
     judgement_add(self->judgement, text,
                   (struct finding){.id = "wheels-clash", .fault = !intact, .text = text, .fix = fix});
 }

@@ -303,7 +303,7 @@ static void check_versions(struct closure *closure, const struct module *module,
 
 static void check_module(struct closure *closure, const struct module *module)
 {
-    if (!is_followed(closure, module))
+    if (!is_followed(closure, module) || !module->link.image->binary.bytes)
         return;
     struct arena *arena = closure->loader->arena;
     const struct binary *binary = &module->link.image->binary;
@@ -364,6 +364,16 @@ const struct module *closure_of_nothing(struct loader *loader, struct closure *c
     struct image *image = arena_new(loader->arena, struct image);
     *image = (struct image){.path = "", .binary.program = true};
     return start(loader, image, "a program", closure);
+}
+
+const struct module *closure_of_links(struct loader *loader, const char *path, const struct strings *links,
+                                      struct closure *closure)
+{
+    struct image *image = arena_new(loader->arena, struct image);
+    image->path = path;
+    vec_each (name, links)
+        vec_add(loader->arena, &image->binary.needs)->name = *name;
+    return start(loader, image, path_name(path), closure);
 }
 
 int closure_of(struct loader *loader, const char *path, struct closure *closure, struct error *err)

@@ -46,6 +46,10 @@ struct closure {
 int closure_of(struct loader *loader, const char *path, struct closure *closure, struct error *err);
 /* The same for a program that links nothing and has no search path of its own. Returns its module. */
 const struct module *closure_of_nothing(struct loader *loader, struct closure *closure);
+/* The same for a library that is on no disk, such as a member of a jar, and that links the libraries named.
+ */
+const struct module *closure_of_links(struct loader *loader, const char *path, const struct strings *links,
+                                      struct closure *closure);
 /* Adds a library that a module opens by name at run time, with its imports. */
 const struct module *closure_open(struct closure *closure, const struct module *opener, const char *name);
 /* Adds the late libraries that a found module of that variant cannot work without. NVRTC 12.8 opens

@@ -42,6 +42,7 @@ int cmd_install(struct cli *cli, struct error *err)
     struct install_order order = {.root = cli->prefix,
                                   .replace = options->replace,
                                   .dry_run = options->dry_run,
+                                  .verifying = verifying,
                                   .depth = verifying ? INSPECT_FULLY : INSPECT_QUICKLY};
     if (cli_spec(cli, &order.spec, NULL, err) < 0 || cli_session(cli, &session, err) < 0 ||
         ops_install(&session, &order, &result, err) < 0)

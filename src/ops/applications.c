@@ -49,17 +49,19 @@ int wanted_of(const struct session *session, const struct spec *spec, const stru
     struct request context = spec->request;
     *wanted = (struct wanted){.request = spec->request, .platform = spec->platform};
     vec_each (path, &spec->applications) {
-        struct application *application = vec_add(session->arena, &wanted->applications);
+        struct application application;
         struct app_needs *needs = vec_add(session->arena, &wanted->request.applications);
         /* A remembered --cuda counts for an application that is named again, and not for a new one. */
         const char *known = path_to_remember(session->arena, *path, err);
         bool again = remembered && known && request_find_application(remembered, known);
         context.cuda = again && !spec->request.cuda.count ? remembered->cuda : spec->request.cuda;
-        if (ops_read_application(session, *path, wanted->platform, application, err) < 0 ||
-            find_needs(session, *path, wanted->platform, &context, application, needs, err) < 0)
+        if (ops_read_application(session, *path, wanted->platform, &application, err) < 0)
             return -1;
-        if (application_uses_cuda(application))
-            wanted->platform = application->platform;
+        *vec_add(session->arena, &wanted->applications) = application;
+        if (find_needs(session, *path, wanted->platform, &context, &application, needs, err) < 0)
+            return -1;
+        if (application_uses_cuda(&application))
+            wanted->platform = application.platform;
     }
     return 0;
 }

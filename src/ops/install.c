@@ -274,9 +274,13 @@ static int try_install(const struct session *session, const struct install_order
         before.plan = current->plan;
         self.before = &before;
     }
-    if (wanted_of(session, &order->spec, self.before ? &before.request : NULL, &wanted, err) < 0)
-        return -1;
+    int status = wanted_of(session, &order->spec, self.before ? &before.request : NULL, &wanted, err);
     *result = (struct install_result){.applications = wanted.applications, .stated = wanted.request.machine};
+    /* No CUDA can be chosen for a file that links CUDA 10, and the judge says so best. */
+    if (status < 0 && order->verifying && wanted.applications.count == order->spec.applications.count)
+        result->hopeless = judge_if_hopeless(session, &wanted.applications, NULL, NULL, &result->stated);
+    if (status < 0)
+        return result->hopeless.count ? 0 : -1;
     if (needs_nothing(arena, &wanted.request, self.before) && !(order->replace && prefix_current(state))) {
         result->needs_nothing = true;
         result->carrying = plan_of_carriers(arena, &wanted);

@@ -14,7 +14,8 @@ struct wanted {
     const struct platform *platform; /* the stated one, or else theirs; may be NULL */
 };
 
-/* Reads the spec's applications. `remembered` is the prefix's request, or NULL. */
+/* Reads the spec's applications. `remembered` is the prefix's request, or NULL. After a failure,
+ * `wanted` has the applications that could be read. */
 int wanted_of(const struct session *session, const struct spec *spec, const struct request *remembered,
               struct wanted *wanted, struct error *err);
 /* Reads the request's applications again, and puts what they need now in place of what they needed. One that
@@ -23,7 +24,7 @@ int wanted_of(const struct session *session, const struct spec *spec, const stru
 int wanted_refresh(const struct session *session, const struct platform *platform, struct request *request,
                    struct applications *applications, struct error *err);
 /* The judgements of the applications under a plan that is still to be installed at `root`, if each has a
- * fault that makes the install pointless; otherwise none. */
+ * fault that makes the install pointless; otherwise none. `plan` is NULL if none could be made. */
 struct judgements judge_if_hopeless(const struct session *session, const struct applications *applications,
                                     const struct plan *plan, const char *root, const struct target *stated);
 /* For a plan that is not for this machine: fails unless something else says which CUDA it should be. */

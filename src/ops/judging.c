@@ -32,8 +32,9 @@ struct judgements ops_judge(const struct session *session, const struct applicat
 struct judgements judge_if_hopeless(const struct session *session, const struct applications *applications,
                                     const struct plan *plan, const char *root, const struct target *stated)
 {
-    struct receipt *receipt = arena_new(session->arena, struct receipt);
-    *receipt = (struct receipt){.root = root, .plan = *plan};
+    struct receipt *receipt = plan ? arena_new(session->arena, struct receipt) : NULL;
+    if (plan)
+        *receipt = (struct receipt){.root = root, .plan = *plan};
     struct judgements judgements = judge_each(session, applications, receipt, stated, true);
     for (size_t i = 0; i < judgements.count; i++)
         if (!judgement_bars_install(&judgements.items[i], &applications->items[i]))

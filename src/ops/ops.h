@@ -68,6 +68,7 @@ struct install_order {
     struct spec spec;
     bool replace; /* forget what the prefix holds and was for */
     bool dry_run;
+    bool verifying;        /* the caller will have the applications judged */
     enum inspection depth; /* of what the prefix holds already */
 };
 

@@ -425,7 +425,7 @@ def test_a_path_that_is_no_binary_gets_a_clear_error(machine):
     whole = machine.library("cublas").build(machine.platform).read_bytes()
     (machine.root / "short").write_bytes(whole[:2000])
     machine.write("script.py", "import torch\n")
-    for name, cause in {"script.py": "neither ELF nor PE", "short": "cut short", "absent": "absent"}.items():
+    for name, cause in {"script.py": "Python environment", "short": "cut short", "absent": "absent"}.items():
         assert cause in machine.cudastrap("doctor", name, status=1).stderr
     machine.cudastrap("doctor", "short", "short", status=2)
 

@@ -55,7 +55,7 @@ class World:
 
     def fetches_nothing(self, index, path, *machine):
         done = self.cudastrap("install", "--for", path, *machine, status=3)
-        assert not index.requested("*.whl") or all("toolkit" in str(r) for r in index.requested("*.whl"))
+        assert not index.requested("*nvidia*.whl")
         assert not self.cudastrap.prefix.exists()
         return done.stderr
 
@@ -170,10 +170,11 @@ def test_carried_libraries_have_the_manifests_limits(world, platform, machine, k
 
 @pytest.mark.linux
 def test_an_add_on_that_does_not_suit_the_gpu_spoils_only_its_own_features(world):
-    wheel = component("cusparselt", "12")
-    engine = world.module("engine", "libcusparseLt.so.0", source=kernels("sm_60 sm_80"))
+    library = Library("libcusparseLt.so.0")
+    wheel = Wheel("nvidia-cusparselt-cu12", "0.8.1", {f"nvidia/cusparselt/lib/{library.name}": library})
+    engine = world.module("engine", library, source=kernels("sm_75 sm_80"))
     path = world.venv(world.package("frame", engine, requires=[wheel.project]), wheel)
-    assert ids(world.judge(path, "--gpu", "6.1", verdict="ok"), "warning") == {"unsupported-gpu"}
+    assert ids(world.judge(path, "--gpu", "7.5", verdict="ok"), "warning") == {"unsupported-gpu"}
 
 
 # ---- Following the loader ----

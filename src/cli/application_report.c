@@ -148,7 +148,7 @@ static bool is_shown(const struct cli *cli, const struct resolution *library)
     return cli->options->verbose || !library->path || !matches.count || !matches.items[0].library->late;
 }
 
-static void report_libraries(const struct cli *cli, const char *name, const struct judgement *judgement)
+void cli_report_libraries(const struct cli *cli, const char *name, const struct judgement *judgement)
 {
     size_t width = 0;
     vec_each (library, &judgement->libraries)
@@ -171,7 +171,7 @@ int cli_report_applications(const struct cli *cli, const struct applications *ap
     for (size_t i = 0; i < judgements->count; i++) {
         const struct judgement *judgement = &judgements->items[i];
         to_json(cli, &applications->items[i], judgement, json_append_object(all));
-        report_libraries(cli, applications->items[i].path, judgement);
+        cli_report_libraries(cli, applications->items[i].path, judgement);
         report(cli, applications->items[i].path, judgement, true);
         worst = judgement_verdict(judgement) > judgement_verdict(&judgements->items[worst]) ? i : worst;
     }

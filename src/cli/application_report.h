@@ -4,6 +4,8 @@
 #include "cli/cli.h"
 #include "ops/ops.h"
 
+/* Prints where each of CUDA's libraries would come from. */
+void cli_report_libraries(const struct cli *cli, const char *name, const struct judgement *judgement);
 /* Prints the GPU code, what went unchecked, the findings and the verdict. `name` is the application's, or
  * NULL if only the machine was examined. */
 void cli_report_judgement(const struct cli *cli, const char *name, const struct judgement *judgement);

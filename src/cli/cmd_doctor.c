@@ -230,10 +230,14 @@ static void report(const struct cli *cli, struct doctor *doctor, const char *pat
     if (!doctor->subject || cli->options->verbose)
         vec_each (installation, &doctor->inventory.installations)
             report_installation(cli, *installation);
-    if (doctor->subject || doctor->inventory.installations.count)
+    if (!doctor->subject && doctor->judgement.libraries.count) {
+        cli_report(cli, "%s", "");
+        cli_report_libraries(cli, path, &doctor->judgement);
+    } else if (doctor->subject || doctor->inventory.installations.count) {
         report_lookups(cli, doctor);
-    else
+    } else {
         cli_report(cli, "\nno CUDA found; `cudastrap install` puts one in .cuda");
+    }
     cli_report_judgement(cli, doctor->judged ? path : NULL, &doctor->judgement);
 }
 

@@ -39,8 +39,12 @@ static void advise_on(struct doctor *doctor, const struct finding *finding)
         if (text_equal((*check)->path, finding->file))
             turn_to(doctor, *check);
     report_unresolved(doctor, finding->cause);
-    if (next < doctor->findings.count)
-        doctor->findings.items[next].fault = finding->fault;
+    if (next == doctor->findings.count)
+        return;
+    struct finding *advised = &doctor->findings.items[next];
+    advised->fault = finding->fault;
+    if (finding->beyond_install && text_starts(advised->fix, "cudastrap install"))
+        advised->fix = finding->fix;
 }
 
 /* Whether the machine can run a library is for the judge to say, as only those that the application loads

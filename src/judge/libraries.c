@@ -44,19 +44,22 @@ static bool is_unavailable(const struct judge *self, const char *name)
     return false;
 }
 
-/* Whether no folder on the loader's path could come before the copy that was found. */
-static bool is_pinned(const struct module *module)
+/* Whether the loader stops at a copy outside the prefix before it looks in any folder that we could add. */
+static bool is_pinned(const struct judge *self, const struct module *module)
 {
-    return copies_winner(&module->copies) &&
-           (module->rule == RULE_RPATH || module->rule == RULE_DLL_FOLDER ||
-            module->rule == RULE_PROGRAM_FOLDER || (module->rule == RULE_NAMED && module->link.image));
+    const struct copy *winner = copies_winner(&module->copies);
+    const char *prefix = self->order->library_folder;
+    if (!winner || (prefix && os_same_file(prefix, path_parent(self->arena, winner->image->path))))
+        return false;
+    return winner->rule == RULE_NAMED || winner->rule == RULE_RPATH || winner->rule == RULE_DLL_FOLDER ||
+           winner->rule == RULE_PROGRAM_FOLDER;
 }
 
 /* Whether the install that is planned would give this library. */
 static bool is_promised(const struct judge *self, const struct module *module)
 {
     const struct plan *plan = self->order->plan;
-    if (!self->order->planned || is_pinned(module))
+    if (!self->order->planned || is_pinned(self, module))
         return false;
     struct matches matches = scan_matches(self->arena, self->catalog, module->name);
     const struct match *match = matches_in(&matches, plan_major(self->catalog, plan));
@@ -157,16 +160,23 @@ static void advise_on_wrong_copy(const struct judge *self, const struct weighed 
 {
     const char *path = copies_winner(&provider->copies)->image->path, *by_pip = wheel_fix(self, path);
     const struct app_binary *own = part_own_copy(self->application, provider->name);
-    finding->beyond_install = is_pinned(provider);
-    if (by_pip && (finding->beyond_install || own)) {
+    const char *site = site_packages_of(self->arena, path);
+    finding->beyond_install = is_pinned(self, provider);
+    if (provider->rule == RULE_PRELOAD) {
+        finding->fix = command_set(self->arena, "LD_PRELOAD", NULL);
+        finding->beyond_install = false;
+    } else if (by_pip && (finding->beyond_install || own)) {
         finding->fix = by_pip;
         finding->cause = NULL;
     } else if (own && !finding->beyond_install && !os_same_file(own->path, path)) {
         finding->fix =
             command_prepend(self->arena, command_path_variable(), path_parent(self->arena, own->path));
+    } else if (finding->beyond_install && site &&
+               self->one_file) { /* the wheels' records tell which to mend */
+        finding->fix = arena_printf(self->arena, "cudastrap doctor %s", command_word(self->arena, site));
     } else if (finding->beyond_install) {
         finding->fix = arena_printf(self->arena, "put a newer copy in the place of '%s', which %s puts first",
-                                    path, rule_name(provider->rule));
+                                    path, rule_name(copies_winner(&provider->copies)->rule));
     } else {
         advise_install(self, major_of(self, file), true, finding);
     }

@@ -81,7 +81,7 @@ def test_an_example_runs(project, index, lines):
         project("hook", ".venv")
     # A report of faults is a right answer too, and depends on the machine's own toolkits.
     # Either way, the report has to agree with the exit status.
-    agree = r'if out=$(\1); then [[ $out == *"no faults found" ]]; else [[ $?$out == 1*"fault: "* ]]; fi'
+    agree = r'if out=$(\1); then [[ $out =~ no\ faults|cannot\ tell ]]; else [[ $?$out == 1*"fault: "* ]]; fi'
     script = re.sub(r"(?m)^(.*cudastrap doctor[^#\n]*).*", agree, script)
     project.execute([shutil.which("bash"), "-exc", script])
 

@@ -203,7 +203,9 @@ def overwritten(world, cudastrap, tmp_path):
 @pytest.mark.native
 def test_one_wheel_has_overwritten_another(world, index, overwritten):
     assert not world.loads(overwritten)
-    assert "ncclMemFree" in finding(world.judge(overwritten, verdict="fault"), "missing-symbol")["text"]
+    alone = finding(world.judge(overwritten, verdict="fault"), "missing-symbol")
+    assert "ncclMemFree" in alone["text"]
+    assert not alone["fix"].startswith("cudastrap install")
     report = world.judge(".venv", verdict="fault")
     assert ids(report, "fault") == {"missing-symbol", "wheels-clash"}
     assert finding(report, "missing-symbol")["fix"] == finding(report, "wheels-clash")["fix"]

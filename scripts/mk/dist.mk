@@ -66,6 +66,11 @@ test-wine: windows $(TOOLS)
 	$(if $(ARGS),,scripts/with-wine $(MAKE) $(call for_platform,windows-x86_64) RUNNER=wine test-unit)
 	scripts/with-wine $(call pytest_on,windows-x86_64,wine) $(or $(ARGS),--numprocesses=$(JOBS))
 
+# For tests/real/test_prove.py under Wine.
+.PHONY: hook-report-windows
+hook-report-windows: windows
+	$(MAKE) $(call for_platform,windows-x86_64) $(call build_of,windows-x86_64)/real/hook_report.exe
+
 test-aarch64: linux-aarch64 $(TOOLS)
 	scripts/setup test qemu
 	$(if $(ARGS),,$(MAKE) $(call for_platform,linux-aarch64) RUNNER='$(QEMU)' test-unit)

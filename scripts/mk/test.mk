@@ -48,7 +48,7 @@ test-real:
 $(BUILD)/unit/%$(EXE): tests/unit/%.c $(UNIT_LIBRARY)
 	$(COMPILE) $(LDFLAGS) -o $@ $< $(UNIT_LIBRARY) $(UNIT_LIBS) $(LIBS)
 
-$(BUILD)/real/%: tests/real/%.c $(UNIT_LIBRARY)
+$(BUILD)/real/%$(EXE): tests/real/%.c $(UNIT_LIBRARY)
 	@mkdir -p $(@D)
 	$(COMPILE) $(LDFLAGS) -o $@ $< $(UNIT_LIBRARY) $(LIBS)
 

@@ -2,23 +2,55 @@
 #include "hook/install.h"
 #include "prefix/prefix.h"
 
-static int add_hook(struct cli *cli, const struct python *python, struct error *err)
+static int check_prefix(struct cli *cli, const struct python *python, struct error *err)
 {
-    const char *environment = path_shown(cli->arena, python->root),
-               *prefix = path_shown(cli->arena, cli->prefix);
+    const char *prefix = path_shown(cli->arena, cli->prefix);
     struct receipt receipt;
     if (prefix_read(cli->arena, cli->prefix, &receipt, err) < 0)
         return -1;
-    const struct plan *plan = &receipt.plan;
     if (receipt.bundle)
         return error_fail(err, "'%s' is a bundle, and a hook needs a prefix", prefix);
-    if (plan->platform->windows != python->windows)
+    if (receipt.plan.platform->windows != python->windows)
         return error_fail(err, "the prefix '%s' is for %s, but '%s' is a Python for %s", prefix,
-                          plan->platform->name, environment, python->windows ? "Windows" : "Linux");
-    if (hook_install(cli->arena, python, cli->prefix, &cli->events, err) < 0)
+                          receipt.plan.platform->name, path_shown(cli->arena, python->root),
+                          python->windows ? "Windows" : "Linux");
+    return 0;
+}
+
+/* "CUDA 13.0.2 in .cuda and CUDA 12.9.1 in c12". */
+static const char *describe(struct arena *arena, const struct strings *prefixes)
+{
+    struct strings parts = {0};
+    vec_each (prefix, prefixes) {
+        struct receipt receipt;
+        struct error ignored;
+        if (prefix_read_plan(arena, *prefix, &receipt, &ignored) == 0)
+            strings_add(arena, &parts,
+                        arena_printf(arena, "CUDA %s in %s", receipt.plan.cuda, path_shown(arena, *prefix)));
+    }
+    return parts.count ? strings_join(arena, &parts, " and ")
+                       : "the NVIDIA wheels that it holds, with no prefix";
+}
+
+static int add_hook(struct cli *cli, const struct python *python, struct error *err)
+{
+    const char *environment = path_shown(cli->arena, python->root);
+    struct strings named = {0};
+    if (cli->options->prefix || os_lstat(cli->prefix, NULL) != OS_MISSING) {
+        if (check_prefix(cli, python, err) < 0)
+            return -1;
+        strings_add(cli->arena, &named, cli->prefix);
+    }
+    if (catalog_load(cli->arena, cli->options->manifests, &cli->catalog, err) < 0)
+        return -1;
+    struct strings prefixes = hook_prefixes_with(cli->arena, python, &named);
+    int changed = hook_install(cli->arena, &cli->catalog, python, &prefixes, &cli->events, err);
+    if (changed < 0)
         return error_wrap(err, "cannot hook '%s'", environment);
-    cli_report(cli, "the Python of %s now finds CUDA %s in %s, from its next start", environment, plan->cuda,
-               prefix);
+    cli_report(cli,
+               changed ? "the Python of %s now finds %s, from its next start"
+                       : "nothing to do: the Python of %s finds %s",
+               environment, describe(cli->arena, &prefixes));
     return EXIT_DONE;
 }
 

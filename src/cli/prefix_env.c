@@ -1,6 +1,10 @@
 #include "cli/prefix_env.h"
 
+#include "base/quote.h"
 #include "devkit/build_env.h"
+#include "hook/install.h"
+#include "hook/interpreter.h"
+#include "hook/preload_list.h"
 #include "python/env.h"
 #include "python/shadowing.h"
 
@@ -64,17 +68,40 @@ static int for_building(struct cli *cli, bool for_this_machine, struct environme
     return cli->options->gpu || (has_nvcc && for_this_machine) ? name_gpus(cli, environment, err) : 0;
 }
 
-/* Only a Python environment needs the manifests, so that any other `run` is spared reading them. */
-static int warn_of_shadowing(struct cli *cli, struct error *err)
+static const char *program_to_run(const struct cli *cli)
 {
     const struct strings *command = &cli->options->arguments;
-    const char *python = python_root_for(cli->arena, command->count ? command->items[0] : NULL);
+    return command->count ? path_with_slashes(cli->arena, command->items[0]) : NULL;
+}
+
+/* The prefix's guide spares `run` reading the manifests, unless an older cudastrap wrote it. */
+static int warn_of_shadowing(struct cli *cli, struct error *err)
+{
+    const char *python = python_root_for(cli->arena, program_to_run(cli));
     if (!python)
         return 0;
-    if (catalog_load(cli->arena, cli->options->manifests, &cli->catalog, err) < 0)
-        return -1;
-    shadow_warn(cli->arena, &cli->catalog, cli->prefix, python, &cli->events);
+    const char *folders = hook_guide_wheel_folders(cli->arena, cli->prefix);
+    if (!folders) {
+        if (catalog_load(cli->arena, cli->options->manifests, &cli->catalog, err) < 0)
+            return -1;
+        folders = strings_join(cli->arena, &cli->catalog.wheel_library_folders, " ");
+    }
+    shadow_warn(cli->arena, folders, cli->prefix, python, &cli->events);
     return 0;
+}
+
+static void warn_of_store_python(struct cli *cli)
+{
+    const char *program = program_to_run(cli), *python = python_root_for(cli->arena, program);
+    bool from_store = python ? interpreter_is_from_store(cli->arena, python)
+                             : interpreter_program_is_from_store(cli->arena, program ? program : "python");
+    if (!from_store || (python && hook_leads_to(cli->arena, python, cli->prefix)))
+        return;
+    events_say(&cli->events, EVENT_WARNING,
+               "Microsoft Store's Python does not search PATH for DLLs, and so will not find the prefix; "
+               "%srun 'cudastrap hook %s'",
+               python ? "" : "make an environment with 'python -m venv .venv', and ",
+               python ? quote_windows(cli->arena, path_shown(cli->arena, python)) : ".venv");
 }
 
 int cli_environment(struct cli *cli, bool for_this_machine, struct environment *environment,
@@ -88,6 +115,8 @@ int cli_environment(struct cli *cli, bool for_this_machine, struct environment *
         return error_set(err, ERROR_USAGE, "--gpu has an effect only with --build");
     if (!cli->receipt.plan.platform->windows && warn_of_shadowing(cli, err) < 0)
         return -1;
+    if (os_platform()->windows && is_native(cli))
+        warn_of_store_python(cli);
     *environment = environment_of(cli->arena, &cli->receipt, cli->prefix);
     return 0;
 }

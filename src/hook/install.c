@@ -3,21 +3,34 @@
 #include "archive/member.h"
 #include "base/embedded.h"
 #include "base/version.h"
+#include "hook/preload_list.h"
 #include "os/files.h"
 #include "prefix/keep.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
-#define HOOK_FORMAT 1
+#define HOOK_FORMAT 2
 #define PATH_FILE "cudastrap-hook.pth"
 /* Python's compiled files and the hook's own cache go in this folder too, so removing it leaves nothing. */
 #define PACKAGE "_cudastrap_hook"
 #define ASSETS "src/hook/assets/"
 /* A line for each file that was written, by which an edit is told from another version's file. */
 #define RECORD PACKAGE "/written"
+#define WHEELS PACKAGE "/wheels"
 #define SIGNATURE "# Made by 'cudastrap hook'"
 #define OLDEST_PYTHON "3.8"
+
+struct hook_file {
+    const char *name; /* from site-packages */
+    const char *text;
+};
+
+struct hook_files {
+    struct hook_file *items;
+    size_t count, capacity;
+};
 
 /* A literal in ASCII alone, as Python reads a .pth file in the locale's encoding. */
 static void add_bytes_literal(struct buf *line, const char *text)
@@ -44,31 +57,32 @@ static const char *relative_path(struct arena *arena, const struct python *pytho
 }
 
 static const char *path_file_text(struct arena *arena, const struct python *python, const char *site,
-                                  const char *prefix)
+                                  const struct strings *prefixes)
 {
     struct buf text = {0};
     buf_printf(&text, SIGNATURE ", format %d. 'cudastrap hook --remove' takes it out.\n", HOOK_FORMAT);
     buf_puts(&text, "import " PACKAGE "; " PACKAGE ".start(");
-    add_bytes_literal(&text, prefix);
-    buf_puts(&text, ", ");
-    add_bytes_literal(&text, relative_path(arena, python, site, prefix));
+    vec_each (prefix, prefixes) {
+        buf_puts(&text, prefix == prefixes->items ? "(" : ", (");
+        add_bytes_literal(&text, *prefix);
+        buf_puts(&text, ", ");
+        add_bytes_literal(&text, relative_path(arena, python, site, *prefix));
+        buf_putc(&text, ')');
+    }
     buf_puts(&text, ")\n");
     return buf_finish(&text, arena);
 }
 
-/* The package's files, by their paths from site-packages. */
-static struct strings package_files(struct arena *arena)
+/* The hook's files but for its record, by their paths from site-packages. The .pth file is the first. */
+static struct strings file_names(struct arena *arena)
 {
     struct strings names = {0};
+    strings_add(arena, &names, PATH_FILE);
+    strings_add(arena, &names, WHEELS);
     for (const struct embedded_file *file = embedded_files; file->path; file++)
         if (text_starts(file->path, ASSETS PACKAGE "/"))
             strings_add(arena, &names, file->path + strlen(ASSETS));
     return names;
-}
-
-static const char *package_text(struct arena *arena, const char *name)
-{
-    return embedded_text(arena_printf(arena, ASSETS "%s", name));
 }
 
 static const char *record_line(struct arena *arena, const char *name, const char *text)
@@ -76,10 +90,22 @@ static const char *record_line(struct arena *arena, const char *name, const char
     return arena_printf(arena, "%08" PRIx32 " %s\n", crc32_add(0, text, strlen(text)), name);
 }
 
-static int write_text(struct arena *arena, const char *site, const char *name, const char *text,
-                      struct error *err)
+/* The .pth file is the first, and the record the last. */
+static struct hook_files files_for(struct arena *arena, const char *path_file, const char *wheels)
 {
-    return file_replace(path_join(arena, site, name), text, strlen(text), err);
+    struct hook_files files = {0};
+    struct strings names = file_names(arena);
+    struct buf record = {0};
+    vec_each (name, &names) {
+        const char *text = text_equal(*name, PATH_FILE) ? path_file
+                           : text_equal(*name, WHEELS)
+                               ? wheels
+                               : embedded_text(arena_printf(arena, ASSETS "%s", *name));
+        *vec_add(arena, &files) = (struct hook_file){.name = *name, .text = text};
+        buf_puts(&record, record_line(arena, *name, text));
+    }
+    *vec_add(arena, &files) = (struct hook_file){.name = RECORD, .text = buf_finish(&record, arena)};
+    return files;
 }
 
 static const char *read_text(struct arena *arena, const char *site, const char *name)
@@ -89,21 +115,26 @@ static const char *read_text(struct arena *arena, const char *site, const char *
     return os_stat(path, NULL) == OS_FILE ? file_read(arena, path, MIB, NULL, &ignored) : NULL;
 }
 
-static int write_hook(struct arena *arena, const char *site, const char *path_file, struct error *err)
+static bool is_written(struct arena *arena, const char *site, const struct hook_files *files)
 {
-    struct strings names = package_files(arena);
-    struct buf record = {0};
-    buf_puts(&record, record_line(arena, PATH_FILE, path_file));
-    vec_each (name, &names)
-        buf_puts(&record, record_line(arena, *name, package_text(arena, *name)));
-    const char *lines = buf_finish(&record, arena);
-    if (folder_make(path_join(arena, site, PACKAGE), err) < 0 ||
-        write_text(arena, site, RECORD, lines, err) < 0)
+    vec_each (file, files)
+        if (!text_equal(read_text(arena, site, file->name), file->text))
+            return false;
+    return true;
+}
+
+/* The .pth file is the last to come and the first to go, so that it never lacks its package. */
+static int write_hook(struct arena *arena, const char *site, const struct hook_files *files,
+                      struct error *err)
+{
+    if (folder_make(path_join(arena, site, PACKAGE), err) < 0)
         return -1;
-    vec_each (name, &names)
-        if (write_text(arena, site, *name, package_text(arena, *name), err) < 0)
+    for (size_t i = files->count; i-- > 0;) {
+        const struct hook_file *file = &files->items[i];
+        if (file_replace(path_join(arena, site, file->name), file->text, strlen(file->text), err) < 0)
             return -1;
-    return write_text(arena, site, PATH_FILE, path_file, err);
+    }
+    return 0;
 }
 
 /* What Python and the hook leave in the package as they run, and what an interrupted `hook` does. */
@@ -129,10 +160,7 @@ static int remove_hook(struct arena *arena, const char *site, const struct event
     const char *record = read_text(arena, site, RECORD), *path_file = read_text(arena, site, PATH_FILE);
     if (!record && !(path_file && strstr(path_file, SIGNATURE)))
         return 0;
-    struct strings names = {0}, package = package_files(arena);
-    strings_add(arena, &names, PATH_FILE);
-    vec_each (name, &package)
-        strings_add(arena, &names, *name);
+    struct strings names = file_names(arena);
     vec_each (name, &names) {
         const char *path = path_join(arena, site, *name), *text = read_text(arena, site, *name);
         if (os_lstat(path, NULL) == OS_MISSING)
@@ -147,8 +175,7 @@ static int remove_hook(struct arena *arena, const char *site, const struct event
 /* With no hook there, whatever has one of its names is the user's. */
 static int clear_way(struct arena *arena, const char *site, const struct events *events, struct error *err)
 {
-    struct strings names = package_files(arena);
-    strings_add(arena, &names, PATH_FILE);
+    struct strings names = file_names(arena);
     vec_each (name, &names)
         if (folder_has(arena, site, *name) &&
             keep_aside(arena, path_join(arena, site, *name), events, err) < 0)
@@ -156,30 +183,37 @@ static int clear_way(struct arena *arena, const char *site, const struct events 
     return 0;
 }
 
-static int check_version(struct arena *arena, const char *site, struct error *err)
+int hook_check_version(struct arena *arena, const struct python *python, struct error *err)
 {
-    const char *number = text_after(path_name(path_parent(arena, site)), "python");
-    struct version version = version_of(number), oldest = version_of(OLDEST_PYTHON);
-    if (!version.count || version_compare(&version, &oldest) >= 0)
-        return 0;
-    error_format(err, ERROR_FAILED, "the hook needs Python " OLDEST_PYTHON " or later, not %s", number);
-    return error_hint(err, "use 'cudastrap run'");
+    vec_each (site, &python->sites) {
+        const char *number = text_after(path_name(path_parent(arena, *site)), "python");
+        struct version version = version_of(number), oldest = version_of(OLDEST_PYTHON);
+        if (version.count && version_compare(&version, &oldest) < 0) {
+            error_format(err, ERROR_FAILED, "the hook needs Python " OLDEST_PYTHON " or later, not %s",
+                         number);
+            return error_hint(err, "use 'cudastrap run'");
+        }
+    }
+    return 0;
 }
 
-/* The .pth file is the last to come and the first to go, so that it never lacks its package. */
-int hook_install(struct arena *arena, const struct python *python, const char *prefix,
-                 const struct events *events, struct error *err)
+int hook_install(struct arena *arena, const struct catalog *catalog, const struct python *python,
+                 const struct strings *prefixes, const struct events *events, struct error *err)
 {
-    vec_each (site, &python->sites)
-        if (check_version(arena, *site, err) < 0)
-            return -1;
-    if (hook_remove(arena, python, events, err) < 0)
+    if (hook_check_version(arena, python, err) < 0)
         return -1;
-    vec_each (site, &python->sites)
-        if (clear_way(arena, *site, events, err) < 0 ||
-            write_hook(arena, *site, path_file_text(arena, python, *site, prefix), err) < 0)
+    const char *wheels = hook_wheels_text(arena, catalog, python->windows);
+    int changed = 0;
+    vec_each (site, &python->sites) {
+        struct hook_files files = files_for(arena, path_file_text(arena, python, *site, prefixes), wheels);
+        if (is_written(arena, *site, &files))
+            continue;
+        if (remove_hook(arena, *site, events, err) < 0 || clear_way(arena, *site, events, err) < 0 ||
+            write_hook(arena, *site, &files, err) < 0)
             return -1;
-    return 0;
+        changed = 1;
+    }
+    return changed;
 }
 
 int hook_remove(struct arena *arena, const struct python *python, const struct events *events,
@@ -195,11 +229,80 @@ int hook_remove(struct arena *arena, const struct python *python, const struct e
     return found;
 }
 
-static bool names_path(struct arena *arena, const char *text, const char *path)
+/* The reverse of add_bytes_literal, for each literal in the text. */
+static struct strings bytes_literals(struct arena *arena, const char *text)
 {
-    struct buf literal = {0};
-    add_bytes_literal(&literal, path);
-    return strstr(text, buf_finish(&literal, arena)) && *path;
+    struct strings literals = {0};
+    for (const char *at = text; (at = strstr(at, "b\""));) {
+        struct buf bytes = {0};
+        for (at += 2; *at && *at != '"'; at++) {
+            if (text_starts(at, "\\x") && isxdigit((unsigned char)at[2]) && isxdigit((unsigned char)at[3])) {
+                buf_putc(&bytes, (char)strtol(arena_slice(arena, at + 2, 2), NULL, 16));
+                at += 3;
+            } else {
+                buf_putc(&bytes, *at);
+            }
+        }
+        strings_add(arena, &literals, buf_finish(&bytes, arena));
+    }
+    return literals;
+}
+
+/* The same rule as _locate in the hook's __init__.py. */
+static const char *locate(struct arena *arena, const char *site, const char *absolute, const char *relative)
+{
+    struct os_stat prefix, code;
+    struct error ignored;
+    const char *package = path_join(arena, site, PACKAGE);
+    const char *moved = *relative ? os_absolute(arena, path_join(arena, package, relative), &ignored) : NULL;
+    bool ours = moved && os_stat(moved, &prefix) == OS_FOLDER &&
+                os_stat(path_join(arena, package, "__init__.py"), &code) == OS_FILE &&
+                prefix.owner == code.owner;
+    return ours ? moved : absolute;
+}
+
+struct hook hook_read(struct arena *arena, const struct python *python)
+{
+    struct hook hook = {0};
+    vec_each (site, &python->sites) {
+        const char *text = read_text(arena, *site, PATH_FILE);
+        const char *format = text ? text_after(text, SIGNATURE ", format ") : NULL;
+        if (!format || !folder_has(arena, *site, PACKAGE "/__init__.py"))
+            continue;
+        hook.present = true;
+        hook.outdated |= strtol(format, NULL, 10) < HOOK_FORMAT;
+        struct strings paths = bytes_literals(arena, text);
+        for (size_t i = 0; i + 1 < paths.count; i += 2)
+            strings_add_once(arena, &hook.prefixes, locate(arena, *site, paths.items[i], paths.items[i + 1]));
+    }
+    return hook;
+}
+
+/* The prefix's CUDA major, or 0 if there is no prefix there. */
+static unsigned major_of(struct arena *arena, const char *prefix)
+{
+    struct receipt receipt;
+    struct error ignored;
+    if (receipt_read_plan(arena, path_join(arena, prefix, RECEIPT_NAME), &receipt, &ignored) < 0)
+        return 0;
+    return version_of(receipt.plan.cuda).parts[0];
+}
+
+struct strings hook_prefixes_with(struct arena *arena, const struct python *python,
+                                  const struct strings *added)
+{
+    struct strings prefixes = {0}, hooked = hook_read(arena, python).prefixes;
+    vec_each (prefix, added)
+        strings_add_once(arena, &prefixes, *prefix);
+    vec_each (old, &hooked) {
+        unsigned major = major_of(arena, *old);
+        bool kept = major != 0;
+        vec_each (prefix, &prefixes)
+            kept = kept && major_of(arena, *prefix) != major;
+        if (kept)
+            strings_add(arena, &prefixes, *old);
+    }
+    return prefixes;
 }
 
 bool hook_leads_to(struct arena *arena, const char *path, const char *prefix)
@@ -208,8 +311,9 @@ bool hook_leads_to(struct arena *arena, const char *path, const char *prefix)
     struct error ignored;
     if (python_find(arena, path, &python, &ignored) < 0)
         return false;
-    const char *site = python.sites.items[0],
-               *text = file_read(arena, path_join(arena, site, PATH_FILE), MIB, NULL, &ignored);
-    return text && (names_path(arena, text, prefix) ||
-                    names_path(arena, text, relative_path(arena, &python, site, prefix)));
+    struct hook hook = hook_read(arena, &python);
+    vec_each (hooked, &hook.prefixes)
+        if (os_same_file(*hooked, prefix))
+            return true;
+    return false;
 }

@@ -3,6 +3,7 @@
 #include "binary/write.h"
 #include "catalog/names.h"
 #include "env/runtime.h"
+#include "os/files.h"
 
 #include <string.h>
 
@@ -26,6 +27,10 @@ static void add_variables(struct guide *self)
     vec_each (path, &environment.prepend)
         for (size_t i = path->folders.count; i-- > 0;)
             buf_printf(&self->text, "prepend %s %s\n", path->name, path->folders.items[i]);
+    struct environment running = environment_of(self->arena, self->receipt, NULL);
+    vec_each (flag, &running.flags)
+        if (text_equal(flag->folder, "."))
+            buf_printf(&self->text, "flag %s %s\n", flag->name, flag->option);
 }
 
 /* Adds every name that a library has in `lib`. That of the manifests comes first, since the loader reports a
@@ -93,4 +98,58 @@ void hook_add_guide(struct arena *arena, const struct catalog *catalog, struct r
         vec_each (package, &receipt->plan.packages)
             add_preloader(&self, package);
     receipt_add_buf(arena, receipt, GUIDE_NAME, &self.text);
+}
+
+const char *hook_guide_wheel_folders(struct arena *arena, const char *prefix)
+{
+    struct error ignored;
+    const char *guide = file_read(arena, path_join(arena, prefix, GUIDE_NAME), MIB, NULL, &ignored);
+    struct strings lines = text_split(arena, guide, "\n");
+    vec_each (line, &lines)
+        if (text_starts(*line, "wheels "))
+            return text_after(*line, "wheels ");
+    return NULL;
+}
+
+/* ---- What the hook knows with no prefix ---- */
+
+/* A wheel for Windows has "bin" where Linux's has "lib", and from CUDA 13 on "bin/x86_64". */
+static void add_wheel_folders(struct arena *arena, const struct catalog *catalog, bool windows,
+                              struct buf *text)
+{
+    buf_puts(text, "wheels");
+    vec_each (folder, &catalog->wheel_library_folders) {
+        const char *root = path_parent(arena, *folder);
+        if (windows && text_ends(*folder, "/lib"))
+            buf_printf(text, " %s/bin %s/bin/*", root, root);
+        else
+            buf_printf(text, " %s", *folder);
+    }
+    buf_putc(text, '\n');
+}
+
+static void add_project(struct arena *arena, const struct component *component, struct buf *text)
+{
+    struct strings names = {0};
+    vec_each (variant, &component->variants)
+        vec_each (library, &variant->libraries)
+            if (library->linux_name && !library->optional && !library->late && !library->separate)
+                strings_add_once(arena, &names, library->linux_name);
+    buf_printf(text, "project %s %s\n", names_project(arena, component->wheel),
+               strings_join(arena, &names, " "));
+}
+
+const char *hook_wheels_text(struct arena *arena, const struct catalog *catalog, bool windows)
+{
+    struct buf text = {0};
+    buf_printf(&text, "format %d\n", GUIDE_FORMAT);
+    add_wheel_folders(arena, catalog, windows, &text);
+    if (windows)
+        return buf_finish(&text, arena);
+    buf_printf(&text, "driver " DRIVER_LINK_FILE " " DRIVER_SONAME "\nproject %s\n", catalog->release_wheel);
+    vec_each (major, &catalog->majors)
+        vec_each (component, &major->components)
+            if (component->wheel)
+                add_project(arena, component, &text);
+    return buf_finish(&text, arena);
 }

@@ -92,12 +92,16 @@ struct answer child_ask(struct arena *arena, const struct strings *arguments, st
         strings_add(arena, &argv, *argument);
     strings_add(arena, &argv, NULL);
     command.argv = argv.items;
+    return child_ask_program(arena, &command, seconds);
+}
 
+struct answer child_ask_program(struct arena *arena, const struct os_command *command, double seconds)
+{
     struct os_result result;
     struct error err;
-    if (os_run(arena, &command, seconds, &result, &err) < 0)
+    if (os_run(arena, command, seconds, &result, &err) < 0)
         return (struct answer){.problem = text_replace(arena, err.message, "\n", ": ")};
-    struct answer answer = {0};
+    struct answer answer = {.timed_out = result.ending == OS_TIMED_OUT};
     read_facts(arena, result.channel, &answer);
     answer.problem = answer_get(&answer, "problem");
     answer.fix = answer_get(&answer, "fix");

@@ -31,10 +31,13 @@ struct answer {
     VEC(struct fact) facts;
     const char *problem; /* what the child told, or how it came to an early end; NULL if all went well */
     const char *fix;     /* may be NULL */
+    bool timed_out;
 };
 
 /* Runs this program with the arguments, and with the variables of `command`. Any thread may call it. */
 struct answer child_ask(struct arena *arena, const struct strings *arguments, struct os_command command,
                         double seconds);
+/* The same for another program that tells its facts in this way. */
+struct answer child_ask_program(struct arena *arena, const struct os_command *command, double seconds);
 /* The last value told under the key, or NULL. */
 const char *answer_get(const struct answer *answer, const char *key);

@@ -24,13 +24,12 @@ static void add_shadowed(struct arena *arena, const char *folder, const char *ro
     }
 }
 
-void shadow_warn(struct arena *arena, const struct catalog *catalog, const char *root, const char *python,
+void shadow_warn(struct arena *arena, const char *wheel_folders, const char *root, const char *python,
                  const struct events *events)
 {
-
     struct strings sites = site_packages_in(arena, python, false), shadowed = {0};
     vec_each (site, &sites) {
-        struct strings folders = site_wheel_folders(arena, catalog, *site, "lib .");
+        struct strings folders = paths_matching(arena, *site, wheel_folders);
         vec_each (folder, &folders)
             add_shadowed(arena, *folder, root, &shadowed);
     }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/events.h"
-#include "catalog/catalog.h"
 
 struct library_copy {
     const char *path;
@@ -16,6 +15,6 @@ struct library_copy {
 bool shadow_replaces(struct library_copy winner, struct library_copy own);
 
 /* Warns if the Python environment has a library of its own that differs from its namesake in the Linux prefix
- * at `root`. */
-void shadow_warn(struct arena *arena, const struct catalog *catalog, const char *root, const char *python,
+ * at `root`. `wheel_folders` is the catalog's `wheel_library_folders`, joined by spaces. */
+void shadow_warn(struct arena *arena, const char *wheel_folders, const char *root, const char *python,
                  const struct events *events);

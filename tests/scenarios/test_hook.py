@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from support import WINDOWS, Library, component, release, snapshot
+from support import ROOT, WINDOWS, Library, component, release, snapshot
 
 pytestmark = [pytest.mark.linux, pytest.mark.native]
 
@@ -190,13 +190,157 @@ def test_a_library_that_cannot_load_says_why(cudastrap, python, index):
     assert error.startswith("cudastrap: cannot load libcufft.so: libabsent.so.1")
 
 
-def test_it_sets_the_variables_unless_another_prefix_is_in_use(cudastrap, python):
-    script = (
-        "import os; print(os.environ['CUDA_PATH'], os.environ['PATH'], os.environ.get('LD_LIBRARY_PATH'))"
-    )
-    prefix = cudastrap.prefix
-    assert python.run(script).stdout == f"{prefix} {prefix}/bin:/usr/bin:/bin None\n"
+VARIABLES = "import os; print(*map(os.environ.get, ('CUDA_HOME', 'CUDA_PATH', 'PATH', 'LD_LIBRARY_PATH')))"
+UNTOUCHED = "None None /usr/bin:/bin None\n"
 
+
+def on_a_bare_machine(python, script, setup=":", **options):
+    """The script's output where there is no toolkit in /usr/local or /opt, but for one that `setup` makes."""
+    hide = 'for each in /usr/local/cuda* /opt/cuda; do [ ! -d "$each" ] || mount -t tmpfs empty "$each"; done'
+    shell = ["unshare", "--map-root-user", "--mount", "sh", "-ec", f'{hide}; {setup}; exec "$@"', "sh"]
+    return python.cudastrap.execute([*shell, python.root / "bin/python", "-c", script], **options).stdout
+
+
+def in_a_child(program, script, **variables):
+    environment = f"{{**os.environ, **{variables!r}}}"
+    return f"import os, subprocess; subprocess.run([{program!r}, '-c', {script!r}], env={environment})"
+
+
+def test_it_sets_the_variables_where_there_is_no_other_toolkit(cudastrap, python):
+    prefix = cudastrap.prefix
+    expected = f"{prefix} {prefix} {prefix}/bin:/usr/bin:/bin None\n"
+    assert on_a_bare_machine(python, VARIABLES) == expected
+    assert on_a_bare_machine(python, in_a_child(".venv/bin/python", VARIABLES)) == expected
+
+
+@pytest.mark.parametrize("value", ["/my/toolkit", ""])
+def test_the_user_s_variable_stays_and_is_not_contradicted(cudastrap, python, value):
+    rest = "/usr/bin:/bin None\n"
+    assert on_a_bare_machine(python, VARIABLES, env={"CUDA_HOME": value}) == f"{value} None {rest}"
+    assert on_a_bare_machine(python, VARIABLES, env={"CUDA_PATH": value}) == f"None {value} {rest}"
+    script = in_a_child(".venv/bin/python", VARIABLES, CUDA_HOME=value)
+    assert on_a_bare_machine(python, script) == f"{value} None {rest}"
+    assert python.loads("import ctypes; ctypes.CDLL('libcublas.so')", env={"CUDA_HOME": value}) == cublas(
+        cudastrap
+    )
+
+
+def test_a_compiler_that_builds_would_find_is_not_hidden(cudastrap, python):
+    (cudastrap.cwd / "nvcc").touch()
+    path = f"/usr/bin:/bin:{cudastrap.cwd}"
+    assert on_a_bare_machine(python, VARIABLES, env={"PATH": path}) == f"None None {path} None\n"
+    toolkit = (
+        "[ -d /opt/cuda ] || mount -t tmpfs empty /opt; mkdir -p /opt/cuda/bin; touch /opt/cuda/bin/nvcc"
+    )
+    assert on_a_bare_machine(python, VARIABLES, toolkit) == UNTOUCHED
+
+
+def test_a_build_is_told_of_the_prefix_only_if_it_has_a_compiler(cudastrap, python):
+    (python.site / "setuptools.py").touch()
+    build = "import os, setuptools; os.system('echo ${CUDA_HOME-None} ${CUDA_PATH-None}')"
+    assert on_a_bare_machine(python, build) == "None None\n"
+    (cudastrap.prefix / "bin").mkdir(exist_ok=True)
+    (cudastrap.prefix / "bin/nvcc").touch()
+    assert on_a_bare_machine(python, build) == f"{cudastrap.prefix} {cudastrap.prefix}\n"
+
+
+def test_another_hooked_python_does_not_inherit_the_variables(cudastrap, python):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", cudastrap.home / "other"], check=True)
+    cudastrap("hook", "other", cwd=cudastrap.home)
+    assert on_a_bare_machine(python, in_a_child(f"{cudastrap.home}/other/bin/python", VARIABLES)) == UNTOUCHED
+
+
+def test_xla_is_led_to_libdevice_unless_the_user_has_chosen(cudastrap, python):
+    cudastrap.install("crt")
+    script, flag = "import os; print(os.environ['XLA_FLAGS'])", "--xla_gpu_cuda_data_dir="
+    assert python.run(script, env={"XLA_FLAGS": "--mine"}).stdout == f"{flag}{cudastrap.prefix} --mine\n"
+    assert python.run(script, env={"XLA_FLAGS": f"{flag}/mine"}).stdout == f"{flag}/mine\n"
+
+
+def test_with_no_prefix_it_serves_the_environment_s_wheels(cudastrap):
+    python = Python(cudastrap)
+    assert "with no prefix" in cudastrap("hook", ".venv").stdout
+    python.add("nvidia/cublas/lib", CUBLAS)
+    python.add("cutensor/lib", Library("libcutensor.so.2"))
+    python.add_extension(OPENS % CUBLAS.name)
+    assert python.loads("import app.extension") == {f"{python.site}/nvidia/cublas/lib/{CUBLAS.name}"}
+    assert python.loads("import ctypes; ctypes.CDLL('libcutensor.so.2')") == {
+        f"{python.site}/cutensor/lib/libcutensor.so.2"
+    }
+    assert python.run(VARIABLES).stdout == UNTOUCHED
+    assert not cudastrap.prefix.exists()
+
+
+@pytest.mark.parametrize("source", ["prefix", "wheel"])
+def test_a_package_that_names_no_library_is_served_by_its_metadata(cudastrap, python, source):
+    python.add_extension(
+        'char name[] = "Xibcublas_so.12"; name[0] = 108; name[9] = 46;' + OPENS.replace('"%s"', "name")
+    )
+    if source == "wheel":
+        python.add("nvidia/cublas/lib", CUBLAS)
+
+    def describe(version, requirement):
+        shutil.rmtree(python.site / "app-1.dist-info", ignore_errors=True)
+        folder = python.site / f"app-{version}.dist-info"
+        folder.mkdir()
+        (folder / "METADATA").write_text(f"Name: app\nRequires-Dist: {requirement}\n")
+        (folder / "RECORD").write_text("app/extension.so,,\n")
+
+    describe(1, "nvidia-ml-py")
+    python.run("import app.extension", status=9)
+    describe(2, 'NVIDIA_cublas-cu12>=12.1; extra == "with-cuda"')
+    folder = cudastrap.prefix if source == "prefix" else python.site / "nvidia/cublas"
+    for _ in ("read", "remembered"):
+        assert f"{folder}/lib/{CUBLAS.name}" in python.loads("import app.extension")
+
+
+def test_each_major_has_a_prefix_of_its_own(cudastrap, python):
+    cudastrap.install("cublas", "nvrtc", "--cuda", "13.0.2", "--prefix", "thirteen")
+    assert (
+        "CUDA 13.0.2 in thirteen and CUDA 12.9.1 in .cuda"
+        in cudastrap("hook", ".venv", "-p", "thirteen").stdout
+    )
+    python.add_extension(OPENS % CUBLAS.name)
+    python.add("newer", Library("extension.so", EXTENSION % "", (Library("libcublas.so.13"),)))
+    thirteen = cudastrap.cwd / "thirteen"
+
+    assert all("/.cuda/" in path for path in python.loads("import app.extension"))
+    assert all("/thirteen/" in path for path in python.loads("import newer.extension"))
+    for script in ("import app.extension, newer.extension", "import newer.extension, app.extension"):
+        assert python.loads(script) >= cublas(cudastrap) | {f"{thirteen}/lib/libcublas.so.13"}
+    assert on_a_bare_machine(python, VARIABLES).startswith(f"{thirteen} {thirteen} ")
+    cudastrap("run", "--", ".venv/bin/python", "-c", "import newer.extension")
+
+    cudastrap.install("cublas", *CUDA, "--prefix", "twelve")
+    assert "in twelve and CUDA 13.0.2 in thirteen, from" in cudastrap("hook", ".venv", "-p", "twelve").stdout
+    shutil.rmtree(cudastrap.cwd / "twelve")
+    assert python.loads("import newer.extension")
+
+
+def test_hooking_again_changes_nothing(cudastrap, python):
+    python.run("pass")
+    before = snapshot(python.root)
+    assert "nothing to do" in cudastrap("hook", ".venv").stdout
+    assert snapshot(python.root) == before
+
+
+def test_a_hook_of_format_1_is_updated_and_keeps_its_prefix(cudastrap):
+    python = Python(cudastrap)
+    cudastrap.execute(
+        ["tar", "--no-same-owner", "-xf", ROOT / "tests/samples/format-1/project.tar.xz", "./hooked"]
+    )
+    shutil.copytree(next(cudastrap.cwd.glob("hooked/lib/*/site-packages")), python.site, dirs_exist_ok=True)
+    cudastrap.install("cublas", "crt", *CUDA)
+    script = "import ctypes; ctypes.CDLL('libcublas.so')"
+    assert python.loads(script) == cublas(cudastrap)
+
+    result = cudastrap("hook", python.root, cwd=cudastrap.home)
+    assert not result.stderr
+    assert "format 2" in (python.site / "cudastrap-hook.pth").read_text()
+    assert python.loads(script) == cublas(cudastrap)
+
+
+def test_it_stands_aside_when_another_prefix_is_in_use(cudastrap, python):
     cudastrap.install("cublas", "--prefix", "other", *CUDA)
     script = "import ctypes; ctypes.CDLL('libcublas.so.12')" + REPORT
     output = cudastrap("run", "--prefix", "other", "--", ".venv/bin/python", "-c", script).stdout
@@ -251,7 +395,7 @@ def test_what_cannot_be_hooked_is_refused_and_left_alone(cudastrap, index):
     assert "one Python environment" in cudastrap("hook", status=2).stderr
     assert "does not exist" in cudastrap("hook", "absent", status=1).stderr
     assert "neither a virtual nor" in cudastrap("hook", "linux", status=1).stderr
-    assert "no prefix" in cudastrap("hook", ".venv", status=1).stderr
+    assert "no prefix" in cudastrap("hook", ".venv", "--prefix", "absent", status=1).stderr
     assert "a Python for Linux" in cudastrap("hook", ".venv", "--prefix", "windows", status=1).stderr
     assert "3.8 or later" in cudastrap("hook", "old", "--prefix", "linux", status=1).stderr
     assert snapshot(cudastrap.cwd) == before

@@ -1,27 +1,18 @@
-"""Loads a prefix's libraries just before something asks for them. Where the Python environment has a copy
+"""Loads the prefixes' libraries just before something asks for them. Where the Python environment has a copy
 of its own, that one is loaded instead, as a process can hold only one."""
 
 import os
 import sys
 
+from . import HERE, WHEELS, read_guide, wheel_folders
+from .metadata import libraries_by_folder
 from .scan import Scanner, names_in
 
-HERE = os.path.dirname(__file__)
 SITE = os.path.dirname(HERE)
 
 
 def _libraries_in(folders: "list[str]") -> "dict[str, str]":
     return {name: f"{folder}/{name}" for folder in folders for name in names_in(folder) if ".so" in name}
-
-
-def _matching(pattern: str) -> "list[str]":
-    """The folders of site-packages for a pattern such as "nvidia/*/lib". Importing glob would be slower."""
-    folders = [SITE]
-    for part in pattern.split("/"):
-        folders = [
-            f"{each}/{name}" for each in folders for name in (names_in(each) if part == "*" else [part])
-        ]
-    return folders
 
 
 def _open(path: str, flags: int = 0) -> str:
@@ -50,21 +41,31 @@ def _open_file(path: str) -> str:
 class Component:
     """`preloader` is a library with no code, which needs each of `names`. `extras` load only by name."""
 
-    def __init__(self, line: "list[str]") -> None:
+    def __init__(self, folder: str, line: "list[str]") -> None:
+        self.folder = folder
         _, self.preloader, *lists = line
         self.names, self.extras, self.needs = ([] if words == "-" else words.split(",") for words in lists)
 
 
 class Preloader:
-    def __init__(self, root: str, guide: "list[list[str]]") -> None:
-        self.folder = f"{root}/lib"
-        self.components = [Component(line) for line in guide if line[0] == "preload"]
-        self.owners = {name: each for each in self.components for name in each.names + each.extras}
-        # An older cudastrap's list has neither of these lines.
-        words = {line[0]: line[1:] for line in guide}
-        self.driver = set(words.get("driver", ["libcuda.so", "libcuda.so.1"]))
-        patterns = words.get("wheels", ["nvidia/*/lib"])
-        self.wheels = _libraries_in([folder for pattern in patterns for folder in _matching(pattern)])
+    def __init__(self, guides: "dict[str, list[list[str]]]") -> None:
+        self.prefixes = [
+            [Component(f"{root}/lib", line) for line in guide if line[0] == "preload"]
+            for root, guide in guides.items()
+        ]
+        # A name that several prefixes have, such as libcublas.so, belongs to the first.
+        self.owners = {
+            name: each
+            for prefix in reversed(self.prefixes)
+            for each in prefix
+            for name in each.names + each.extras
+        }
+        known = read_guide(WHEELS)
+        self.driver = {name for line in known if line[0] == "driver" for name in line[1:]}
+        self.projects: dict[str, list[str]] = {}
+        for _, project, *libraries in (line for line in known if line[0] == "project"):
+            self.projects.setdefault(project, []).extend(libraries)
+        self.wheels = _libraries_in(wheel_folders([known, *guides.values()]))
         self.scanner = Scanner(f"{HERE}/scanned")
         self.carried: dict[str, str] | None = None
         self.outcomes: dict[str, str] = {}
@@ -72,34 +73,64 @@ class Preloader:
     def prepare(self, wanted: str) -> str:
         """Gets ready for a library's name or a file's path to be loaded, and returns what to load."""
         folder, name = os.path.split(wanted)
-        if name not in self.owners and name not in self.wheels:
+        owner = self.owners.get(name)
+        if not owner and name not in self.wheels:
             if folder:
                 self.prepare_file(os.path.abspath(wanted))
-        elif not folder or os.path.realpath(folder) == os.path.realpath(self.folder):
+        elif not folder or (owner and os.path.realpath(folder) == os.path.realpath(owner.folder)):
             self.require(name)
-            if not folder and name in self.owners and _open(name, os.RTLD_NOLOAD):
-                return self.copy_for(name) or f"{self.folder}/{name}"
+            if not folder and owner and _open(name, os.RTLD_NOLOAD):
+                return self.copy_for(name) or f"{owner.folder}/{name}"
         return wanted
 
     def prepare_file(self, path: str) -> None:
-        """Code that uses CUDA may make up a library's name as it runs, so it gets them all."""
+        """Code that uses CUDA may make up a library's name as it runs, so it gets all of one prefix."""
         lacking, found = self.scanner.scan(path)
         wanted = [name for name in lacking if name in self.owners or name in self.wheels]
-        if not wanted and not self.driver.intersection(lacking):
+        declared = self.declared_for(path)
+        if not wanted and declared is None and not self.driver.intersection(lacking):
             return
-        self.find_carried().update((os.path.basename(each), each) for each in found)
+        reached = {os.path.basename(each): each for each in found}
+        self.find_carried().update(reached)
+        prefix = self.choose_prefix(wanted or declared or [])
         for name in wanted:
             self.require(name)
-        for component in self.components:
+        for name in declared or ():
+            if name in self.wheels and name not in reached:
+                self.provide(name)
+        for component in prefix:
             if component.names and not self.copy_for(component.names[0]):
                 self.provide(component.names[0])
 
+    def declared_for(self, path: str) -> "list[str] | None":
+        """The libraries that the metadata of a file's package asks for; None if it says nothing of CUDA."""
+        site, mark, below = path.rpartition("-packages/")
+        if not mark:
+            return None
+        site += mark[:-1]
+        folders = self.scanner.remember(site, lambda: libraries_by_folder(site, self.projects))
+        return folders.get(os.path.dirname(below) or below) if folders else None
+
+    def choose_prefix(self, names: "list[str]") -> "list[Component]":
+        """The prefix that has most of the names. It also gives shared ones, such as libcudnn.so.9."""
+        versioned = {name for name in names if not name.endswith(".so")}
+        chosen = max(
+            self.prefixes,
+            key=lambda prefix: sum(len(versioned.intersection(each.names)) for each in prefix),
+            default=[],
+        )
+        self.owners.update(
+            (name, each) for each in chosen for name in each.names + each.extras if not name.endswith(".so")
+        )
+        return chosen
+
     def rescue(self, message: str) -> bool:
         """After a failed load, provides the library that the message names. Returns whether it did."""
-        name = next((word[:-1] for word in message.split() if word[:-1] in self.owners), "")
+        words = (word[:-1] for word in message.split())
+        name = next((word for word in words if word in self.owners or word in self.wheels), "")
         if not name or name in self.outcomes:
             return False
-        for component in self.components:
+        for component in self.choose_prefix([name]):
             for first in component.names[:1]:
                 self.provide(first)
         return not self.provide(name)
@@ -113,7 +144,8 @@ class Preloader:
 
     def copy_for(self, name: str) -> str:
         """The environment's own copy of a library that it, or else the prefix, knows by this name."""
-        carried, ours = self.find_carried(), f"{self.folder}/{name}"
+        carried, owner = self.find_carried(), self.owners.get(name)
+        ours = f"{owner.folder}/{name}" if owner else ""
         if not os.path.islink(ours):
             return carried.get(name, "")
         # If the prefix's libcublas.so links to libcublas.so.12, only the environment's .so.12 will do.
@@ -139,5 +171,5 @@ class Preloader:
             self.provide(need)
         if copy or not component:
             return _open_file(copy)
-        problem = _open(f"{self.folder}/{component.preloader}") if component.names else ""
-        return problem or (_open_file(f"{self.folder}/{name}") if name in component.extras else "")
+        problem = _open(f"{component.folder}/{component.preloader}") if component.names else ""
+        return problem or (_open_file(f"{component.folder}/{name}") if name in component.extras else "")

@@ -5,9 +5,12 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
+    from typing import Any, TypeVar
 
-CACHE_FORMAT = 1
+    Answer = TypeVar("Answer")
+
+CACHE_FORMAT = 2
 CACHE_LIMIT = 2000
 PIECE = 1 << 22
 LONGEST = 1024
@@ -69,12 +72,12 @@ def _read(path: str) -> "tuple[set[str], list[str]]":
 
 
 class Scanner:
-    """Keeps its answers in a file, so that a later import costs two calls of stat."""
+    """Keeps its answers in a file, so that a later import costs a few calls of stat."""
 
     def __init__(self, cache: str) -> None:
         self.cache = cache
         self.files: dict[str, tuple[set[str], list[str]]] = {}
-        self.answers: dict[str, tuple[tuple[int, ...], list[str], list[str]]] = {}
+        self.answers: dict[str, tuple[tuple[int, ...], Any]] = {}
         try:
             with open(cache, "rb") as file:
                 version, answers = marshal.loads(file.read())
@@ -83,17 +86,22 @@ class Scanner:
         except (OSError, EOFError, ValueError, TypeError):
             pass
 
-    def scan(self, path: str) -> "tuple[list[str], list[str]]":
-        """For a file and the libraries that come with it: the names that they lack, and their own paths."""
+    def remember(self, path: str, work_out: "Callable[[], Answer]") -> "Answer | None":
+        """An answer about a file or a folder, which holds until that or its parent changes."""
         try:
             status = os.stat(path)
             stamp = (status.st_size, status.st_mtime_ns, os.stat(os.path.dirname(path)).st_mtime_ns)
             if path not in self.answers or self.answers[path][0] != stamp:
-                self.answers[path] = (stamp, *self.follow(path))
+                self.answers[path] = (stamp, work_out())
                 self.save()
         except (OSError, ValueError):
-            return [], []  # loading it will say what is wrong
-        return self.answers[path][1:]
+            return None  # loading it will say what is wrong
+        answer: Answer = self.answers[path][1]
+        return answer
+
+    def scan(self, path: str) -> "tuple[list[str], list[str]]":
+        """For a file and the libraries that come with it: the names that they lack, and their own paths."""
+        return self.remember(path, lambda: self.follow(path)) or ([], [])
 
     def follow(self, path: str) -> "tuple[list[str], list[str]]":
         here = os.path.dirname(path)

@@ -155,6 +155,17 @@ static bool host_may_have(const struct judge *self, const struct weighed *file, 
     return false;
 }
 
+/* cumm's wheel links libnvrtc-builtins-a1d5fce3.so.12.6.85, and only a run shows whether NVRTC takes that. */
+static bool has_renamed_copy(const struct judge *self, const char *name)
+{
+    struct matches matches = scan_matches(self->arena, self->catalog, name);
+    vec_each (binary, &self->application->binaries)
+        vec_each (match, &binary->matches)
+            if (binary->renamed && match->library->late && match->library == matches.items[0].library)
+                return true;
+    return false;
+}
+
 static void advise_on_wrong_copy(const struct judge *self, const struct weighed *file,
                                  const struct module *provider, struct finding *finding)
 {
@@ -201,6 +212,11 @@ static void weigh_unresolved(const struct judge *self, struct weighed *file,
                               .cause = unresolved};
     if (cuda && copies_winner(&provider->copies)) {
         advise_on_wrong_copy(self, file, provider, &finding);
+    } else if (cuda && unresolved->late && has_renamed_copy(self, name)) {
+        finding = (struct finding){
+            .id = finding.id,
+            .text = arena_printf(self->arena, "%s; the application has it under another name", finding.text)};
+        doubt = true;
     } else if (cuda) {
         if (is_of_older_cuda(self, file, name))
             return;
@@ -416,6 +432,25 @@ static const char *main_library(struct loader *loader, const struct component *c
     return newest;
 }
 
+/* Warp links the runtime statically, names no other library, and lists NVVM under an extra for one feature.
+ */
+static bool is_for_a_feature(const struct judge *self, const struct app_requirement *declared)
+{
+    const struct application *application = self->application;
+    vec_each (line, &declared->package->cuda_requires)
+        if (!line->optional || line->matches.items[0].component->provides[ROLE_RUNTIME])
+            return false;
+    vec_each (requirement, &application->requirements)
+        if (requirement->package == declared->package && requirement->binary &&
+            requirement->state == REQUIREMENT_UNMET)
+            return false;
+    vec_each (binary, &application->binaries)
+        if (binary->static_runtime &&
+            map_get(&application->packages.owners, binary->path) == declared->package)
+            return true;
+    return false;
+}
+
 /* Python code finds these by names that it makes up, so the component's main library stands for them. */
 static void judge_declared(struct judge *self, const struct app_requirement *requirement)
 {
@@ -436,6 +471,10 @@ static void judge_declared(struct judge *self, const struct app_requirement *req
         .id = "missing-library",
         .fault = true,
         .text = arena_printf(self->arena, "%s requires %s, which was not found", required_by, name)};
+    if (is_for_a_feature(self, requirement)) {
+        finding.fault = false;
+        finding.text = arena_printf(self->arena, "an extra of %s", finding.text);
+    }
     advise_install(self, matches_sole_major(&requirement->matches), false, &finding);
     judgement_add(self->judgement, name, finding);
 }

@@ -404,3 +404,21 @@ def test_verify_takes_several_and_recalls_those_of_the_prefix(world, cudastrap):
     assert cudastrap.json("verify")["application"]["verdict"] == "ok"
     world.app(world.module("more", world.name("cublas")), folder=first)
     assert world.name("cublas") in cudastrap("verify", status=3).stderr
+
+
+# ---- What real packages do ----
+
+
+@pytest.mark.linux
+def test_a_late_library_that_a_wheel_has_renamed_is_no_fault(world):
+    own = Library("libnvrtc-a1f1e7d6.so.12.6.85"), Library("libnvrtc-builtins-a1d5fce3.so.12.6.85")
+    engine = world.module("engine", *own, flags=("-Wl,-rpath,$ORIGIN",))
+    world.judge(world.venv(world.package("cumm", engine, *own)), verdict="unknown")
+
+
+def test_an_extra_of_a_package_with_a_static_runtime_is_only_a_warning(world, platform):
+    driver = "nvcuda.dll" if platform.windows else "libcuda.so.1"
+    runtime = opening(driver, "cudaErrorInsufficientDriver", "cuDevicePrimaryCtxRetain")
+    extra = 'nvidia-nvjitlink-cu12; extra == "tiles"'
+    path = world.venv(world.package("warp", world.module("warp", source=runtime), requires=[extra]))
+    assert ids(world.judge(path, verdict="ok"), "warning") == {"missing-library"}

@@ -168,7 +168,7 @@ static void pass_over_old_builds(struct application *self)
                     requirement->binary);
     vec_each (requirement, &self->requirements) {
         const struct app_binary *newer =
-            requirement->unavailable && requirement->unavailable->too_old
+            requirement->binary && requirement->unavailable && requirement->unavailable->too_old
                 ? map_get(&served, scan_stem(self->arena, requirement->binary->path))
                 : NULL;
         if (newer && newer != requirement->binary)

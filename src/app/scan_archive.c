@@ -6,6 +6,7 @@
 #include "os/os.h"
 
 #include <string.h>
+#include <strings.h>
 
 /* PyTorch's largest library has just under 1 GiB. A larger member is listed as unread. */
 #define LARGEST_MEMBER (1024 * MIB)
@@ -26,32 +27,41 @@ struct archive {
     unsigned depth;
 };
 
-static bool matches_any(const char *const *patterns, const char *name)
+/* This runs for every member of every jar, so it compares endings and matches no patterns. */
+static bool has_ending(const char *name, const char *const *endings)
 {
-    while (*patterns && !text_match_nocase(*patterns, name))
-        patterns++;
-    return *patterns;
+    const char *ending = strrchr(name, '.');
+    for (; ending && *endings; endings++)
+        if (strcasecmp(ending + 1, *endings) == 0)
+            return true;
+    return false;
+}
+
+static bool is_compressed_name(const char *name)
+{
+    return has_ending(name, (const char *const[]){"gz", "xz", "bz2", "zst", NULL});
 }
 
 bool walk_is_native_name(const char *name)
 {
-    static const char *const patterns[] = {"*.so", "*.so.*", "*.dll", "*.pyd", "*.node", "*.exe", NULL};
-    return matches_any(patterns, name);
+    static const char *const endings[] = {"so", "dll", "pyd", "node", "exe", NULL};
+    return has_ending(name, endings) || (strstr(name, ".so.") && !is_compressed_name(name));
 }
 
 bool walk_is_zip_name(const char *name)
 {
-    static const char *const patterns[] = {"*.jar", "*.war", "*.ear",   "*.whl", "*.egg",
-                                           "*.pyz", "*.pex", "*.nupkg", "*.zip", NULL};
-    return matches_any(patterns, name);
+    static const char *const endings[] = {"jar", "war", "ear",   "whl", "egg",
+                                          "pyz", "pex", "nupkg", "zip", NULL};
+    return has_ending(name, endings);
 }
 
 bool walk_is_other_archive_name(const char *name)
 {
-    static const char *const patterns[] = {
-        "*.tar", "*.tar.gz", "*.tar.xz", "*.tar.bz2", "*.tar.zst",  "*.tgz",   "*.7z",     "*.rar",
-        "*.deb", "*.rpm",    "*.msi",    "*.snap",    "*.squashfs", "*.so.gz", "*.dll.gz", NULL};
-    return matches_any(patterns, name);
+    static const char *const endings[] = {"tar", "tgz", "7z",   "rar",      "deb",
+                                          "rpm", "msi", "snap", "squashfs", NULL};
+    return has_ending(name, endings) ||
+           (is_compressed_name(name) &&
+            (strstr(name, ".tar.") || strstr(name, ".so.") || strstr(name, ".dll.")));
 }
 
 void walk_add_other_archive(struct walk *walk, const char *path)
@@ -187,7 +197,7 @@ static struct natives sort_members(struct walk *walk, struct arena *arena, const
         const char *name = path_name(member->entry.name);
         const struct platform *platform = NULL;
         int status = 0;
-        if (!member->entry.sums.size)
+        if (!member->entry.sums.size || text_ends(name, ".class"))
             continue;
         if (walk_is_native_name(name))
             status = find_platform(&scratch, archive, member, &platform, &err);

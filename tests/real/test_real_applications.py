@@ -99,3 +99,20 @@ def test_cupy_compiles_a_kernel(user, index):
     user("install", "--for", site)
     compiled, nvrtc = user("run", "--", python, "-c", COMPILE, env={"PYTHONPATH": site}).stdout.split()
     assert (compiled, nvrtc) == ("True", f"{user.prefix}/lib/libnvrtc.so.12")
+
+
+@pytest.mark.parametrize(("bindings", "cuda"), [("12.9.11", "12.9.1"), ("13.5.1", "13.0.2")])
+def test_numba_cuda_follows_the_bindings_beside_it(cudastrap, index, application, bindings, cuda):
+    for release in CUDNN:
+        offer(index, release, {"nvrtc", "nvjitlink"} | ({"nvvm"} if release == "13.0.2" else {"crt"}))
+    application(f"cuda-bindings=={bindings}")
+    chosen, versions = planned(cudastrap, application("numba-cuda==0.30.4"))
+    assert chosen == cuda
+    assert {"cudart", "nvrtc", "nvjitlink", "nvvm" if cuda == "13.0.2" else "crt"} <= set(versions)
+    assert "cublas" not in versions
+
+
+def test_a_wheel_is_read_without_being_installed(cudastrap, index):
+    offer(index, "12.9.1", {"cublas", "nvrtc"})
+    wheel = real_wheels.wheel("ctranslate2==4.9.5", real_wheels.HOST, real_wheels.APPLICATIONS)
+    assert planned(cudastrap, wheel) == ("12.9.1", {"cublas": "12.9.1.4"})

@@ -148,3 +148,8 @@ def test_a_one_folder_build_is_read(cudastrap, put, platform):
     place(provider(platform), cudastrap.cwd / "app/_internal", platform)
     assert "cannot tell" not in cudastrap.install("--for", "app").stderr
     assert set(cudastrap.installed()) == {"cublas"}
+
+
+def test_a_makeself_script_is_an_archive(cudastrap, put):
+    put("setup.run", b"#!/bin/sh\n# This script was generated using Makeself 2.4.5\n")
+    assert "cannot tell what 'setup.run' needs" in cudastrap.refuses("--for", "app")

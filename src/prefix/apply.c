@@ -42,8 +42,8 @@ static const struct package *held_as(const struct work *work, const struct packa
 static bool has_nothing_to_do(const struct work *work)
 {
     const struct apply_order *order = work->order;
-    return work->diff.same && !order->kind->shipped && !order->new_request && !order->state->pending &&
-           !work->damages.count && !work->damages.copies;
+    return work->current && work->diff.same && !order->kind->shipped && !order->new_request &&
+           !order->state->pending && !work->damages.count && !work->damages.copies;
 }
 
 /* A receipt for the plan that lists no file yet. */

@@ -104,7 +104,7 @@ def test_cupy_compiles_a_kernel(user, index):
 @pytest.mark.parametrize(("bindings", "cuda"), [("12.9.11", "12.9.1"), ("13.5.1", "13.0.2")])
 def test_numba_cuda_follows_the_bindings_beside_it(cudastrap, index, application, bindings, cuda):
     for release in CUDNN:
-        offer(index, release, {"nvrtc", "nvjitlink"} | ({"nvvm"} if release == "13.0.2" else {"crt"}))
+        offer(index, release, {"nvrtc", "nvjitlink"} | ({"nvvm"} if release == "13.0.2" else {"nvcc"}))
     application(f"cuda-bindings=={bindings}")
     chosen, versions = planned(cudastrap, application("numba-cuda==0.30.4"))
     assert chosen == cuda

@@ -259,7 +259,7 @@ const char *path_resolve(struct arena *arena, const char *folder, const char *pa
         return path;
     struct strings names = text_split(arena, path, "/");
     vec_each (name, &names)
-        if (!text_equal(*name, "."))
-            folder = text_equal(*name, "..") ? path_parent(arena, folder) : path_join(arena, folder, *name);
+        if (strcmp(*name, ".") != 0)
+            folder = strcmp(*name, "..") == 0 ? path_parent(arena, folder) : path_join(arena, folder, *name);
     return folder;
 }

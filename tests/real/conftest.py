@@ -4,8 +4,8 @@
         index.add(*real_wheels.release("12.9.1", ["cublas"]), real_wheels.wheel("nvidia-nccl-cu12==2.28.9"))
         user("install", "--cuda", "12.9", "cublas")
 
-Here `index` is an empty nginx (scripts/fixtures/nginx_index.py). `cudastrap` is as in the scenarios, and `user` is the
-same with every command run by an ordinary user, on a machine whose own toolkit is hidden.
+Here `index` is an empty nginx (scripts/fixtures/nginx_index.py). `cudastrap` is as in the scenarios, and
+`user` is the same with every command run by an ordinary user, on a machine whose own toolkit is hidden.
 """
 
 import os

@@ -219,6 +219,30 @@ static void leave_out_add_ons(struct application *self)
                 "it names only optional add-ons, so it may put other libraries' names together as it runs"};
 }
 
+/* ---- Extras ---- */
+
+bool application_does_without_extras(const struct application *self, const struct distribution *package)
+{
+    vec_each (line, &package->cuda_requires)
+        if (!line->optional || line->matches.items[0].component->provides[ROLE_RUNTIME])
+            return false;
+    vec_each (requirement, &self->requirements)
+        if (requirement->package == package && requirement->binary && requirement->state == REQUIREMENT_UNMET)
+            return false;
+    vec_each (binary, &self->binaries)
+        if (binary->static_runtime && map_get(&self->packages.owners, binary->path) == package)
+            return true;
+    return false;
+}
+
+static void leave_out_extras(struct application *self)
+{
+    vec_each (requirement, &self->requirements)
+        if (requirement->kind == REQUIRED_BY_METADATA && requirement->state == REQUIREMENT_UNMET &&
+            application_does_without_extras(self, requirement->package))
+            requirement->state = REQUIREMENT_LEFT_OUT;
+}
+
 /* ---- The whole ---- */
 
 static size_t users_on(const struct app_scan *search, const struct platform *platform)
@@ -267,6 +291,7 @@ int application_read(struct app_scan *search, const char *path, const struct pla
     find_other_builds(self);
     pass_over_old_builds(self);
     leave_out_add_ons(self);
+    leave_out_extras(self);
     find_side_by_side_builds(self);
     return 0;
 }

@@ -9,7 +9,7 @@ enum app_requirement_kind { REQUIRED_BY_LINK, REQUIRED_BY_OPEN, REQUIRED_BY_META
 enum app_requirement_state {
     REQUIREMENT_UNMET,
     REQUIREMENT_CARRIED,     /* the application has it */
-    REQUIREMENT_LEFT_OUT,    /* an add-on that the application works without */
+    REQUIREMENT_LEFT_OUT,    /* an add-on or an extra that the application works without */
     REQUIREMENT_OTHER_BUILD, /* from a build for another CUDA than the one in use */
     REQUIREMENT_UNKNOWN,     /* for a version of a library that no manifest describes */
 };
@@ -65,6 +65,10 @@ const struct distribution *application_wheel(const struct application *self, con
 /* Whether anything that was read names the driver or one of CUDA's libraries, or holds GPU code. If not, it
  * is a build for the CPU only if nothing is `unread`. */
 bool application_uses_cuda(const struct application *self);
+
+/* Whether the CUDA wheels in a package's extras are for optional features. Warp links the runtime statically,
+ * names no other library, and lists NVVM under an extra for its tiles. */
+bool application_does_without_extras(const struct application *self, const struct distribution *package);
 
 /* The major that a binary was built for, by its package's name or label, its GPU code or its static runtime;
  * or NULL. It may read the file again. */

@@ -306,7 +306,8 @@ static void tell_the_rest(const struct conversion *self)
         else if (requirement->state == REQUIREMENT_LEFT_OUT &&
                  !requirements_find(&self->request->components, requirement->component) &&
                  strings_add_once(self->arena, &reported, requirement->component))
-            events_say(self->events, EVENT_NOTE, "%s can also use %s: name %s to have it",
+            events_say(self->events, app_requirement_is_add_on(requirement) ? EVENT_NOTE : EVENT_DETAIL,
+                       "%s can also use %s: name %s to have it",
                        app_required_by(self->application, requirement), requirement->names.items[0],
                        requirement->component);
     }

@@ -276,7 +276,8 @@ static struct span section_content(struct span file, const uint8_t *section)
     return (struct span){bytes, bytes ? le64(section + 32) : 0};
 }
 
-bool elf_section(const struct binary *binary, const char *name, struct span *content)
+/* With `family`, the sections that follow it and whose names begin with its own are taken with it. */
+static bool find_section(const struct binary *binary, const char *name, bool family, struct span *content)
 {
     struct span file = {binary->bytes, binary->length};
     uint64_t count = le16(file.bytes + 60), names_index = le16(file.bytes + 62);
@@ -285,14 +286,28 @@ bool elf_section(const struct binary *binary, const char *name, struct span *con
     if (!section || names_index >= count)
         return false;
     struct span names = section_content(file, section + names_index * SECTION_SIZE);
+    size_t length = strlen(name) + !family;
     for (; count > 0; count--, section += SECTION_SIZE) {
-        const uint8_t *found = span_at(names, le32(section), strlen(name) + 1);
-        if (found && memcmp(found, name, strlen(name) + 1) == 0 && le32(section + 4) != SHT_NOBITS) {
-            *content = section_content(file, section);
-            return content->bytes != NULL;
+        const uint8_t *found = span_at(names, le32(section), length);
+        if (!found || memcmp(found, name, length) != 0 || le32(section + 4) == SHT_NOBITS) {
+            if (content->bytes)
+                break;
+            continue;
         }
+        struct span part = section_content(file, section);
+        if (!part.bytes)
+            return false;
+        if (!content->bytes)
+            *content = part;
+        else if (family && part.bytes >= content->bytes + content->length)
+            content->length = (uint64_t)(part.bytes - content->bytes) + part.length;
     }
     return true;
+}
+
+bool elf_section(const struct binary *binary, const char *name, struct span *content)
+{
+    return find_section(binary, name, false, content);
 }
 
 bool elf_lacks_code(struct span file)
@@ -307,12 +322,13 @@ bool elf_lacks_code(struct span file)
 }
 
 /* A segment would also hold the GPU's code, which is most of a large file. Only the sections tell them apart,
- * so a file that was stripped of those is taken whole. */
+ * so a file that was stripped of those is taken whole. Some linkers leave the strings in a section of their
+ * own after .rodata: Taichi has "libcuda.so" in .rodata.str1.1. */
 struct span elf_constants(const struct binary *binary)
 {
     struct span constants;
-    return elf_section(binary, ".rodata", &constants) ? constants
-                                                      : (struct span){binary->bytes, binary->length};
+    return find_section(binary, ".rodata", true, &constants) ? constants
+                                                             : (struct span){binary->bytes, binary->length};
 }
 
 uint64_t elf_end(const struct binary *binary)

@@ -122,6 +122,8 @@ static void examine_machine(struct doctor *doctor, bool by_name)
         if (installation->place->kind != PLACE_PYTHON || installation->place->idle)
             continue;
         check_shadowing(doctor, installation);
+        if (!by_name)
+            continue; /* only the libraries that the application loads count */
         vec_each (file, &installation->files)
             check_support(doctor, *file);
         vec_each (file, &installation->files)

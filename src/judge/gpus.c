@@ -2,6 +2,7 @@
 #include "judge/internal.h"
 
 #include "plan/compat.h"
+#include "python/env.h"
 
 const char *gpu_file_range(struct arena *arena, const struct catalog *catalog, const struct gpu_file *file)
 {
@@ -42,6 +43,12 @@ static bool is_specialised(const struct fatbin *code)
             generation = entry->architecture / 10;
         }
     return true;
+}
+
+/* A program among a Python's packages, such as nvCOMP's nvlzcat, is a tool that few of its users start. */
+static bool is_main_program(const struct judge *self, const char *path, bool program)
+{
+    return program && (self->one_file || !site_packages_of(self->arena, path));
 }
 
 enum excuse { EXCUSE_NONE, EXCUSE_PERHAPS, EXCUSE_WHOLE };
@@ -128,8 +135,9 @@ void judge_gpu_code(struct judge *self)
     vec_each (binary, &self->application->binaries) {
         if (!part_is_in_use(self->application, binary) || map_get(&self->spare, binary->path))
             continue;
-        struct gpu_file file = {
-            .path = binary->path, .program = binary->program, .code = app_binary_code(self->arena, binary)};
+        struct gpu_file file = {.path = binary->path,
+                                .program = is_main_program(self, binary->path, binary->program),
+                                .code = app_binary_code(self->arena, binary)};
         if (file.code.shapes.count)
             *vec_add(self->arena, &judgement->gpu_files) = file;
         else if (file.code.unread)
@@ -140,10 +148,13 @@ void judge_gpu_code(struct judge *self)
             judge_fit(self, file, gpu);
     if (!judgement->gpu_files.count && self->order->target->gpus.count &&
         application_uses_cuda(self->application))
-        judgement_leave_unchecked(judgement,
-                                  (struct unchecked){.what = "kernels of its own",
-                                                     .why = "none were seen; it may have none, or keep them "
-                                                            "compressed, or compile them as it runs"});
+        judgement_leave_unchecked(
+            judgement, (struct unchecked){.what = "kernels of its own",
+                                          .why = "none were seen; it may have none, or keep them "
+                                                 "compressed, or compile them as it runs",
+                                          /* Dr.Jit writes its own PTX, and refuses a GPU below 7.5. With no
+                                             library either, nothing was held against the GPU. */
+                                          .decisive = !judgement->libraries.count});
 }
 
 /* ---- NVIDIA's libraries, by the manifests' limits ---- */
@@ -163,30 +174,40 @@ static int check_gpus(const struct judge *self, const struct matches *matches,
     return variant ? compat_variant(self->arena, variant, facts->version, target, err) : 0;
 }
 
+/* Whether the driver is too old for what `subject` needs; the finding is then filled in, as a fault. */
+static bool outruns_driver(const struct judge *self, const struct cuda_major *major, const char *subject,
+                           struct finding *finding)
+{
+    struct arena *arena = self->arena;
+    struct version limit = compat_ptx_limit(self->catalog, self->order->target);
+    struct error err;
+    if (!major || compat_driver(arena, major, self->order->target, &err) == 0)
+        return false;
+    const char *stops =
+        limit.count ? arena_printf(arena, "; this one stops at CUDA %s", version_text(arena, &limit, 2)) : "";
+    *finding =
+        (struct finding){.id = "old-driver",
+                         .fault = true,
+                         .text = arena_printf(arena, "%s cannot be used: %s%s", subject, err.message, stops),
+                         .fix = "update the driver, or take a build of the application for an older CUDA"};
+    return true;
+}
+
 static void judge_library(struct judge *self, const char *path, const struct matches *matches)
 {
     struct arena *arena = self->arena;
-    const struct target *target = self->order->target;
     struct library_facts facts = facts_of(self, path, matches);
-    struct version limit = compat_ptx_limit(self->catalog, target);
+    struct finding finding;
     struct error err;
-    if (facts.major && compat_driver(arena, facts.major, target, &err) < 0) {
-        const char *stops =
-            limit.count ? arena_printf(arena, "; this one stops at CUDA %s", version_text(arena, &limit, 2))
-                        : "";
-        judgement_add(self->judgement, err.message,
-                      (struct finding){
-                          .id = "old-driver",
-                          .fault = true,
-                          .text = arena_printf(arena, "'%s' cannot be used: %s%s", path, err.message, stops),
-                          .fix = "update the driver, or take a build of the application for an older CUDA",
-                          .file = path});
+    if (outruns_driver(self, facts.major, arena_printf(arena, "'%s'", path), &finding)) {
+        finding.file = path;
+        judgement_add(self->judgement, arena_printf(arena, "%u", facts.major->number), finding);
     }
     if (check_gpus(self, matches, &facts, &err) == 0)
         return;
-    struct finding finding = {.id = "unsupported-gpu",
-                              .text = arena_printf(arena, "'%s' cannot be used: %s", path, err.message),
-                              .file = path};
+    finding = (struct finding){.id = "unsupported-gpu",
+                               .text = arena_printf(arena, "'%s' cannot be used: %s", path, err.message),
+                               .file = path};
     /* PyTorch links cuSPARSELt, which begins at 8.0, and runs on 7.5 with kernels of its own. */
     finding.fault = !matches->items[0].component->add_on || !self->judgement->gpu_files.count;
     if (finding.fault)
@@ -196,8 +217,43 @@ static void judge_library(struct judge *self, const char *path, const struct mat
     judgement_add(self->judgement, err.message, finding);
 }
 
+static bool has_older_build(const struct judge *self, const struct app_binary *binary)
+{
+    vec_each (other, &self->application->binaries)
+        if (other->built_with && other->built_with < binary->built_with &&
+            parts_are_alternatives(self->application, binary->path, other->path))
+            return true;
+    return false;
+}
+
+/* A runtime that is linked in needs a driver for its major, as the shared one does: Warp has CUDA 13's. A
+ * file with no kernels may have it only to ask whether there is a GPU. */
+static void judge_static_runtime(struct judge *self, const struct app_binary *binary)
+{
+    const char *name = app_path_shown(self->application, binary->path);
+    struct finding finding;
+    if (!outruns_driver(self, catalog_major(self->catalog, binary->built_with),
+                        arena_printf(self->arena, "the runtime that is linked into %s", name), &finding) ||
+        has_older_build(self, binary))
+        return;
+    finding.file = binary->path;
+    finding.beyond_install = true;
+    finding.fault = binary->has_gpu_code && (!binary->program || is_main_program(self, binary->path, true));
+    judgement_add(self->judgement, arena_printf(self->arena, "%u", binary->built_with), finding);
+    if (!finding.fault)
+        judgement_leave_unchecked(
+            self->judgement,
+            (struct unchecked){.what = "whether it calls a runtime that the driver is too old for",
+                               .why = "only running it would show",
+                               .decisive = true});
+}
+
 void judge_support(struct judge *self)
 {
+    vec_each (binary, &self->application->binaries)
+        if (binary->static_runtime && part_is_in_use(self->application, binary) &&
+            !map_get(&self->spare, binary->path))
+            judge_static_runtime(self, binary);
     vec_each (library, &self->judgement->libraries) {
         struct matches matches = scan_matches(self->arena, self->catalog, library->name);
         if (library->path && matches.count && !matches.items[0].library->late)

@@ -68,7 +68,8 @@ static const char *why_needs_are_hidden(const struct judge *self)
         if (requirement->state == REQUIREMENT_CARRIED)
             return NULL;
     vec_each (package, &application->packages.all)
-        if (package->cuda_requires.count && package->compiled)
+        if (package->cuda_requires.count && package->compiled &&
+            !application_does_without_extras(application, package))
             return arena_printf(self->arena, "%s names CUDA's libraries only in its extras",
                                 package->project);
     vec_each (binary, &application->binaries)

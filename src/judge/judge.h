@@ -45,7 +45,7 @@ struct resolution {
 /* One of the application's own files that has kernels. */
 struct gpu_file {
     const char *path;
-    bool program; /* or else a library */
+    bool program; /* or else a library, or a tool inside a Python package */
     struct fatbin code;
 };
 

@@ -432,25 +432,6 @@ static const char *main_library(struct loader *loader, const struct component *c
     return newest;
 }
 
-/* Warp links the runtime statically, names no other library, and lists NVVM under an extra for one feature.
- */
-static bool is_for_a_feature(const struct judge *self, const struct app_requirement *declared)
-{
-    const struct application *application = self->application;
-    vec_each (line, &declared->package->cuda_requires)
-        if (!line->optional || line->matches.items[0].component->provides[ROLE_RUNTIME])
-            return false;
-    vec_each (requirement, &application->requirements)
-        if (requirement->package == declared->package && requirement->binary &&
-            requirement->state == REQUIREMENT_UNMET)
-            return false;
-    vec_each (binary, &application->binaries)
-        if (binary->static_runtime &&
-            map_get(&application->packages.owners, binary->path) == declared->package)
-            return true;
-    return false;
-}
-
 /* Python code finds these by names that it makes up, so the component's main library stands for them. */
 static void judge_declared(struct judge *self, const struct app_requirement *requirement)
 {
@@ -471,10 +452,6 @@ static void judge_declared(struct judge *self, const struct app_requirement *req
         .id = "missing-library",
         .fault = true,
         .text = arena_printf(self->arena, "%s requires %s, which was not found", required_by, name)};
-    if (is_for_a_feature(self, requirement)) {
-        finding.fault = false;
-        finding.text = arena_printf(self->arena, "an extra of %s", finding.text);
-    }
     advise_install(self, matches_sole_major(&requirement->matches), false, &finding);
     judgement_add(self->judgement, name, finding);
 }

@@ -257,8 +257,8 @@ def test_only_what_is_lacking_comes_and_of_the_same_release(
 def test_a_compiler_for_an_environment(cudastrap, index, venv, package, module, name_of, platform):
     wheels = [component(name, "13.0.2", platform) for name in ("cudart", "cusparse", "nvjitlink")]
     index.add(*release("13.1.0", platform, versions={"cudart": "13.1.80", "nvcc": "13.1.80"}))
-    path = venv(package("frame", module(name_of("cudart", "13.0.2"))), *wheels)
-    cudastrap.install("--for", path, "nvcc")
+    frame = package("frame", module(name_of("cudart", "13.0.2")), requires=[wheels[0].project])
+    cudastrap.install("--for", venv(frame, *wheels), "nvcc")
 
     assert cudastrap.installed()["nvcc"] == "13.0.88"
     assert (cudastrap.prefix / "include/cuda_runtime.h").is_file()

@@ -1,6 +1,7 @@
 """Will it run? doctor, verify --for and install --for give one answer, and their fixes cure the case."""
 
 import json
+import shutil
 import sys
 import zipfile
 from pathlib import Path
@@ -416,9 +417,61 @@ def test_a_late_library_that_a_wheel_has_renamed_is_no_fault(world):
     world.judge(world.venv(world.package("cumm", engine, *own)), verdict="unknown")
 
 
-def test_an_extra_of_a_package_with_a_static_runtime_is_only_a_warning(world, platform):
+def static_runtime(platform, major=12):
     driver = "nvcuda.dll" if platform.windows else "libcuda.so.1"
-    runtime = opening(driver, "cudaErrorInsufficientDriver", "cuDevicePrimaryCtxRetain")
+    newest = {12: "cuLibraryLoadData", 13: "cuMemDiscardBatchAsync"}[major]
+    return opening(driver, "cudaErrorInsufficientDriver", "cuDevicePrimaryCtxRetain", newest)
+
+
+def test_an_extra_of_a_package_with_a_static_runtime_is_not_fetched(world, cudastrap, platform):
     extra = 'nvidia-nvjitlink-cu12; extra == "tiles"'
-    path = world.venv(world.package("warp", world.module("warp", source=runtime), requires=[extra]))
-    assert ids(world.judge(path, verdict="ok"), "warning") == {"missing-library"}
+    engine = world.module("warp", source=static_runtime(platform))
+    path = world.venv(world.package("warp", engine, requires=[extra]))
+    assert not world.judge(path, verdict="ok")["findings"]
+    assert "name nvjitlink to have it" in cudastrap("install", "--for", path, "--verbose").stderr
+    assert not cudastrap.prefix.exists()
+
+
+def test_a_static_runtime_needs_a_driver_for_its_major(world, index, platform):
+    def build(major, code):
+        return world.module(f"warp{major}", source=static_runtime(platform, major) + code)
+
+    old_driver, code = ("--driver", "570.124", "--gpu", "8.6"), kernels("sm_80")
+    world.judge(world.app(build(13, ""), folder="probe"), *old_driver, verdict="unknown")
+    path = world.app(build(13, code))
+    world.judge(path, *RTX_3090, verdict="ok")
+    assert ids(world.judge(path, *old_driver, verdict="fault"), "fault") == {"old-driver"}
+    assert "linked into warp13" in world.fetches_nothing(index, path, *old_driver)
+    world.judge(world.app(build(12, code)), *old_driver, verdict="ok")
+
+
+def test_with_only_the_driver_and_no_kernels_nothing_is_known_of_the_gpu(world, platform):
+    path = world.app(
+        world.module("jit", source=opening("nvcuda.dll" if platform.windows else "libcuda.so.1"))
+    )
+    assert unchecked(world.judge(path, *RTX_3090, verdict="unknown")) == {"kernels of its own"}
+
+
+@pytest.mark.linux
+def test_names_in_a_section_of_strings_count(world, cudastrap):
+    source = '__attribute__((section(".rodata.str1.1"))) const char name[] = "libcublas.so.12";'
+    source += "const int number = 1;"
+    path = world.app(world.module("engine", source=source, flags=("-Wl,--unique=.rodata.str1.1",)))
+    assert b".rodata.str1.1\0" in (cudastrap.cwd / path / "engine.so").read_bytes()
+    assert "libcublas.so.12" in finding(world.judge(path, verdict="fault"), "missing-library")["text"]
+
+
+def test_a_tool_inside_a_package_does_not_condemn_it(world, cudastrap, platform):
+    name = "tool.exe" if platform.windows else "tool"
+    tool = compile_c(name, kernels("sm_70 sm_80") + "int main(void) { return 0; }", platform=platform)
+    path = world.venv(world.package("loader", world.module("core", source=kernels("sm_60 sm_80"))))
+    copy = shutil.copy(tool, site_packages(cudastrap.cwd / path) / "loader")
+    world.judge(path, "--gpu", "6.1", verdict="unknown")
+    world.judge(copy, "--gpu", "6.1", verdict="fault")
+
+
+def test_a_compiler_that_nothing_loads_is_not_warned_of(world, platform):
+    wheels = [component(name, "12.9.1", platform) for name in ("cublas", "nvrtc")]
+    search = world.package("search", world.module("core", world.name("cublas")), requires=[wheels[0].project])
+    path = world.venv(search, *wheels)
+    assert not world.judge(path, "--driver", "570.124", verdict="ok")["findings"]

@@ -3,12 +3,19 @@
 #pragma once
 
 #include "base/events.h"
+#include "binary/fatbin.h"
 #include "bundle/archive.h"
 #include "plan/request.h"
 #include "prefix/apply.h"
 
 /* DT_RPATH, unlike DT_RUNPATH, also serves the libraries' own searches: NVRTC's for its builtins. */
 #define BUNDLE_LINK_FLAG "-Wl,--disable-new-dtags,-rpath,'$ORIGIN/lib'"
+
+/* One file of the application that holds GPU code. */
+struct bundle_code {
+    const char *name;
+    struct fatbin code;
+};
 
 struct bundle {
     struct arena *arena;
@@ -18,6 +25,9 @@ struct bundle {
     bool headers;              /* those for run-time compilation too */
     /* A prefix whose files are copied in preference to the cache's, or NULL. */
     const struct receipt *prefix;
+
+    bool saw_application;
+    VEC(struct bundle_code) code;
 
     struct bundle_archive *archive; /* NULL, unless the files go there and not into a folder */
 

@@ -5,6 +5,7 @@
 #include "base/embedded.h"
 #include "binary/binary.h"
 #include "binary/write.h"
+#include "catalog/gpu_code.h"
 #include "env/runtime.h"
 #include "net/url.h"
 #include "plan/compat.h"
@@ -196,6 +197,9 @@ static struct target known_gpus(const struct bundle *bundle, const struct plan *
         vec_each (since, &major->gpu_since)
             add_known(bundle->arena, &known, &since->key);
     }
+    if (bundle->code.count)
+        vec_each (gpu, &bundle->catalog->gpus)
+            add_known(bundle->arena, &known, gpu);
     vec_each (package, &plan->packages) {
         const struct component *variant = plan_variant(bundle->catalog, plan, package);
         add_known(bundle->arena, &known, &variant->min_gpu);
@@ -204,7 +208,37 @@ static struct target known_gpus(const struct bundle *bundle, const struct plan *
     return known;
 }
 
-/* The range comes from the judge that --gpu asks, so the two cannot disagree. */
+static bool has_code_for(const struct bundle *bundle, const struct version *gpu)
+{
+    vec_each (file, &bundle->code)
+        if (gpu_code_fit(bundle->catalog, &file->code, gpu, &(struct version){0}).way == GPU_NO_CODE)
+            return false;
+    return true;
+}
+
+/* It is null if no application was named. */
+static void add_application(const struct bundle *bundle, cJSON *record)
+{
+    if (!bundle->saw_application) {
+        cJSON_AddNullToObject(record, "application_code");
+        return;
+    }
+    cJSON *files = cJSON_AddArrayToObject(record, "application_code");
+    vec_each (file, &bundle->code) {
+        struct gpu_range range = gpu_range_all(bundle->arena, bundle->catalog);
+        cJSON *entry = cJSON_CreateObject();
+        cJSON_AddItemToArray(files, entry);
+        gpu_range_narrow(bundle->catalog, &range, &file->code);
+        json_add_string(entry, "file", file->name);
+        json_add_string(entry, "code", gpu_code_text(bundle->arena, &file->code));
+        json_add_string(entry, "gpus",
+                        file->code.unread ? NULL : gpu_range_text(bundle->arena, bundle->catalog, &range));
+        json_add_string(entry, "unread", file->code.unread);
+    }
+}
+
+/* The libraries' range comes from the judge that --gpu asks, so the two cannot disagree. The application's
+ * own code narrows it. */
 static void add_gpu_range(const struct bundle *bundle, const struct plan *plan, cJSON *record)
 {
     struct target known = known_gpus(bundle, plan);
@@ -216,7 +250,9 @@ static void add_gpu_range(const struct bundle *bundle, const struct plan *plan, 
     vec_each (gpu, &known.gpus) {
         const struct target target = {.platform = plan->platform, .gpus = {.items = gpu, .count = 1}};
         struct error ignored;
-        if ((suits = compat_plan(bundle->arena, bundle->catalog, plan, &target, &ignored) == 0)) {
+        suits = compat_plan(bundle->arena, bundle->catalog, plan, &target, &ignored) == 0 &&
+                has_code_for(bundle, &gpu->capability);
+        if (suits) {
             least = least.count ? least : gpu->capability;
             most = gpu->capability;
             inner_gaps = gaps.count;
@@ -259,6 +295,7 @@ static cJSON *make_record(const struct bundle *bundle, const struct plan *plan)
     json_add_string(record, "min_driver",
                     driver_text(bundle->arena, major_min_driver(major, plan->platform)));
     add_gpu_range(bundle, plan, record);
+    add_application(bundle, record);
     add_library_needs(bundle, plan, major, record);
     return record;
 }

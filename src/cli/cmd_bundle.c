@@ -13,11 +13,32 @@ static const char *gpu_range(struct arena *arena, const cJSON *record)
 {
     struct strings gaps = json_strings(arena, record, "unsupported_gpus");
     const char *least = json_string(record, "min_gpu"), *most = json_string(record, "max_gpu");
+    const char *subject = cJSON_GetArraySize(json_get(record, "application_code"))
+                              ? "the application and these libraries"
+                              : "these libraries";
     if (!least)
-        return "no GPU suits all of these libraries";
-    return arena_printf(arena, "these libraries support GPUs of compute capability %s %s%s%s%s", least,
+        return arena_printf(arena, "no GPU suits all of %s", subject);
+    return arena_printf(arena, "%s support GPUs of compute capability %s %s%s%s%s", subject, least,
                         most ? "to " : "or higher", most ? most : "", gaps.count ? ", except " : "",
                         strings_join(arena, &gaps, ", "));
+}
+
+static void report_application(const struct cli *cli, const cJSON *files)
+{
+    const cJSON *file;
+    if (!cJSON_IsArray(files))
+        cli_report(cli,
+                   "  no application was read, and its own kernels may support fewer; name it with --for");
+    else if (!cJSON_GetArraySize(files))
+        cli_report(
+            cli, "  no GPU code was seen in the application; any that it loads as it runs may support fewer");
+    cJSON_ArrayForEach (file, files) {
+        if (json_string(file, "unread"))
+            cli_report(cli, "  %s may support fewer: %s", json_string(file, "file"),
+                       json_string(file, "unread"));
+        else
+            cli_report(cli, "  %s has %s", json_string(file, "file"), json_string(file, "code"));
+    }
 }
 
 static void report_needs(const struct cli *cli, const cJSON *record)
@@ -28,6 +49,7 @@ static void report_needs(const struct cli *cli, const cJSON *record)
     if (ptx_driver)
         cli_report(cli, "the PTX that it compiles needs driver %s or later", ptx_driver);
     cli_report(cli, "%s", gpu_range(cli->arena, record));
+    report_application(cli, json_get(record, "application_code"));
     if (system.count)
         cli_report(cli, "it takes from the system: %s", strings_join(cli->arena, &system, ", "));
 }

@@ -48,6 +48,21 @@ static int read_prefix(struct bundler *self, struct error *err)
     return 0;
 }
 
+/* NVIDIA's libraries are left out: the manifests give their range, and an earlier bundle's may lie there. */
+static void read_gpu_code(struct bundle *bundle, const struct applications *applications)
+{
+    bundle->saw_application = applications->count > 0;
+    vec_each (application, applications)
+        vec_each (binary, &application->binaries) {
+            if (!binary->has_gpu_code || binary->matches.count)
+                continue;
+            struct fatbin code = app_binary_code(bundle->arena, binary);
+            if (code.shapes.count || code.unread)
+                *vec_add(bundle->arena, &bundle->code) =
+                    (struct bundle_code){.name = path_name(binary->path), .code = code};
+        }
+}
+
 /* ---- The plan ---- */
 
 /* Asks for the libraries that the prefix was asked for. With `pinned`, those outside the toolkit keep their
@@ -185,6 +200,7 @@ int ops_bundle(const struct session *session, const struct bundle_order *order, 
     if (wanted.applications.count && !request_requirements(session->arena, &wanted.request).count)
         return 0;
 
+    read_gpu_code(&self.bundle, &wanted.applications);
     events_phase(session->events, "choosing versions");
     if (read_prefix(&self, err) < 0 || make_plan(&self, &wanted, &plan, err) < 0 ||
         bundle_choose(&self.bundle, &plan, err) < 0)

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "catalog/catalog.h"
+#include "env/runtime.h"
 #include "prefix/receipt.h"
 
 /* The driver's link name. `cudastrap flags cuda` takes it as if it were a component. */
 #define DRIVER_NAME "cuda"
-#define STUB_FOLDER "lib/stubs"
 /* Holds the stub under its run-time name, which GNU ld wants when a shared library needs the driver. CMake
  * writes STUB_FOLDER into RUNPATHs, so the name must not be there. */
 #define STUB_LINK_FOLDER "lib/stubs/link"

@@ -1,5 +1,7 @@
 #include "doctor/checks.h"
 
+#include "host/driver_files.h"
+#include "os/files.h"
 #include "plan/compat.h"
 
 #include <string.h>
@@ -81,19 +83,87 @@ static void check_no_device(struct doctor *doctor)
                  "there is an NVIDIA card, but the driver sees no GPU");
 }
 
+/* Gives the driver's file another name in a folder of the user's, and puts that first on a search path. It
+ * needs no root, and ldconfig does not undo it. */
+static const char *fix_by_link(const struct doctor *doctor, const char *driver, const char *name,
+                               const char *variable)
+{
+    const char *folder = arena_printf(doctor->arena, "\"$HOME\"/.local/lib/for-%s", name);
+    return arena_printf(doctor->arena, "mkdir -p %s && ln -sf %s %s/%s && export %s=%s\"${%s:+:$%s}\"",
+                        folder, fix_word(doctor, driver), folder, name, variable, folder, variable, variable);
+}
+
+/* A container's library folder may hold the host's driver and the image's own, and ldconfig links
+ * libcuda.so.1 to the newer. This is the one that the kernel's module matches, or else the oldest other one;
+ * or NULL. */
+static const char *driver_beside(const struct doctor *doctor, const char *loaded)
+{
+    struct arena *arena = doctor->arena;
+    struct error ignored;
+    struct strings names = {0};
+    struct version oldest = {0};
+    const char *folder = path_parent(arena, loaded), *best = NULL;
+    if (os_list(arena, folder, &names, &ignored) < 0)
+        return NULL;
+    const char *module = file_read(arena, "/sys/module/nvidia/version", MIB, NULL, &ignored);
+    vec_each (name, &names) {
+        const char *number = text_after(*name, DRIVER_LINK_FILE "."), *path = path_join(arena, folder, *name);
+        struct version version = version_of(number);
+        if (version.parts[0] < LOWEST_DRIVER_BRANCH || os_same_file(path, loaded) ||
+            (module && !text_equal(number, text_trim(arena, module))))
+            continue;
+        if (!best || version_compare(&version, &oldest) < 0) {
+            best = path;
+            oldest = version;
+        }
+    }
+    return best;
+}
+
 /* A copy that came ahead of the system's, as a container's compatibility driver does, is
  * the first suspect. */
 static void check_broken(struct doctor *doctor, const struct lookup *lookup)
 {
     const struct host *host = &doctor->host;
     const char *other = lookup->winner ? rightful_driver(doctor, lookup) : NULL;
+    const char *beside = lookup->winner ? driver_beside(doctor, lookup->winner->image->path) : NULL;
     if (other)
         diagnose(doctor, FAULT, "broken-driver", "", fix_prefer(doctor, other, &lookup->copies),
                  "%s; '%s' (found by %s) shadows '%s'", host->problem, lookup->winner->image->path,
                  rule_name(lookup->winner->rule), other);
+    else if (beside)
+        diagnose(doctor, FAULT, "broken-driver", "",
+                 fix_by_link(doctor, beside, DRIVER_SONAME, "LD_LIBRARY_PATH"),
+                 "%s; the folder of '%s' holds another driver, '%s'", host->problem,
+                 lookup->winner->image->path, path_name(beside));
     else
         diagnose(doctor, FAULT, "broken-driver", "", fix_driver(doctor), "%s%s%s", host->problem,
                  host->fix ? "; " : "", host->fix ? host->fix : "");
+}
+
+/* A program that Nix built has the folder in its RUNPATH, so a subject's own closure decides if it is a
+ * fault. */
+static void check_nixos(struct doctor *doctor, const struct lookup *driver)
+{
+    const char *folder = path_parent(doctor->arena, NIXOS_DRIVER);
+    if (!os_platform()->windows && !driver->winner && os_stat(NIXOS_DRIVER, NULL) == OS_FILE)
+        diagnose(
+            doctor, doctor->subject ? WARNING : FAULT, "driver-unreached", "", fix_prepend(doctor, folder),
+            "the driver is in '%s', where only programs that Nix built or 'cudastrap run' starts look for it",
+            folder);
+}
+
+/* A program or a library that is in question has been linked already. */
+static void check_link_name(struct doctor *doctor)
+{
+    const char *driver =
+        doctor->wsl || doctor->subject ? NULL : driver_without_link_name(doctor->arena, NULL);
+    if (driver && doctor->host.state == DRIVER_READY)
+        diagnose(doctor, WARNING, "driver-link-name", "",
+                 fix_by_link(doctor, driver, DRIVER_LINK_FILE, "LIBRARY_PATH"),
+                 "there is '%s' but no " DRIVER_LINK_FILE
+                 ", so -lcuda fails: in a build, and in Triton as it runs",
+                 driver);
 }
 
 void check_driver(struct doctor *doctor)
@@ -106,6 +176,8 @@ void check_driver(struct doctor *doctor)
         check_no_device(doctor);
     else if (doctor->host.state == DRIVER_ABSENT && !(driver->winner && rightful_driver(doctor, driver)))
         check_absent(doctor);
+    check_nixos(doctor, driver);
+    check_link_name(doctor);
     if (doctor->wsl && driver->winner && is_from_windows(doctor, driver->winner) && !unversioned->winner)
         diagnose(doctor, WARNING, "wsl-driver-name", "", fix_prepend(doctor, doctor->wsl),
                  "WSL's driver loads as %s but not as %s, which cuDNN 8 asks for", driver->name,

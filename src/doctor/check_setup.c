@@ -1,6 +1,19 @@
 /* What goes wrong around the libraries: variables, headers, and the records of wheels. */
 #include "doctor/checks.h"
 
+#include "doctor/identify.h"
+#include "os/files.h"
+#include "os/program.h"
+
+static bool has_required(const struct cuda_installation *installation)
+{
+    if (installation->major)
+        vec_each (name, &installation->major->required)
+            if (!installation_file(installation, *name))
+                return false;
+    return true;
+}
+
 /* A whole toolkit that a variable could name, of the release if one is given; or NULL. */
 static const char *whole_toolkit(const struct doctor *doctor, const struct version *release)
 {
@@ -9,8 +22,7 @@ static const char *whole_toolkit(const struct doctor *doctor, const struct versi
         const struct cuda_header *header = installation_header(installation);
         struct version version = version_of(header ? header->version : NULL);
         if (header && installation->place->kind != PLACE_PYTHON && !installation->place->idle &&
-            installation_lacks(doctor->arena, installation).count == 0 &&
-            (!release || version_compare_parts(&version, release, 2) == 0))
+            has_required(installation) && (!release || version_compare_parts(&version, release, 2) == 0))
             return installation->place->root;
     }
     return NULL;
@@ -32,10 +44,70 @@ static void check_required(struct doctor *doctor, const char *name,
     struct strings lacks = installation_lacks(doctor->arena, installation);
     struct version release = version_of(installation->cuda);
     const char *root = installation->place->root;
-    /* A prefix holds what its user asked for. */
-    if (lacks.count && installation->place->kind != PLACE_PREFIX)
+    if (lacks.count)
         diagnose(doctor, WARNING, "incomplete-toolkit", root, fix_install(doctor, "", &release),
                  "%s names '%s', which lacks %s", name, root, strings_join(doctor->arena, &lacks, ", "));
+}
+
+/* Where that nvcc and its host compiler look for headers. */
+static struct strings compiler_header_folders(struct doctor *doctor, const char *nvcc)
+{
+    struct arena *arena = doctor->arena;
+    const char *root = path_parent(arena, path_parent(arena, real_path(arena, nvcc)));
+    struct strings folders = layout_header_folders(&doctor->loader, &(struct place){.root = root});
+    struct strings others = text_split(
+        arena, inventory_variable(&doctor->inventory, os_platform()->windows ? "INCLUDE" : "CPATH"),
+        os_platform()->windows ? ";" : ":");
+    vec_each (folder, &others)
+        strings_add(arena, &folders, *folder);
+    strings_add(arena, &folders, "/usr/include");
+    return folders;
+}
+
+static bool is_in_any(struct arena *arena, const struct strings *folders, const char *name)
+{
+    vec_each (folder, folders)
+        if (os_stat(path_join(arena, *folder, name), NULL) == OS_FILE)
+            return true;
+    return false;
+}
+
+static const char *fix_compiler(const struct doctor *doctor, const char *site)
+{
+    struct arena *arena = doctor->arena;
+    const char *environment =
+        real_path(arena, path_join(arena, site, os_platform()->windows ? "../.." : "../../.."));
+    const char *install = fix_install(doctor, "nvcc", &(struct version){0});
+    return arena_printf(arena, "cudastrap install --for %s%s", fix_word(doctor, environment),
+                        text_after(install, "cudastrap install"));
+}
+
+/* FlashInfer compiles as it runs, with the nvcc on PATH. Conda's may have no cuRAND while pip's wheel has. */
+static void check_compiler_on_path(struct doctor *doctor)
+{
+    struct arena *arena = doctor->arena;
+    const char *nvcc = os_find_program(arena, "nvcc");
+    if (!nvcc)
+        return;
+    struct strings folders = compiler_header_folders(doctor, nvcc);
+    vec_each (each, &doctor->inventory.installations) {
+        const struct cuda_installation *installation = *each;
+        struct strings lacks = {0};
+        if (installation->place->kind != PLACE_PYTHON || installation->place->idle || !installation->major)
+            continue;
+        vec_each (header, &installation->headers) {
+            const struct component *component = catalog_component(installation->major, header->component);
+            if (component && component->toolkit && !is_in_any(arena, &folders, path_name(header->path)))
+                strings_add_once(arena, &lacks, header->component);
+        }
+        if (lacks.count)
+            diagnose(
+                doctor, WARNING, "compiler-lacks-headers", installation->place->root,
+                fix_compiler(doctor, installation->place->root),
+                "'%s', the nvcc on PATH, lacks the headers of %s, which the wheels in '%s' have; a package "
+                "that compiles as it runs may need them",
+                nvcc, strings_join(arena, &lacks, ", "), installation->place->root);
+    }
 }
 
 void check_variables(struct doctor *doctor)
@@ -63,6 +135,7 @@ void check_variables(struct doctor *doctor)
         if (value && os_stat(value, NULL) != OS_FOLDER)
             report_stale(doctor, *name, value, NULL);
     }
+    check_compiler_on_path(doctor);
 }
 
 /* ---- Headers ---- */

@@ -38,6 +38,20 @@ static const struct package_manager *package_manager(void)
     return NULL;
 }
 
+/* How this container is started with its host's GPUs, or NULL outside a container. */
+static const char *container_command(struct arena *arena)
+{
+    if (exists("/.singularity.d"))
+        return "apptainer run --nv IMAGE";
+    if (exists("/run/.containerenv"))
+        return "podman run --device nvidia.com/gpu=all IMAGE";
+    if (os_getenv(arena, "KUBERNETES_SERVICE_HOST"))
+        return "kubectl set resources deployment NAME --limits=nvidia.com/gpu=1";
+    if (exists("/.dockerenv") || exists("/run/systemd/container") || os_getenv(arena, "container"))
+        return "docker run --gpus all IMAGE";
+    return NULL;
+}
+
 const char *fix_driver(const struct doctor *doctor)
 {
     const struct package_manager *manager = package_manager();
@@ -46,8 +60,12 @@ const char *fix_driver(const struct doctor *doctor)
     if (doctor->wsl)
         return "explorer.exe " DRIVER_PAGE;
     /* A container gets its driver from the host. */
-    if (doctor->host.state == DRIVER_ABSENT && exists("/.dockerenv"))
-        return "docker run --gpus all IMAGE";
+    const char *start = container_command(doctor->arena);
+    if (start && doctor->host.state == DRIVER_ABSENT)
+        return start;
+    if (start)
+        return arena_printf(doctor->arena, "%s  # on the host, once its own driver is mended or updated",
+                            start);
     if (exists("/usr/bin/ubuntu-drivers"))
         return "sudo ubuntu-drivers install && sudo reboot";
     return manager ? arena_printf(doctor->arena, "%s && sudo reboot", manager->driver)

@@ -77,15 +77,28 @@ struct environment environment_base(struct arena *arena, const struct receipt *r
     return environment;
 }
 
+/* Triton links -lcuda as it runs, and many containers have only libcuda.so.1. The stub serves only then, as
+ * it may lack the newest functions of a real libcuda.so. What is linked with it still loads the real driver.
+ */
+static void add_for_driver(struct arena *arena, struct environment *environment)
+{
+    for (const char *const *driver = drivers_out_of_reach; *driver; driver++)
+        if (os_stat(*driver, NULL) == OS_FILE)
+            strings_add(arena, search_path(arena, environment, "LD_LIBRARY_PATH"),
+                        path_parent(arena, *driver));
+    if (os_stat(path_join(arena, environment->root, STUB_FOLDER "/" DRIVER_LINK_FILE), NULL) == OS_FILE &&
+        driver_without_link_name(arena, os_getenv(arena, ACTIVE_VARIABLE)))
+        environment_prepend(arena, environment, "LIBRARY_PATH", STUB_FOLDER);
+}
+
 struct environment environment_of(struct arena *arena, const struct receipt *receipt, const char *root)
 {
     struct environment environment = environment_base(arena, receipt, root);
     if (environment.platform->windows)
         return environment;
     environment_prepend(arena, &environment, "LD_LIBRARY_PATH", "lib");
-    if (root && os_stat(WSL_DRIVER, NULL) == OS_FILE)
-        strings_add(arena, search_path(arena, &environment, "LD_LIBRARY_PATH"),
-                    path_parent(arena, WSL_DRIVER));
+    if (root)
+        add_for_driver(arena, &environment);
     if (components_have_libdevice(arena, receipt))
         environment_flag(arena, &environment, "XLA_FLAGS", "--xla_gpu_cuda_data_dir=", root ? root : ".");
     return environment;

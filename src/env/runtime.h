@@ -1,11 +1,12 @@
 /* The environment variables that make programs find a prefix. */
 #pragma once
 
+#include "host/driver_files.h"
 #include "os/os.h"
 #include "prefix/prefix.h"
 
-/* On WSL the loader's cache knows only libcuda.so.1, and cuDNN 8 asks for libcuda.so. */
-#define WSL_DRIVER "/usr/lib/wsl/lib/" DRIVER_LINK_FILE
+/* Libraries that are only for linking, the driver's among them. */
+#define STUB_FOLDER "lib/stubs"
 /* No quoting of these suits all of make, the shell, nvcc and XLA. The activation scripts have
  * the same list. */
 #define FLAG_BREAKERS "\"'\\$`,"

@@ -66,12 +66,13 @@ static void add_change(struct script *script, const char *form, const char *name
         buf_printf(&script->changes, "%s\n", fill(script, form, name, word_for(script, value)));
 }
 
-/* A prefix may be moved to WSL after its scripts are written, so they look for WSL's driver as they run. */
-static void add_wsl_driver(struct script *script)
+/* A prefix may be moved to WSL or NixOS after its scripts are written, so they look for the driver as they
+ * run. */
+static void add_driver_folder(struct script *script, const char *driver)
 {
     const struct dialect *dialect = script->dialect;
-    const char *folder = dialect->quote(script->arena, path_parent(script->arena, WSL_DRIVER));
-    const char *test = fill(script, dialect->if_file, "", dialect->quote(script->arena, WSL_DRIVER));
+    const char *folder = dialect->quote(script->arena, path_parent(script->arena, driver));
+    const char *test = fill(script, dialect->if_file, "", dialect->quote(script->arena, driver));
     const char *statement = fill(script, dialect->prepend, "LD_LIBRARY_PATH", folder);
     buf_printf(&script->changes, "%s\n", text_replace(script->arena, test, "{statement}", statement));
 }
@@ -93,7 +94,8 @@ static void add_changes(struct script *script)
     vec_each (name, &environment->forget)
         add_change(script, script->dialect->forget, *name, ".");
     if (!environment->root && !environment->platform->windows)
-        add_wsl_driver(script);
+        for (const char *const *driver = drivers_out_of_reach; *driver; driver++)
+            add_driver_folder(script, *driver);
     vec_each (path, &environment->prepend)
         for (size_t i = path->folders.count; i-- > 0;)
             add_change(script, script->dialect->prepend, path->name, path->folders.items[i]);

@@ -1,7 +1,8 @@
 #include "host/child/api.h"
 
-#include "catalog/catalog.h"
 #include "host/child/cuda_error.h"
+#include "host/driver_files.h"
+#include "os/os.h"
 
 int api_open(struct api *api, struct child *child, const char *name, struct error *err)
 {
@@ -13,6 +14,9 @@ int api_open(struct api *api, struct child *child, const char *name, struct erro
 int api_open_driver(struct api *api, struct child *child, struct error *err)
 {
     int status = api_open(api, child, os_platform()->windows ? DRIVER_DLL : DRIVER_SONAME, err);
+    if (status < 0 && err->kind == ERROR_MISSING && !os_platform()->windows &&
+        os_stat(NIXOS_DRIVER, NULL) == OS_FILE)
+        status = api_open(api, child, NIXOS_DRIVER, err);
     api->cuda_errors = true;
     return status;
 }

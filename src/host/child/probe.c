@@ -3,8 +3,7 @@
 #include "base/version.h"
 #include "catalog/catalog.h"
 #include "host/child/api.h"
-
-#define LOWEST_BRANCH 100
+#include "host/driver_files.h"
 
 /* libcuda.so.1 is a link to libcuda.so.580.95.05, except under WSL and on Jetson,
  * which have libcuda.so.1.1. */
@@ -13,7 +12,7 @@ static const char *version_in_name(struct arena *arena, const char *path)
     struct error err;
     const char *real = path ? os_absolute(arena, path, &err) : NULL;
     const char *version = real ? text_after(path_name(real), DRIVER_LINK_FILE ".") : NULL;
-    return version_of(version).parts[0] >= LOWEST_BRANCH ? version : NULL;
+    return version_of(version).parts[0] >= LOWEST_DRIVER_BRANCH ? version : NULL;
 }
 
 /* CUDA runs without NVML, so it is no failure if that is absent or refuses. */
@@ -65,8 +64,10 @@ static void tell_unloadable(struct child *child, const struct error *err)
         child_tell(child, "state", "absent");
         child_fail(child, NULL, "no NVIDIA driver was found");
     } else {
-        child_fail(child, "install the driver again, or take that copy off the library path",
-                   "the driver's library cannot be loaded: %s", error_cause(err));
+        child_fail(
+            child,
+            "take that copy off the library path, or install the driver again (for a container, on its host)",
+            "the driver's library cannot be loaded: %s", error_cause(err));
     }
 }
 

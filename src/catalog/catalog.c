@@ -124,7 +124,8 @@ const struct library *component_library(const struct component *variant, const s
 {
     vec_each (library, &variant->libraries) {
         const char *pattern = library_pattern(library, platform);
-        if (pattern && (platform->windows ? text_match_nocase : text_match)(pattern, file_name))
+        if (pattern &&
+            (platform->windows ? text_match_nocase(pattern, file_name) : text_match(pattern, file_name)))
             return library;
     }
     return NULL;

@@ -30,9 +30,10 @@ struct library {
     /* No other library needs it, so a bundle for libcufft.so.11 can leave out libcufftw.so.11. */
     bool separate;
     const char *linux_also, *windows_also; /* a second folder in which programs look for it, or NULL */
-    const char *on_request;                /* the name of its group, if it is installed only when asked for */
-    const char *check;                     /* its row in verify/child/checks.c, or NULL */
-    const char *version_function;          /* NULL if it has none, or its check asks for the version */
+    const char *linux_in;         /* the folder in which it stays, with only links to it in lib; or NULL */
+    const char *on_request;       /* the name of its group, if it is installed only when asked for */
+    const char *check;            /* its row in verify/child/checks.c, or NULL */
+    const char *version_function; /* NULL if it has none, or its check asks for the version */
     enum version_form version_form;
 };
 
@@ -69,6 +70,7 @@ struct component {
     bool always_static;     /* it is installed as if with --static */
     struct strings systems; /* empty for all */
     struct strings needs, static_needs, with, programs, system_libraries;
+    struct strings files;             /* patterns of its headers and other files, as errors name them */
     struct strings link, static_with; /* names as they follow -l */
     struct version min_gpu, max_gpu;
     VEC(struct library) libraries;

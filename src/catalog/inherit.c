@@ -7,7 +7,7 @@ static const char *const common_keys[] = {
     "unavailable",     NULL};
 static const char *const component_keys[] = {
     "provides",       "numbered_like_release", "variables", "build_variables",
-    "version_header", "version_macros",        NULL};
+    "version_header", "version_macros",        "files",     NULL};
 static const char *const library_keys[] = {"check", "version_call", NULL};
 
 static void inherit(cJSON *own, const cJSON *built_in, const char *const *keys)

@@ -68,6 +68,7 @@ static const struct json_field component_fields[] = {
     {"link", JSON_STRINGS},
     {"static_with", JSON_STRINGS},
     {"programs", JSON_STRINGS},
+    {"files", JSON_STRINGS},
     {"system", JSON_STRINGS},
     {"min_gpu", JSON_STRING},
     {"max_gpu", JSON_STRING},
@@ -90,17 +91,10 @@ static const struct json_field component_fields[] = {
 };
 
 static const struct json_field library_fields[] = {
-    {"linux", JSON_STRING},
-    {"windows", JSON_STRING},
-    {"optional", JSON_FLAG},
-    {"late", JSON_FLAG},
-    {"on_request", JSON_STRING},
-    {"linux_also", JSON_STRING},
-    {"windows_also", JSON_STRING},
-    {"separate", JSON_FLAG},
-    {"check", JSON_STRING},
-    {"version_call", JSON_STRING},
-    {0},
+    {"linux", JSON_STRING},    {"windows", JSON_STRING},      {"optional", JSON_FLAG},
+    {"late", JSON_FLAG},       {"on_request", JSON_STRING},   {"linux_also", JSON_STRING},
+    {"linux_in", JSON_STRING}, {"windows_also", JSON_STRING}, {"separate", JSON_FLAG},
+    {"check", JSON_STRING},    {"version_call", JSON_STRING}, {0},
 };
 
 static const struct json_field system_library_fields[] = {
@@ -256,6 +250,7 @@ static int read_libraries(const struct scope *scope, struct component *component
             .late = json_flag(entry, "late"),
             .separate = json_flag(entry, "separate"),
             .linux_also = json_string(entry, "linux_also"),
+            .linux_in = json_string(entry, "linux_in"),
             .windows_also = json_string(entry, "windows_also"),
             .on_request = json_string(entry, "on_request"),
             .check = json_string(entry, "check"),
@@ -294,6 +289,7 @@ static int read_fields(const struct scope *scope, const char *name, struct compo
         .archive_takes = list_field(scope, "archive_takes"),
         .with = list_field(scope, "with"),
         .programs = list_field(scope, "programs"),
+        .files = list_field(scope, "files"),
         .link = list_field(scope, "link"),
         .static_with = list_field(scope, "static_with"),
         .system_libraries = list_field(scope, "system"),

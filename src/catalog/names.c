@@ -122,6 +122,14 @@ struct matches names_of_component(struct arena *arena, const struct catalog *cat
     return matches;
 }
 
+bool names_is_of_driver(const struct catalog *catalog, const char *file_name)
+{
+    vec_each (pattern, &catalog->driver_libraries)
+        if (text_match_nocase(*pattern, file_name))
+            return true;
+    return false;
+}
+
 /* "12" for libcublas.so.12 and for cublas64_12.dll. It is empty for a name with no version. */
 static const char *abi_of(struct arena *arena, const char *name)
 {
@@ -168,18 +176,32 @@ static const char *nearest_name(struct arena *arena, const struct catalog *catal
 /* For a word that is not a misspelt component but another kind of argument, such as "cuda.lock". */
 static const char *advice_on(const struct catalog *catalog, const char *name)
 {
+    if (text_equal(name, DRIVER_LINK_FILE))
+        return "that is the name by which -lcuda links NVIDIA's driver. 'cudastrap install cudart' brings a "
+               "stub "
+               "that does for linking, and 'cudastrap run --build -- COMMAND' builds with it. The driver "
+               "itself "
+               "is " DRIVER_SONAME ", which only an administrator can install";
     static const struct {
         const char *patterns[5], *advice;
     } rows[] = {
         {{"*.lock"}, "give a lock file with --locked"},
+        {{"*undefined symbol*", "*version `*' not found*"},
+         "no library is missing there: the wrong copy of one was loaded, and 'cudastrap doctor PATH' shows "
+         "which"},
+        {{"*: *", "* * * *"},
+         "that message names none of CUDA's files as missing; 'cudastrap doctor PATH' shows what the "
+         "application "
+         "lacks, and 'cudastrap install --for PATH' installs it"},
         {{"*/*", "*\\*", ".*", "*env", "*.exe"}, "give an application's path with --for"},
         {{"*,*"}, "separate components with spaces"},
         {{"cuda", "*toolkit", "1*", "cuda1*"},
          "name no component to get CUDA's usual libraries, and choose the release like --cuda 12.8"},
     };
-    vec_each (pattern, &catalog->driver_libraries)
-        if (text_match_nocase(*pattern, name))
-            return "that file is part of NVIDIA's driver, which only an administrator can install";
+    if (names_is_of_driver(catalog, name))
+        return "that file is part of NVIDIA's driver, which only an administrator can install";
+    if (catalog_system_fix(catalog, name))
+        return catalog_system_fix(catalog, name);
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         for (size_t k = 0; k < COUNT_OF(rows[i].patterns) && rows[i].patterns[k]; k++)
             if (text_match_nocase(rows[i].patterns[k], name))

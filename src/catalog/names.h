@@ -36,6 +36,9 @@ struct matches names_of_library(struct arena *arena, const struct catalog *catal
 const struct library *names_library_in(struct arena *arena, const struct component *variant,
                                        const char *name);
 
+/* Whether a file belongs to NVIDIA's driver, as libcuda.so.1 and nvml.dll do. */
+bool names_is_of_driver(const struct catalog *catalog, const char *file_name);
+
 /* The matches of a component's name, a wheel's project name, an on-request part or a library's file name.
  * They are all of one component. Fails, suggesting the nearest name, if there is none. */
 int names_look_up(struct arena *arena, const struct catalog *catalog, const char *name,

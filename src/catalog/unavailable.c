@@ -32,6 +32,14 @@ bool unavailable_shares(const struct unavailable *unavailable, const char *file_
     return false;
 }
 
+const struct unavailable *unavailable_sharing(const struct catalog *catalog, const char *file_name)
+{
+    vec_each (unavailable, &catalog->unavailable)
+        if (unavailable_shares(unavailable, file_name))
+            return unavailable;
+    return NULL;
+}
+
 const char *unavailable_command(struct arena *arena, const struct catalog *catalog,
                                 const struct unavailable *unavailable, unsigned major)
 {

@@ -10,6 +10,8 @@ const struct unavailable *unavailable_find(struct arena *arena, const struct cat
 /* Whether a name that a component has is also this family's. A file that links libcudart.so.10.1 means CUDA
  * 10's libcufft.so.10, so CUDA 11's is of no use to it. */
 bool unavailable_shares(const struct unavailable *unavailable, const char *file_name);
+/* The first family that shares the name, or NULL. */
+const struct unavailable *unavailable_sharing(const struct catalog *catalog, const char *file_name);
 
 /* The command that installs it for a CUDA major, which is 0 if unknown. NULL if there is none. */
 const char *unavailable_command(struct arena *arena, const struct catalog *catalog,

@@ -1,5 +1,6 @@
 #include "base/quote.h"
 #include "cli/commands.h"
+#include "cli/orders.h"
 #include "cli/prefix_env.h"
 #include "devkit/flags.h"
 
@@ -36,7 +37,7 @@ int cmd_flags(struct cli *cli, struct error *err)
         .root = cli->prefix,
         .receipt = &cli->receipt,
         .catalog = &cli->catalog,
-        .components = options->arguments,
+        .components = cli_names(cli),
         .style = options->style ? options->style : usual_style,
         .target = &target,
         .link_static = options->static_libraries,
@@ -48,9 +49,11 @@ int cmd_flags(struct cli *cli, struct error *err)
         return -1;
     if (flags_make(cli->arena, &request, &flags, err) < 0)
         return -1;
-    if (!plan_find(plan, "cudart"))
+    const struct component *runtime = catalog_provider(plan_major(&cli->catalog, plan), ROLE_RUNTIME);
+    if (runtime && !plan_find(plan, runtime->name))
         events_say(&cli->events, EVENT_WARNING,
-                   "most of CUDA's headers include the runtime's; add them with: cudastrap install cudart");
+                   "most of CUDA's headers include the runtime's; add them with: cudastrap install %s",
+                   runtime->name);
     if (options->json)
         print_json(cli, &flags);
     else

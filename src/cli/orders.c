@@ -1,5 +1,9 @@
 #include "cli/orders.h"
 
+#include "base/quote.h"
+#include "catalog/pasted.h"
+#include "net/url.h"
+
 #include <string.h>
 
 struct session cli_local_session(struct cli *cli)
@@ -25,12 +29,65 @@ int cli_session(struct cli *cli, struct session *session, struct error *err)
     return session_open(session, &settings, err);
 }
 
+struct strings cli_names(const struct cli *cli)
+{
+    struct strings names = {0};
+    vec_each (word, &cli->options->arguments) {
+        struct requirement requirement;
+        struct error ignored;
+        struct strings found = {0};
+        if (requirement_parse(cli->arena, &cli->catalog, *word, &requirement, &ignored) < 0)
+            found = pasted_names(cli->arena, &cli->catalog, *word);
+        if (!found.count)
+            strings_add(cli->arena, &names, *word);
+        else if (!text_equal(found.items[0], *word))
+            events_say(&cli->events, EVENT_NOTE, "taking that to mean %s",
+                       strings_join(cli->arena, &found, " and "));
+        vec_each (name, &found)
+            strings_add_once(cli->arena, &names, *name);
+    }
+    return names;
+}
+
+/* What a variable gave is left out, as the next command gets it too. */
+static const char *options_to_repeat(const struct cli *cli)
+{
+    const struct options *options = cli->options;
+    const struct {
+        const char *name, *value, *variable;
+    } rows[] = {
+        {.name = "prefix", .value = options->prefix, .variable = "CUDASTRAP_PREFIX"},
+        {.name = "from", .value = options->from},
+        {.name = "index-url", .value = options->index_url, .variable = "CUDASTRAP_INDEX_URL"},
+        {.name = "archive-url", .value = options->archive_url, .variable = "CUDASTRAP_ARCHIVE_URL"},
+        {.name = "cacert", .value = options->cacert},
+        {.name = "cache-dir", .value = options->cache_dir, .variable = "CUDASTRAP_CACHE_DIR"},
+        {.name = "manifests", .value = options->manifests},
+    };
+    const char *text = "";
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const char *value = rows[i].value;
+        if (!value || (rows[i].variable && text_equal(value, os_getenv(cli->arena, rows[i].variable))))
+            continue;
+        if (strstr(value, "://"))
+            value = url_shown(cli->arena, value);
+        text = arena_printf(cli->arena, "%s --%s %s", text, rows[i].name,
+                            os_platform()->windows ? quote_windows(cli->arena, value)
+                                                   : quote_sh(cli->arena, value));
+    }
+    return text;
+}
+
 int cli_components(const struct cli *cli, struct requirements *components, struct error *err)
 {
+    struct strings names = cli_names(cli);
     *components = (struct requirements){0};
-    vec_each (word, &cli->options->arguments)
-        if (requirement_parse(cli->arena, &cli->catalog, *word, vec_add(cli->arena, components), err) < 0)
+    vec_each (name, &names) {
+        struct requirement *requirement = vec_add(cli->arena, components);
+        if (requirement_parse(cli->arena, &cli->catalog, *name, requirement, err) < 0)
             return -1;
+        requirement->options = options_to_repeat(cli);
+    }
     return 0;
 }
 

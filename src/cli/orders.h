@@ -15,3 +15,6 @@ int cli_components(const struct cli *cli, struct requirements *components, struc
 int cli_spec(const struct cli *cli, struct spec *spec, bool several[PLATFORM_COUNT], struct error *err);
 /* The one platform that --platform names; `*platform` is NULL if it was not given. */
 int cli_platform(const struct cli *cli, const struct platform **platform, struct error *err);
+
+/* The command's arguments, with each pasted error or path replaced by the names that it asks for. */
+struct strings cli_names(const struct cli *cli);

@@ -126,13 +126,13 @@ static const struct cuda_major *major_of(const struct identification *self, cons
 static const struct cuda_major *likely_major(const struct identification *self,
                                              const struct found_library *found)
 {
-    vec_each (match, &found->matches) {
-        if (match->major == major_of(self, self->records.cuda))
-            return match->major;
+    const struct cuda_major *own = major_of(self, self->records.cuda);
+    if (matches_in(&found->matches, own))
+        return own;
+    vec_each (match, &found->matches)
         vec_each (other, &self->found)
             if (other->major == match->major)
                 return match->major;
-    }
     return NULL;
 }
 

@@ -33,7 +33,7 @@ const struct cuda_header *installation_header(const struct cuda_installation *in
 struct strings installation_lacks(struct arena *arena, const struct cuda_installation *installation)
 {
     struct strings lacks = {0};
-    if (installation->major)
+    if (installation->major && installation->place->kind != PLACE_PREFIX)
         vec_each (name, &installation->major->required)
             if (!installation_file(installation, *name))
                 strings_add(arena, &lacks, *name);

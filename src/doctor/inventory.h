@@ -80,7 +80,8 @@ const struct cuda_file *installation_file(const struct cuda_installation *instal
 const struct cuda_header *installation_header(const struct cuda_installation *installation);
 /* Its release, or else its major, or else NULL. */
 const char *installation_release(struct arena *arena, const struct cuda_installation *installation);
-/* The components that its major requires, and that it lacks. */
+/* The components that its major requires, and that it lacks. A prefix lacks none, as it holds what its user
+ * asked for. */
 struct strings installation_lacks(struct arena *arena, const struct cuda_installation *installation);
 /* The CUDA release that a file came with, as far as that can be told. */
 struct version cuda_file_release(const struct cuda_file *file);

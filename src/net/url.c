@@ -176,6 +176,8 @@ bool url_resembles(const char *word)
     if (colon >= first_part)
         return false;
     bool scheme = colon > 1 && colon + 1 == first_part && word[first_part]; /* one letter is a drive */
+    if (memchr(word, ' ', colon) && !text_starts(word + colon, "://"))
+        return false; /* a sentence, such as: Error loading "C:\app\app.dll" */
     return scheme || memchr(word + colon, '@', first_part - colon);
 }
 

@@ -26,6 +26,8 @@ struct requirement {
     bool is_new;   /* this command asks for it, or changes its options; otherwise an earlier one did */
     bool is_named; /* the user has typed its name in this command */
     bool is_first; /* and in no earlier one */
+    /* The options of that command which name the prefix and the sources, for advice that repeats it. */
+    const char *options;
     const struct app_needs *application; /* the one that needs it, or NULL if the user named it */
 };
 

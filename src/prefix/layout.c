@@ -256,6 +256,18 @@ static void add_other_names(struct builder *self, const char *path)
     }
 }
 
+/* Before CUDA 13, libnvvm is in nvvm/lib64 alone, and the wheel calls it libnvvm.so. It stays there, as crt
+ * and nvcc install the same file, and lib gets the name that the loader is asked for. */
+static void add_name_in_lib(struct builder *self, struct prefix_file file)
+{
+    if (file.link || text_starts(file.path, "include/"))
+        return;
+    const struct library *library =
+        names_library_in(self->arena, self->layout->variant, path_name(file.path));
+    if (library && text_equal(path_parent(self->arena, file.path), library->linux_in))
+        add_link(self, path_join(self->arena, "lib", library->linux_name), file.path);
+}
+
 static bool has_library(const struct builder *self, const struct library *library)
 {
     vec_each (file, &self->files)
@@ -293,6 +305,8 @@ int layout_contents(struct arena *arena, const struct layout *layout, const stru
     struct builder self = {.arena = arena, .layout = layout};
     vec_each (member, &entry->members)
         add_member(&self, entry, member);
+    for (size_t i = 0, count = self.files.count; i < count; i++)
+        add_name_in_lib(&self, self.files.items[i]);
     for (size_t i = 0, count = self.files.count; i < count && !layout->plan->platform->windows; i++)
         add_other_names(&self, self.files.items[i].path);
     *contents = (struct contents){.mtime = entry->mtime, .files = self.files};

@@ -1,5 +1,10 @@
 /* The words for the solver's choice of a release. */
+#include "base/quote.h"
+#include "catalog/unavailable.h"
+#include "os/os.h"
 #include "resolve/internal.h"
+
+#include <string.h>
 
 /* What stood in the way of the next newer release, of those that differ in their first `parts` numbers. */
 static const char *limit_on(const struct candidates *candidates, const struct release *release,
@@ -83,6 +88,52 @@ static const char *missing_major(const struct candidates *candidates)
                         solver->catalog->release_wheel, best->number);
 }
 
+/* The majors besides the chosen one that the request and the machine leave open. */
+static struct strings other_majors(const struct candidates *candidates, const struct release *release)
+{
+    const struct solver *solver = candidates->solver;
+    struct strings others = {0};
+    struct error ignored;
+    vec_each (major, &solver->catalog->majors)
+        if (major != release->major && request_allows_major(solver->query->request, major) &&
+            compat_release(solver->arena, major, &(struct version){0}, &candidates->target, &ignored) == 0)
+            strings_add(solver->arena, &others, arena_printf(solver->arena, "%u", major->number));
+    return others;
+}
+
+/* A file's name comes from an application's error, and that application was built for one major. Yet
+ * libcudnn.so.8 is in CUDA 11 and 12, and libcufft.so.10 in 10 and 11. */
+static void explain_guess(const struct candidates *candidates, const struct release *release)
+{
+    const struct solver *solver = candidates->solver;
+    const struct request *request = solver->query->request;
+    const char *file = NULL;
+    bool only_shared = true;
+    if (solver->installed || request->cuda.count || request->applications.count)
+        return;
+    vec_each (requirement, &request->components) {
+        if (!names_of_library(solver->arena, solver->catalog, requirement->text).count)
+            continue;
+        file = file ? file : requirement->text;
+        only_shared &= unavailable_sharing(solver->catalog, requirement->text) != NULL;
+    }
+    if (!file)
+        return;
+    struct strings others = other_majors(candidates, release);
+    if (others.count && !request_names_release(solver->arena, request))
+        events_say(
+            solver->events, EVENT_WARNING,
+            "'%s' is also in CUDA %s, so CUDA %u is a guess; say which the application was built for with "
+            "--cuda, or name the application with --for",
+            file, strings_join(solver->arena, &others, " and "), release->major->number);
+    else if (only_shared)
+        events_say(
+            solver->events, EVENT_WARNING,
+            "'%s' is also of %s, and CUDA %u's is of no use to an application that was built for that; "
+            "--for reads which it needs",
+            file, unavailable_sharing(solver->catalog, file)->of, release->major->number);
+}
+
 void explain_release(const struct candidates *candidates, const struct release *release, const char *gap)
 {
     const struct solver *solver = candidates->solver;
@@ -105,6 +156,7 @@ void explain_release(const struct candidates *candidates, const struct release *
                    subject, missing);
     else
         give_reason(candidates, release, subject);
+    explain_guess(candidates, release);
     explain_objection(solver, release);
     explain_ptx(solver, &candidates->target, release);
     if (release->wheel && release->wheel->yanked)
@@ -138,6 +190,89 @@ static const char *describe_misfits(const struct solver *solver, const struct cu
     return strings_join(arena, &misfits, " and ");
 }
 
+static void add_word(struct arena *arena, struct strings *words, const char *option, const char *text)
+{
+    if (!text)
+        return;
+    if (option)
+        strings_add(arena, words, option);
+    strings_add(arena, words, os_platform()->windows ? quote_windows(arena, text) : quote_sh(arena, text));
+}
+
+static void add_machine(const struct solver *solver, struct strings *words)
+{
+    struct arena *arena = solver->arena;
+    const struct target *machine = &solver->query->request->machine;
+    struct strings gpus = {0};
+    vec_each (gpu, &machine->gpus)
+        strings_add(arena, &gpus, version_text(arena, &gpu->capability, 2));
+    if (solver->platform != os_platform())
+        add_word(arena, words, "--platform", solver->platform->name);
+    if (machine->driver.count)
+        add_word(arena, words, "--driver", driver_text(arena, &machine->driver));
+    if (gpus.count)
+        add_word(arena, words, "--gpu", strings_join(arena, &gpus, ","));
+    if (machine->glibc.count)
+        add_word(arena, words, "--glibc", version_text(arena, &machine->glibc, machine->glibc.count));
+}
+
+/* The newest major that has all that the prefix was asked for, now and before, if this command's names rule
+ * out the prefix's own. Otherwise NULL. */
+static const struct cuda_major *major_for_all(const struct solver *solver)
+{
+    struct request request = *solver->query->request;
+    request.cuda = (struct version){0};
+    if (request_allows_major(&request, plan_major(solver->catalog, solver->installed)))
+        return NULL;
+    vec_each (major, &solver->catalog->majors)
+        if (request_allows_major(&request, major))
+            return major;
+    return NULL;
+}
+
+/* The command that makes the prefix again for that major, or NULL if this command named no component. */
+static const char *command_to_remake(const struct solver *solver, const struct cuda_major *major)
+{
+    struct arena *arena = solver->arena;
+    const struct request *request = solver->query->request;
+    const char *options = NULL;
+    struct strings words = {0};
+    bool static_libraries = false;
+    vec_each (requirement, &request->components) {
+        options = options ? options : requirement->options;
+        static_libraries |= requirement->static_libraries;
+        add_word(arena, &words, NULL,
+                 requirement_pins_release(requirement) ? requirement->name : requirement->text);
+    }
+    vec_each (application, &request->applications)
+        add_word(arena, &words, "--for", application->path);
+    if (static_libraries)
+        strings_add(arena, &words, "--static");
+    if (request->source != CHOOSE_AUTO)
+        add_word(arena, &words, "--source", source_choice_name(request->source));
+    add_machine(solver, &words);
+    return options ? arena_printf(arena, "cudastrap install --replace --cuda %u %s%s", major->number,
+                                  strings_join(arena, &words, " "), options)
+                   : NULL;
+}
+
+/* A hint that is cut short would give another command, so a long one is not offered. */
+static int advise_on_clash(const struct solver *solver, struct error *err)
+{
+    const struct cuda_major *major = major_for_all(solver);
+    const char *command = major ? command_to_remake(solver, major) : NULL;
+    const char *hint =
+        !command ? NULL
+                 : arena_printf(solver->arena,
+                                "a prefix holds one CUDA major, and --prefix names another folder; CUDA %u "
+                                "has all that this one was asked for, so make it again with: %s",
+                                major->number, command);
+    if (hint && strlen(hint) < sizeof(err->hint))
+        return error_hint(err, "%s", hint);
+    return error_hint(err, "a prefix holds one CUDA major: --replace starts it afresh from what this "
+                           "command names, and --prefix names another folder");
+}
+
 int explain_no_major(const struct solver *solver, struct error *err)
 {
     const struct cuda_major *stated = catalog_major(solver->catalog, solver->query->request->cuda.parts[0]);
@@ -145,8 +280,7 @@ int explain_no_major(const struct solver *solver, struct error *err)
         error_format(err, ERROR_FAILED, "the prefix holds CUDA %s, and cannot also hold %s",
                      solver->installed->cuda,
                      describe_misfits(solver, plan_major(solver->catalog, solver->installed)));
-        return error_hint(err, "a prefix holds one CUDA major: --replace starts it afresh from what this "
-                               "command names, and --prefix names another folder");
+        return advise_on_clash(solver, err);
     }
     if (stated) {
         error_format(err, ERROR_FAILED, "CUDA %u does not hold %s", stated->number,

@@ -123,6 +123,7 @@ static cJSON *to_json(const struct cli *cli, const struct application *applicati
 {
     json_add_string(object, "path", application->path);
     cJSON_AddBoolToObject(object, "ok", judgement_verdict(judgement) != VERDICT_FAULT);
+    cJSON_AddBoolToObject(object, "hooked", judgement->hooked);
     judgement_to_json(judgement, &cli->catalog, object);
     cJSON *libraries = cJSON_AddArrayToObject(object, "libraries");
     vec_each (library, &judgement->libraries) {
@@ -130,6 +131,7 @@ static cJSON *to_json(const struct cli *cli, const struct application *applicati
         json_add_string(entry, "name", library->name);
         json_add_string(entry, "asked_by", library->required_by);
         json_add_string(entry, "path", library->path);
+        cJSON_AddBoolToObject(entry, "loaded", library->loaded);
     }
     cJSON *problems = cJSON_AddArrayToObject(object, "problems");
     vec_each (finding, &judgement->findings) {
@@ -158,9 +160,9 @@ void cli_report_libraries(const struct cli *cli, const char *name, const struct 
         cli_report(cli, "%s would load", name);
     vec_each (library, &judgement->libraries)
         if (is_shown(cli, library))
-            cli_report(cli, "  %-*s   %s", (int)width, library->name,
+            cli_report(cli, "  %-*s   %s%s", (int)width, library->name,
                        library->path ? path_shown(cli->arena, path_parent(cli->arena, library->path))
-                                     : "NOT FOUND");
+                                     : "NOT FOUND", library->loaded ? "   loaded in its Python" : "");
 }
 
 int cli_report_applications(const struct cli *cli, const struct applications *applications,

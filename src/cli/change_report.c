@@ -48,7 +48,7 @@ void report_change(const struct cli *cli, const struct applied *applied)
     if (!deeds.count)
         strings_add(arena, &deeds, applied->was_unfinished ? "completed the last change" : "nothing to do");
     cli_report(cli, "%s in %s (CUDA %s)", strings_join(arena, &deeds, " and "),
-               path_shown(arena, cli->prefix), plan->cuda);
+               path_shown(arena, applied->receipt.root), plan->cuda);
     report_diff(cli, diff, dry);
     if (plan->unchecked && diff->arriving)
         events_say(&cli->events, EVENT_WARNING,
@@ -65,4 +65,12 @@ cJSON *change_to_json(const struct cli *cli, const struct plan *plan)
     json_add_string(document, "prefix", cli->prefix);
     plan_to_json(plan, document);
     return document;
+}
+
+void inner_to_json(const struct receipt *receipt, cJSON *document)
+{
+    cJSON *list = json_get(document, "inner");
+    cJSON *entry = json_append_object(list ? list : cJSON_AddArrayToObject(document, "inner"));
+    json_add_string(entry, "prefix", receipt->root);
+    plan_to_json(&receipt->plan, entry);
 }

@@ -13,3 +13,5 @@ void report_change(const struct cli *cli, const struct applied *applied);
 
 /* The document that --json prints for a prefix's plan. */
 cJSON *change_to_json(const struct cli *cli, const struct plan *plan);
+/* Adds a prefix that lies inside the first to the document's "inner". */
+void inner_to_json(const struct receipt *receipt, cJSON *document);

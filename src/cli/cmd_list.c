@@ -13,26 +13,40 @@ static uint64_t size_on_disk(struct arena *arena, const struct contents *content
     return size;
 }
 
+static void report_prefix(const struct cli *cli, const struct receipt *receipt)
+{
+    struct arena *arena = cli->arena;
+    const struct plan *plan = &receipt->plan;
+    cli_report(cli, "CUDA %s for %s in %s%s", plan->cuda, plan->platform->name,
+               path_shown(arena, receipt->root), plan->unchecked ? " (coherence not checked)" : "");
+    vec_each (package, &plan->packages)
+        cli_report(cli, "  %-13s %-14s %-7s %7s%s%s%s", package->name, package->version,
+                   source_name(package->source),
+                   text_size(arena, size_on_disk(arena, receipt_contents(receipt, package))),
+                   package->requested ? "" : "  for another component",
+                   package->extras.count ? "  with " : "", strings_join(arena, &package->extras, ", "));
+    ops_compare_with_lock(arena, &cli->catalog, &cli->events, receipt);
+}
+
 static int list_installed(struct cli *cli, struct error *err)
 {
     struct arena *arena = cli->arena;
     struct receipt receipt;
-    const struct plan *plan = &receipt.plan;
     if (cli->options->cuda || cli->options->platform)
         return error_set(err, ERROR_USAGE, "'list' takes --cuda and --platform only with --available");
     if (prefix_read(arena, cli->prefix, &receipt, err) < 0)
         return -1;
+    report_prefix(cli, &receipt);
+    cJSON *document = change_to_json(cli, &receipt.plan);
+    struct receipts inner = prefix_inner(arena, cli->prefix);
+    vec_each (each, &inner) {
+        if (prefix_read(arena, each->root, each, err) < 0)
+            return -1;
+        report_prefix(cli, each);
+        inner_to_json(each, document);
+    }
     if (cli->options->json)
-        cli_print_json(cli, change_to_json(cli, plan));
-    cli_report(cli, "CUDA %s for %s in %s%s", plan->cuda, plan->platform->name,
-               path_shown(cli->arena, cli->prefix), plan->unchecked ? " (coherence not checked)" : "");
-    vec_each (package, &plan->packages)
-        cli_report(cli, "  %-13s %-14s %-7s %7s%s%s%s", package->name, package->version,
-                   source_name(package->source),
-                   text_size(arena, size_on_disk(arena, receipt_contents(&receipt, package))),
-                   package->requested ? "" : "  for another component",
-                   package->extras.count ? "  with " : "", strings_join(arena, &package->extras, ", "));
-    ops_compare_with_lock(arena, &cli->catalog, &cli->events, &receipt);
+        cli_print_json(cli, document);
     return EXIT_DONE;
 }
 

@@ -29,12 +29,16 @@ static int recall_applications(struct cli *cli, const struct receipt *receipt, s
         return 0;
     if (ops_remembered_request(cli->arena, &cli->catalog, receipt, &request, err) < 0)
         return -1;
+    struct application locked;
+    struct session session = cli_local_session(cli);
+    if (request.lock && ops_project_environment(&session, path_parent(cli->arena, request.lock), receipt->plan.platform, &locked))
+        strings_add(cli->arena, paths, locked.path);
     vec_each (needs, &request.applications) {
         const char *path = needs->path ? path_shown(cli->arena, needs->path) : NULL;
         if (path && os_stat(path, NULL) == OS_MISSING)
             events_say(&cli->events, EVENT_NOTE, "%s has gone, so it is not checked", path);
         else if (path)
-            strings_add(cli->arena, paths, path);
+            strings_add_once(cli->arena, paths, path);
     }
     return 0;
 }
@@ -49,6 +53,13 @@ int cmd_verify(struct cli *cli, struct error *err)
     struct target stated;
     if (target_parse(cli->arena, &cli->catalog, options->driver, options->gpu, NULL, &stated, err) < 0)
         return -1;
+    /* An environment whose wheels suffice has a hook and no prefix. */
+    struct application project;
+    if (!paths.count && !options->prefix && os_lstat(cli->prefix, NULL) == OS_MISSING &&
+        ops_project_environment(&session, ".", NULL, &project))
+        strings_add(cli->arena, &paths, project.path);
+    if (!options->prefix)
+        cli->prefix = ops_prefix_of(cli->arena, &paths, cli->prefix);
     if (prefix_read_as_is(cli->arena, cli->prefix, receipt, err) < 0) {
         if (!paths.count || options->prefix || err->kind != ERROR_MISSING)
             return -1;
@@ -70,6 +81,8 @@ int cmd_verify(struct cli *cli, struct error *err)
     if (paths.count) {
         struct error second; /* a damaged prefix is the first thing to mend */
         struct judgements judgements = ops_judge(&session, &applications, receipt, &stated);
+        if (!text_equal(options->level, "none"))
+            ops_prove(&session, &applications, &judgements, options_time_limit(options));
         if (cli_report_applications(cli, &applications, &judgements, document, status < 0 ? &second : err) <
             0)
             status = -1;

@@ -9,10 +9,11 @@
 /* clang-format off */
 const struct command commands[] = {
     {"install", cmd_install, NEED_CATALOG | NEED_PREFIX, "[COMPONENT[==VERSION]]...",
-     "prefix for upgrade replace locked " TARGET_OPTIONS SOURCE_OPTIONS "verify time-limit dry-run manifests progress json",
+     "prefix for no-hook upgrade replace locked " TARGET_OPTIONS SOURCE_OPTIONS "verify time-limit dry-run manifests progress json",
      "add components to a prefix, and prove that they work",
      "A prefix remembers what it was asked for. With nothing named, it is repaired and catches up with its application "
-     "or its lock file; a new one gets the required set: cudart, nvrtc and cublas. A component may also be named by one of "
+     "or its lock file. A new one takes the project's " DEFAULT_LOCK "; or else what its " PROJECT_ENVIRONMENT " needs; or else the required set: cudart, "
+     "nvrtc and cublas. A Python environment is hooked, so that it needs no activation. A component may also be named by one of "
      "its libraries, as an error message shows it, or by its wheel.\n"
      "\n"
      "  cudastrap install\n"
@@ -33,7 +34,7 @@ const struct command commands[] = {
      "check a prefix's files, load its libraries and run kernels",
      "Each library is loaded in a process of its own, and must come from the prefix. With a GPU, each does some work "
      "that is compared with the CPU's. The applications that --for names, or else those that the prefix was installed for, "
-     "are judged as doctor judges them. A failure gives exit status 3.\n"
+     "are judged as doctor judges them, and a Python environment loads them itself. A failure gives exit status 3.\n"
      "\n"
      "  cudastrap verify\n"
      "  cudastrap verify --for .venv\n"

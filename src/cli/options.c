@@ -18,6 +18,7 @@ const struct option option_table[] = {
     {"cuda", 0, "VERSION", AT(cuda), NULL, "12, 12.8 or 12.8.1; by default the prefix's own, or else the best for the machine"},
     {"upgrade", 'U', NULL, AT(upgrade), NULL, "move to the newest versions that the remembered request allows"},
     {"replace", 0, NULL, AT(replace), NULL, "start the prefix afresh from this request, in another major if need be"},
+    {"no-hook", 0, NULL, AT(no_hook), NULL, "leave the Python environment untouched, in later installs too"},
     {"locked", 0, "FILE", AT(locked), NULL, "take exactly what a lock file says"},
     {"output", 'o', "PATH", AT(output), NULL, "where to write the result"},
     {"keep-addresses", 0, NULL, AT(keep_addresses), NULL, "also save the addresses of private servers and folders, with any token in their paths"},

@@ -5,6 +5,7 @@
 #include "hook/install.h"
 #include "hook/interpreter.h"
 #include "hook/preload_list.h"
+#include "prefix/inner.h"
 #include "python/env.h"
 #include "python/shadowing.h"
 
@@ -104,6 +105,15 @@ static void warn_of_store_python(struct cli *cli)
                python ? quote_windows(cli->arena, path_shown(cli->arena, python)) : ".venv");
 }
 
+/* They give their libraries, and the outer prefix stays the toolkit. */
+static void add_inner_prefixes(const struct cli *cli, struct environment *environment)
+{
+    struct receipts inner = prefix_inner(cli->arena, cli->prefix);
+    vec_each (receipt, &inner)
+        environment_prepend(cli->arena, environment, receipt->plan.platform->windows ? "PATH" : "LD_LIBRARY_PATH",
+                            path_join(cli->arena, path_name(receipt->root), receipt_library_folder(receipt)));
+}
+
 int cli_environment(struct cli *cli, bool for_this_machine, struct environment *environment,
                     struct error *err)
 {
@@ -118,5 +128,6 @@ int cli_environment(struct cli *cli, bool for_this_machine, struct environment *
     if (os_platform()->windows && is_native(cli))
         warn_of_store_python(cli);
     *environment = environment_of(cli->arena, &cli->receipt, cli->prefix);
+    add_inner_prefixes(cli, environment);
     return 0;
 }

@@ -1,9 +1,11 @@
 #include "cli/verify_report.h"
 
 #include "bundle/bundle.h"
-#include "os/os.h"
-
 #include "cli/progress.h"
+#include "os/os.h"
+#include "prefix/inner.h"
+#include "prefix/prefix.h"
+
 #include <string.h>
 
 #define MOST_FILES_SHOWN 10
@@ -216,10 +218,10 @@ static enum verify_level level_named(const char *name)
     return text_equal(name, "kernel") ? VERIFY_KERNEL : VERIFY_AUTO;
 }
 
-int cli_verify(struct cli *cli, const struct receipt *receipt, const char *level, enum inspection depth,
+static int verify_one(struct cli *cli, const struct receipt *receipt, const char *level, enum inspection depth,
                cJSON *object, struct error *err)
 {
-    struct verify_request request = {.root = cli->prefix,
+    struct verify_request request = {.root = receipt->root,
                                      .receipt = receipt,
                                      .catalog = &cli->catalog,
                                      .level = level_named(level),
@@ -240,6 +242,25 @@ int cli_verify(struct cli *cli, const struct receipt *receipt, const char *level
     }
     warn(cli, request.host, &result);
     if (first_failure(&result, verify_repair_fix(cli->arena, &request), err) < 0)
-        return error_wrap(err, "'%s' failed verification", path_shown(cli->arena, cli->prefix));
+        return error_wrap(err, "'%s' failed verification", path_shown(cli->arena, receipt->root));
     return 0;
+}
+
+int cli_verify(struct cli *cli, const struct receipt *receipt, const char *level,
+                          enum inspection depth, cJSON *object, struct error *err)
+{
+    struct receipts inner = prefix_inner(cli->arena, receipt->root);
+    cJSON *list = inner.count ? cJSON_AddArrayToObject(object, "inner") : NULL;
+    int status = verify_one(cli, receipt, level, depth, object, err);
+    vec_each (each, &inner) {
+        struct error later, *failure = status < 0 ? &later : err;
+        const char *root = each->root;
+        cJSON *entry = json_append_object(list);
+        json_add_string(entry, "prefix", root);
+        cli_report(cli, "in %s", path_shown(cli->arena, root));
+        if (prefix_read_as_is(cli->arena, root, each, failure) < 0 ||
+            verify_one(cli, each, level, depth, entry, failure) < 0)
+            status = -1;
+    }
+    return status;
 }

@@ -1,19 +1,6 @@
 /* The judge's findings on an application, with what the machine's other copies of CUDA add to them. */
 #include "doctor/checks.h"
 
-#include "hook/install.h"
-#include "prefix/receipt.h"
-
-static void follow_hook(struct doctor *doctor, const char *folder, const char *prefix)
-{
-    struct receipt receipt;
-    struct error ignored;
-    if (hook_leads_to(doctor->arena, folder, prefix) &&
-        receipt_read_plan(doctor->arena, path_join(doctor->arena, prefix, RECEIPT_NAME), &receipt,
-                          &ignored) == 0)
-        loader_prepend(&doctor->loader, path_join(doctor->arena, prefix, receipt_library_folder(&receipt)));
-}
-
 static struct library_facts identify(void *context, const char *path)
 {
     struct doctor *doctor = context;
@@ -83,13 +70,12 @@ static void adopt(struct doctor *doctor, struct finding finding, const struct fi
     *vec_add(doctor->arena, &doctor->findings) = finding;
 }
 
-void check_application(struct doctor *doctor, const struct application *application, const char *prefix)
+void check_application(struct doctor *doctor, const struct application *application)
 {
     const char *subject = doctor->subject;
     vec_each (binary, &application->binaries)
         if (binary->matches.count)
             inventory_file(&doctor->inventory, binary->path);
-    follow_hook(doctor, application->path, prefix);
     doctor->application = subject ? NULL : application->path;
     doctor->judgement = judge_application(&(struct judge_order){.application = application,
                                                                 .loader = &doctor->loader,

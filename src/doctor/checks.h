@@ -21,7 +21,7 @@ const struct cuda_major *major_asked_for(const struct doctor *doctor, const stru
 
 /* Has the application judged, and adds what only the inventory can tell: which other copy would do, and
  * whether versions are mixed. */
-void check_application(struct doctor *doctor, const struct application *application, const char *prefix);
+void check_application(struct doctor *doctor, const struct application *application);
 
 /* ---- check_driver.c ---- */
 

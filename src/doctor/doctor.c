@@ -204,7 +204,7 @@ int doctor_examine(struct arena *arena, const struct doctor_request *request, st
     if (!is_file && !doctor->loader.foreign)
         examine_machine(doctor, !doctor->judged);
     if (doctor->judged)
-        check_application(doctor, application, request->prefix);
+        check_application(doctor, application);
     if (is_file)
         vec_each (check, &doctor->judgement.loads)
             vec_each (module, &(*check)->closure.modules)

@@ -3,6 +3,11 @@
 
 #include "judge/judge.h"
 
+struct judged_prefix {
+    const char *library_folder;
+    const struct plan *plan;
+};
+
 struct judge {
     const struct judge_order *order;
     const struct application *application;
@@ -13,6 +18,9 @@ struct judge {
     struct map clashes; /* for each file that two wheels own, the command that mends them */
     struct map spare;   /* by path: the files that the application does without */
     struct map listed;  /* the names in the judgement's `libraries` */
+    VEC(struct judged_prefix) prefixes; /* the order's, and those of the environment's hook */
+    const char *hook_fix;    /* the command that serves and hooks it, if it is an environment that may be */
+    const char *gone_prefix; /* one that its hook leads to in vain, or NULL */
 };
 
 /* ---- parts.c: how an application's files belong together ---- */
@@ -29,6 +37,15 @@ bool parts_are_alternatives(const struct application *application, const char *a
 bool part_is_linked(struct loader *loader, const char *path);
 /* The application's own file of that name, if it is one of NVIDIA's libraries; otherwise NULL. */
 const struct app_binary *part_own_copy(const struct application *application, const char *name);
+
+/* ---- hook.c ---- */
+
+/* Puts within the loader's reach the prefix, or what the environment's hook gives. */
+void judge_reach(struct judge *self);
+/* The prefix whose library folder has that file, or NULL. */
+const struct judged_prefix *prefix_holding(const struct judge *self, const char *path);
+/* After the other findings: says what the hook lacks, and makes it their fix. */
+void judge_hook(struct judge *self);
 
 /* ---- loads.c ---- */
 

@@ -131,12 +131,12 @@ struct judgement judge_application(const struct judge_order *order)
                          .arena = application->arena,
                          .judgement = &judgement,
                          .one_file = is_one_file(order)};
-    if (order->library_folder)
-        loader_prepend(order->loader, order->library_folder);
+    judge_reach(&self);
     judge_wheels(&self);
     judge_libraries(&self);
     judge_gpu_code(&self);
     judge_support(&self);
+    judge_hook(&self);
     list_unknowns(&self);
     return judgement;
 }

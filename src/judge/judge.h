@@ -40,6 +40,7 @@ struct unchecked {
 struct resolution {
     const char *name, *required_by;
     const char *path; /* NULL if it would not be found */
+    bool loaded;      /* the environment's own Python was seen to load it from there */
 };
 
 /* One of the application's own files that has kernels. */
@@ -62,6 +63,8 @@ struct judgement {
     VEC(struct resolution) libraries;
     VEC(struct gpu_file) gpu_files;
     VEC(struct load_check *) loads; /* of the files that count: not of a spare build or an unusable plug-in */
+    bool hooked;    /* it is a Python environment with a hook */
+    bool needs_run; /* it is one that takes libraries from a prefix to which no hook leads it */
     struct map said;                /* private */
 };
 
@@ -81,6 +84,9 @@ struct judge_order {
     const char *library_folder;
     const struct plan *plan;
     bool planned; /* the plan is still to be installed, so its libraries are taken as present and sound */
+    /* A Python environment is judged with what its hook gives, and the prefix counts only through that. With
+     * `unhooked`, or if it may not be hooked, it is taken to be started through `cudastrap run`. */
+    bool unhooked;
     /* Optional: tells of a library that is in neither a wheel nor the prefix, such as a toolkit's. */
     struct library_facts (*identify)(void *context, const char *path);
     void *context;

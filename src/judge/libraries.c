@@ -48,8 +48,7 @@ static bool is_unavailable(const struct judge *self, const char *name)
 static bool is_pinned(const struct judge *self, const struct module *module)
 {
     const struct copy *winner = copies_winner(&module->copies);
-    const char *prefix = self->order->library_folder;
-    if (!winner || (prefix && os_same_file(prefix, path_parent(self->arena, winner->image->path))))
+    if (!winner || prefix_holding(self, winner->image->path))
         return false;
     return winner->rule == RULE_NAMED || winner->rule == RULE_RPATH || winner->rule == RULE_DLL_FOLDER ||
            winner->rule == RULE_PROGRAM_FOLDER;
@@ -133,6 +132,8 @@ static bool is_of_older_cuda(const struct judge *self, const struct weighed *fil
 static const char *fix_by_reaching(const struct judge *self, const struct closure *closure)
 {
     struct strings folders = {0};
+    if (self->hook_fix && !self->judgement->hooked)
+        return self->hook_fix;
     vec_each (module, &closure->modules)
         if ((*module)->rule == RULE_UNREACHED)
             strings_add_once(self->arena, &folders, path_parent(self->arena, (*module)->link.image->path));
@@ -315,7 +316,7 @@ static void check_origin(struct judge *self, const struct module *module)
                                                   path, rule, own->path),
                              .fix = command_prepend(self->arena, command_path_variable(),
                                                     path_parent(self->arena, own->path))});
-    else if (!own && prefix && !os_same_file(prefix, folder))
+    else if (!own && prefix && !prefix_holding(self, path))
         judgement_add(
             self->judgement, folder,
             (struct finding){

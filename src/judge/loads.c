@@ -40,15 +40,16 @@ struct library_facts facts_of(const struct judge *self, const char *path, const 
     const struct judge_order *order = self->order;
     const struct distribution *wheel = map_get(&self->application->packages.owners, path);
     const struct component *component = matches->items[0].component;
+    const struct judged_prefix *prefix = prefix_holding(self, path);
     struct library_facts facts = {0};
     if (wheel && wheel->matches.count) {
         facts =
             (struct library_facts){.major = matches_sole_major(&wheel->matches), .version = wheel->version};
-    } else if (order->plan && os_same_file(order->library_folder, path_parent(self->arena, path))) {
-        const struct package *package = plan_find(order->plan, component->name);
-        facts = (struct library_facts){.major = plan_major(self->catalog, order->plan),
+    } else if (prefix) {
+        const struct package *package = plan_find(prefix->plan, component->name);
+        facts = (struct library_facts){.major = plan_major(self->catalog, prefix->plan),
                                        .version = package ? package->version : NULL,
-                                       .release = version_of(order->plan->cuda)};
+                                       .release = version_of(prefix->plan->cuda)};
     } else if (order->identify) {
         facts = order->identify(order->context, path);
     }

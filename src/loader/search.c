@@ -27,6 +27,7 @@ const char *rule_name(enum load_rule rule)
         [RULE_SYSTEM_FOLDER] = "a system folder",
         [RULE_CURRENT_FOLDER] = "the current folder",
         [RULE_PATH] = "PATH",
+        [RULE_HOOK] = "the hook",
         [RULE_PACKAGE] = "its package",
         [RULE_UNREACHED] = "no search path",
     };
@@ -211,6 +212,16 @@ static void try_own_path(struct search *search, const char *list, const struct r
             try_folder(search, expand(search->loader, *folder, owner), rule);
 }
 
+/* The hook loads a library before the loader searches, unless the file's own search path has it. */
+static void try_hooked(struct search *search, const struct requester *requester)
+{
+    struct search own = {.loader = search->loader, .name = search->name};
+    if (requester && search->loader->hooked.count)
+        try_own_path(&own, requester->image->binary.runpath, requester, RULE_RUNPATH);
+    if (!own.copies.count)
+        try_folders(search, &search->loader->hooked, RULE_HOOK);
+}
+
 static void search_linux(struct search *search, const struct requester *requester)
 {
     const struct loader *loader = search->loader;
@@ -220,6 +231,7 @@ static void search_linux(struct search *search, const struct requester *requeste
     for (const struct requester *at = requester; at; first = at, at = at->parent)
         if (!importer->runpath && !at->image->binary.runpath)
             try_own_path(search, at->image->binary.rpath, at, RULE_RPATH);
+    try_hooked(search, requester);
     vec_each (folder, &loader->path)
         try_folder(search, expand(loader, *folder, first), RULE_LD_LIBRARY_PATH);
     try_own_path(search, importer->runpath, requester, RULE_RUNPATH);
@@ -257,11 +269,13 @@ static void search_windows(struct search *search, const struct requester *reques
     try_folder(search, loader->program_folder, RULE_PROGRAM_FOLDER);
     try_own(search, RULE_PACKAGE);
     if (python_order) {
+        try_folders(search, &loader->hooked, RULE_HOOK);
         try_folder(search, loader->system.count ? loader->system.items[0] : NULL, RULE_SYSTEM_FOLDER);
         return;
     }
     try_folders(search, &loader->system, RULE_SYSTEM_FOLDER);
     try_folder(search, loader->foreign ? NULL : ".", RULE_CURRENT_FOLDER);
+    try_folders(search, &loader->hooked, RULE_HOOK);
     try_folders(search, &loader->path, RULE_PATH);
 }
 

@@ -18,6 +18,7 @@ enum load_rule {
     RULE_SYSTEM_FOLDER,
     RULE_CURRENT_FOLDER,
     RULE_PATH,
+    RULE_HOOK,
     RULE_PACKAGE,   /* one of `own`, which its package has loaded by then */
     RULE_UNREACHED, /* one of `own` that the loader would not find; it is followed as if it had */
 };
@@ -35,6 +36,7 @@ struct loader {
     struct strings preload; /* LD_PRELOAD */
     struct strings system;  /* the default folders */
     struct cache_entries cache;
+    struct strings hooked; /* the folders from which a Python's hook gives what a file's own path lacks */
     struct strings own;    /* the paths of an application's own copies of CUDA's libraries */
     bool own_loaded_first; /* its Python code loads those that the file's own search path lacks, as torch does
                             */

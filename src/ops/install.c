@@ -1,4 +1,5 @@
 /* install and remove. Each reads the prefix, works out its next request and plan, and applies them. */
+#include "app/majors.h"
 #include "env/runtime.h"
 #include "loader/system.h"
 #include "ops/internal.h"
@@ -6,12 +7,6 @@
 
 /* How often a change starts again because another process has changed the prefix first. */
 #define MOST_TRIES 50
-
-/* What a prefix holds and is for: before a change, or after it. */
-struct goal {
-    struct request request;
-    struct plan plan;
-};
 
 int ops_remembered_request(struct arena *arena, const struct catalog *catalog, const struct receipt *receipt,
                            struct request *request, struct error *err)
@@ -153,21 +148,35 @@ static int goal_from_lock(const struct installer *self, const char *path, struct
     return error_wrap(err, "the lock file '%s' does not suit this machine", path);
 }
 
+/* Whether an environment still lacks something in the prefix's major, which an inner prefix will then hold: a
+ * compiler for PyTorch's CUDA 13 has been named, say, where CTranslate2 had cuBLAS 12. */
+static bool moves_inside(const struct installer *self, const struct cuda_major *held)
+{
+    vec_each (application, &self->applications) {
+        struct app_majors majors = app_majors_of(application);
+        if (python_root_of(self->session->arena, application->path) && major_list_has(&majors.lacking, held))
+            return true;
+    }
+    return false;
+}
+
 /* A remembered application may have been rebuilt for another major. The whole prefix then follows it, as
  * long as nothing else in the request holds it back. */
 static bool has_changed_major(const struct installer *self, const struct request *request)
 {
     const struct session *session = self->session;
     const struct cuda_major *held = plan_major(session->catalog, &self->before->plan);
-    if (!held || request_allows_major(request, held) || self->wanted->request.components.count ||
-        self->wanted->request.cuda.count)
+    if (!held || request_allows_major(request, held) || self->wanted->request.cuda.count)
+        return false;
+    bool moving = moves_inside(self, held);
+    if (self->wanted->request.components.count && !moving)
         return false;
     vec_each (application, &request->applications)
         if (application->is_new)
             return false;
     vec_each (major, &session->catalog->majors)
         if (request_allows_major(request, major)) {
-            events_say(session->events, EVENT_NOTE, "leaving CUDA %u, which the application no longer uses",
+            events_say(session->events, EVENT_NOTE, moving ? "moving CUDA %u to a prefix of its own, inside this one" : "leaving CUDA %u, which the application no longer uses",
                        held->number);
             return true;
         }
@@ -179,11 +188,11 @@ static int goal_from_request(struct installer *self, struct goal *goal, struct e
     const struct session *session = self->session;
     const struct request *given = &self->wanted->request;
     const struct goal *before = self->before;
-    struct request remembered = before ? before->request : (struct request){0};
+    struct goal remembered = before ? *before : (struct goal){0};
     if (request_is_empty(given) &&
-        wanted_refresh(session, self->platform, &remembered, &self->applications, err) < 0)
+        wanted_refresh(session, &self->order->spec, &remembered, &self->applications, err) < 0)
         return -1;
-    goal->request = request_merge(session->arena, &remembered, given, self->order->spec.upgrade);
+    goal->request = request_merge(session->arena, &remembered.request, given, self->order->spec.upgrade);
 
     struct query query = {.request = &goal->request,
                           .platform = self->platform,
@@ -243,6 +252,32 @@ static struct plan plan_of_carriers(struct arena *arena, const struct wanted *wa
     return plan;
 }
 
+/* An environment that is named without --no-hook is to be hooked again. The one beside a lock has not been
+ * read yet. */
+static struct strings unhooked_after(const struct installer *self, const char *lock)
+{
+    struct arena *arena = self->session->arena;
+    struct strings named = {0}, unhooked = {0};
+    vec_each (path, &self->order->spec.applications)
+        if (python_root_of(arena, *path))
+            strings_add(arena, &named, python_root_of(arena, *path));
+    if (self->before)
+        vec_each (root, &self->before->request.unhooked)
+            if (!strings_has(&named, *root))
+                strings_add(arena, &unhooked, *root);
+    if (!self->order->no_hook)
+        return unhooked;
+    struct strings paths = {0};
+    vec_each (application, &self->applications)
+        strings_add(arena, &paths, application->path);
+    if (lock)
+        strings_add(arena, &paths, path_join(arena, path_parent(arena, lock), PROJECT_ENVIRONMENT));
+    vec_each (path, &paths)
+        if (python_root_of(arena, *path))
+            strings_add_once(arena, &unhooked, python_root_of(arena, *path));
+    return unhooked;
+}
+
 /* A locked address may be gone, or be closed to this machine. */
 static int suggest_source(const struct session *session, struct error *err)
 {
@@ -274,28 +309,33 @@ static int try_install(const struct session *session, const struct install_order
         before.plan = current->plan;
         self.before = &before;
     }
-    int status = wanted_of(session, &order->spec, self.before ? &before.request : NULL, &wanted, err);
+    int status = wanted_of(session, &order->spec, self.before ? &before : &(struct goal){0}, &wanted, err);
     *result = (struct install_result){.applications = wanted.applications, .stated = wanted.request.machine};
     /* No CUDA can be chosen for a file that links CUDA 10, and the judge says so best. */
     if (status < 0 && order->verifying && wanted.applications.count == order->spec.applications.count)
         result->hopeless = judge_if_hopeless(session, &wanted.applications, NULL, NULL, &result->stated);
     if (status < 0)
         return result->hopeless.count ? 0 : -1;
-    if (needs_nothing(arena, &wanted.request, self.before) && !(order->replace && prefix_current(state))) {
+    self.applications = wanted.applications;
+    result->request.unhooked = unhooked_after(&self, NULL);
+    /* Only a prefix can remember --no-hook, so an empty one is made for that. */
+    bool to_remember = !self.before && result->request.unhooked.count;
+    if (needs_nothing(arena, &wanted.request, self.before) && !to_remember && !(order->replace && prefix_current(state))) {
         result->needs_nothing = true;
         result->carrying = plan_of_carriers(arena, &wanted);
         return 0;
     }
 
     const char *lock = lock_to_follow(&self);
-    self.applications = wanted.applications;
     if (!(self.platform = choose_platform(wanted.platform, self.before ? &before.plan : NULL, err)) ||
         (self.platform == os_platform() && environment_check_root(self.platform, order->root, err) < 0) ||
         (lock ? goal_from_lock(&self, lock, &after, err) : goal_from_request(&self, &after, err)) < 0)
         return -1;
     request_name_defaults(arena, session->catalog, &after.plan, &after.request);
     request_match_sources(&after.plan, &after.request);
+    after.request.unhooked = unhooked_after(&self, after.request.lock);
     result->applications = self.applications;
+    result->request = after.request;
 
     struct plan_diff diff = plan_diff(arena, self.before ? &before.plan : NULL, &after.plan);
     result->stated = after.request.machine;
@@ -313,7 +353,7 @@ static int try_install(const struct session *session, const struct install_order
     return 0;
 }
 
-int ops_install(const struct session *session, const struct install_order *order,
+int install_prefix(const struct session *session, const struct install_order *order,
                 struct install_result *result, struct error *err)
 {
     if (order->spec.locked && locked_check_spec(&order->spec, err) < 0)
@@ -356,8 +396,23 @@ static int try_remove(const struct session *session, const char *root, const str
 int ops_remove(const struct session *session, const char *root, const struct requirements *going,
                bool dry_run, struct applied *result, struct error *err)
 {
+    struct hooked before = hooked_before(session, root);
     for (unsigned tries = 1; try_remove(session, root, going, dry_run, result, err) < 0; tries++)
         if (err->kind != ERROR_STALE || tries == MOST_TRIES)
             return -1;
-    return 0;
+    return dry_run ? 0 : hooks_prune(session, &before, err);
+}
+
+int prefix_empty(const struct session *session, const char *root, bool dry_run, struct applied *result,
+                 struct error *err)
+{
+    struct prefix_state *state = arena_new(session->arena, struct prefix_state);
+    if (prefix_open(session->arena, root, state, err) < 0)
+        return -1;
+    const struct receipt *current = prefix_current(state);
+    if (!current)
+        return error_set(err, ERROR_STALE, "the prefix '%s' is changing", root);
+    struct goal *after = arena_new(session->arena, struct goal);
+    after->plan = (struct plan){.cuda = current->plan.cuda, .platform = current->plan.platform};
+    return apply_goal(session, (struct apply_order){.state = state}, NULL, after, dry_run, result, err);
 }

@@ -3,6 +3,7 @@
 
 #include "ops/ops.h"
 #include "plan/compat.h"
+#include "python/env.h"
 #include "resolve/resolve.h"
 
 /* ---- applications.c ---- */
@@ -14,14 +15,26 @@ struct wanted {
     const struct platform *platform; /* the stated one, or else theirs; may be NULL */
 };
 
-/* Reads the spec's applications. `remembered` is the prefix's request, or NULL. After a failure,
+/* What a prefix holds and is for: before a change, or after it. */
+struct goal {
+    struct request request;
+    struct plan plan;
+};
+
+/* The one at that path, or NULL. */
+const struct application *applications_find(const struct applications *applications, const char *path);
+/* The same session, with its notes made details. */
+struct session session_without_notes(const struct session *session);
+
+/* Reads the spec's applications. `prefix` is NULL for a lock or a bundle, and zeroed for a new prefix. Only for
+ * a prefix may a Python environment need two majors, and `wanted` then has its needs in one. After a failure,
  * `wanted` has the applications that could be read. */
-int wanted_of(const struct session *session, const struct spec *spec, const struct request *remembered,
+int wanted_of(const struct session *session, const struct spec *spec, const struct goal *prefix,
               struct wanted *wanted, struct error *err);
 /* Reads the request's applications again, and puts what they need now in place of what they needed. One that
  * has gone, cannot be read or uses no CUDA, like an environment that is being made anew, keeps its old needs.
  * Fails if one now needs what the request rules out, such as CUDA 13 beside a remembered --cuda 12. */
-int wanted_refresh(const struct session *session, const struct platform *platform, struct request *request,
+int wanted_refresh(const struct session *session, const struct spec *spec, struct goal *prefix,
                    struct applications *applications, struct error *err);
 /* The judgements of the applications under a plan that is still to be installed at `root`, if each has a
  * fault that makes the install pointless; otherwise none. `plan` is NULL if none could be made. */
@@ -29,6 +42,31 @@ struct judgements judge_if_hopeless(const struct session *session, const struct 
                                     const struct plan *plan, const char *root, const struct target *stated);
 /* For a plan that is not for this machine: fails unless something else says which CUDA it should be. */
 int require_release(struct arena *arena, const struct request *request, struct error *err);
+
+/* ---- install.c ---- */
+
+/* ops_install for one prefix, with no project and no hook. */
+int install_prefix(const struct session *session, const struct install_order *order,
+                   struct install_result *result, struct error *err);
+/* Takes every component out of a prefix. */
+int prefix_empty(const struct session *session, const char *root, bool dry_run, struct applied *result,
+                 struct error *err);
+
+/* ---- hooks.c ---- */
+
+/* A prefix before a change, and the environments whose hooks may lead to it. */
+struct hooked {
+    const char *root;
+    unsigned major;
+    struct strings environments;
+};
+
+struct hooked hooked_before(const struct session *session, const char *root);
+/* After the change, takes the prefix and those inside it out of each hook that they would now mislead. */
+int hooks_prune(const struct session *session, const struct hooked *before, struct error *err);
+/* Hooks the Python environments among the result's applications, and lists those whose hooks changed. */
+int hooks_install(const struct session *session, const struct install_order *order,
+                  struct install_result *result, struct error *err);
 
 /* ---- locked.c ---- */
 

@@ -1,5 +1,16 @@
 /* Puts an application, a prefix and a machine before the judge. */
+#include "judge/proof.h"
 #include "ops/internal.h"
+
+static bool is_left_unhooked(const struct session *session, const struct receipt *receipt,
+                             const struct application *application)
+{
+    struct request request;
+    struct error ignored;
+    return receipt && receipt->request &&
+           ops_remembered_request(session->arena, session->catalog, receipt, &request, &ignored) == 0 &&
+           request_leaves_unhooked(&request, python_root_of(session->arena, application->path));
+}
 
 static struct judgements judge_each(const struct session *session, const struct applications *applications,
                                     const struct receipt *receipt, const struct target *stated, bool planned)
@@ -10,7 +21,7 @@ static struct judgements judge_each(const struct session *session, const struct 
     vec_each (application, applications) {
         struct target target = host_target(session->host, stated, application->platform);
         struct judge_order order = {
-            .application = application, .loader = arena_new(arena, struct loader), .target = &target};
+            .application = application, .loader = arena_new(arena, struct loader), .target = &target, .unhooked = is_left_unhooked(session, receipt, application)};
         if (receipt && receipt->plan.platform == application->platform) {
             order.library_folder = path_join(arena, receipt->root, receipt_library_folder(receipt));
             order.plan = &receipt->plan;
@@ -27,6 +38,15 @@ struct judgements ops_judge(const struct session *session, const struct applicat
                             const struct receipt *receipt, const struct target *stated)
 {
     return judge_each(session, applications, receipt, stated, false);
+}
+
+void ops_prove(const struct session *session, const struct applications *applications,
+               struct judgements *judgements, double seconds)
+{
+    events_phase(session->events, "loading the libraries in Python");
+    for (size_t i = 0; i < judgements->count; i++)
+        judgement_prove(&judgements->items[i], &applications->items[i], seconds);
+    events_phase(session->events, NULL);
 }
 
 struct judgements judge_if_hopeless(const struct session *session, const struct applications *applications,

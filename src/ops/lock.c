@@ -78,6 +78,8 @@ static int start_from_prefix(struct locker *self, struct error *err)
     if (ops_remembered_request(session->arena, session->catalog, receipt, &request, err) < 0)
         return -1;
 
+    ops_warn_of_inner(session, order->root, "lock", ".lock");
+
     /* If the prefix was installed from this file and they differ, the file is the newer, as after "git pull".
      */
     bool follows =

@@ -9,8 +9,10 @@
 #include "mirror/mirror.h"
 #include "plan/lockfile.h"
 #include "prefix/apply.h"
+#include "prefix/inner.h"
 
 #define DEFAULT_LOCK "cuda.lock"
+#define PROJECT_ENVIRONMENT ".venv"
 
 /* ---- What they work with ---- */
 
@@ -32,6 +34,11 @@ struct session_settings {
 /* Fills `sources` and `store` in a session whose other fields are set. It uses no network. */
 int session_open(struct session *session, const struct session_settings *settings, struct error *err);
 
+struct applications {
+    struct application *items;
+    size_t count, capacity;
+};
+
 /* What to take, as a command line says it. */
 struct spec {
     struct request request;          /* with no applications yet */
@@ -39,16 +46,20 @@ struct spec {
     const struct platform *platform; /* NULL unless it was stated */
     const char *locked;              /* a lock file to follow instead, or NULL */
     bool upgrade;
-};
-
-struct applications {
-    struct application *items;
-    size_t count, capacity;
+    struct applications read; /* any that have been read already, which spares reading them again */
 };
 
 /* Reads what one --for names. `platform` chooses among files for several, and may be NULL. */
 int ops_read_application(const struct session *session, const char *path, const struct platform *platform,
                          struct application *application, struct error *err);
+
+/* Reads the .venv in a project's folder. Returns whether there is one that uses CUDA, and is for the platform,
+ * which may be NULL. */
+bool ops_project_environment(const struct session *session, const char *project,
+                             const struct platform *platform, struct application *application);
+/* The prefix of the first Python environment among these paths that has one: the user's own to which its hook
+ * leads, or else the one beside it if there is none at `nearest`. Otherwise `nearest`. */
+const char *ops_prefix_of(struct arena *arena, const struct strings *applications, const char *nearest);
 
 /* One for each of some applications, in their order. */
 struct judgements {
@@ -60,12 +71,17 @@ struct judgements {
  * this one. */
 struct judgements ops_judge(const struct session *session, const struct applications *applications,
                             const struct receipt *receipt, const struct target *stated);
+/* Adds to the judgement of each Python environment what its own Python really loads. */
+void ops_prove(const struct session *session, const struct applications *applications,
+               struct judgements *judgements, double seconds);
 
 /* ---- install and remove ---- */
 
 struct install_order {
     const char *root; /* the prefix's absolute path */
     struct spec spec;
+    const char *project; /* the folder whose lock or environment counts when nothing is named; may be NULL */
+    bool no_hook; /* leave the Python environments alone, now and in later installs that do not name them */
     bool replace; /* forget what the prefix holds and was for */
     bool dry_run;
     bool verifying;        /* the caller will have the applications judged */
@@ -83,10 +99,14 @@ struct install_result {
     struct target stated; /* the machine that was stated, now or before */
     /* Not empty if the applications would fail whatever was installed, so that nothing was. */
     struct judgements hopeless;
+    struct request request;    /* what the prefix is now for */
+    VEC(struct applied) inner; /* the changes to the prefixes inside it, for further majors */
+    struct strings hooked;     /* the applications whose hooks were written, or in a dry run are lacking */
 };
 
 /* With nothing named, an existing prefix meets its remembered request again: it is repaired, and catches up
- * with its applications or its lock file. */
+ * with its applications or its lock file. A new one takes the project's lock, or else its environment, or else
+ * the required set. Each Python environment among the applications is hooked, if it may be. */
 int ops_install(const struct session *session, const struct install_order *order,
                 struct install_result *result, struct error *err);
 
@@ -100,6 +120,10 @@ int ops_remembered_request(struct arena *arena, const struct catalog *catalog, c
 /* Warns if the prefix differs from the lock file that it came from, or else from the one beside it. */
 void ops_compare_with_lock(struct arena *arena, const struct catalog *catalog, const struct events *events,
                            const struct receipt *receipt);
+
+/* Warns of each prefix inside this one, which a lock or a bundle of it leaves out. `command` is the one that
+ * would cover it, as "lock", and `suffix` ends the name of that one's output. */
+void ops_warn_of_inner(const struct session *session, const char *root, const char *command, const char *suffix);
 
 /* ---- lock and download ---- */
 

@@ -30,6 +30,11 @@ bool request_is_blank(const struct request *request)
            !request->static_libraries && !target_is_stated(&request->machine);
 }
 
+bool request_leaves_unhooked(const struct request *request, const char *environment)
+{
+    return environment && strings_has(&request->unhooked, environment);
+}
+
 struct requirements request_requirements(struct arena *arena, const struct request *request)
 {
     struct requirements all = {0};
@@ -237,7 +242,7 @@ static struct requirements requirements_left(struct arena *arena, const struct r
 struct request request_without(struct arena *arena, const struct request *request,
                                const struct requirements *going)
 {
-    struct request left = {.cuda = request->cuda, .machine = request->machine, .source = request->source};
+    struct request left = {.unhooked = request->unhooked, .cuda = request->cuda, .machine = request->machine, .source = request->source};
     bool changed = false;
     left.components = requirements_left(arena, &request->components, going, &changed);
     vec_each (application, &request->applications) {

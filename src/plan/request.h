@@ -32,6 +32,7 @@ struct request {
     enum source_choice source;          /* for the required set, and for a component that is named later */
     bool source_given, static_libraries; /* --source and --static were on the command line */
     const char *lock;                    /* the absolute path of the lock file that it came from, or NULL */
+    struct strings unhooked; /* the absolute roots of the environments that --no-hook is to leave alone */
 };
 
 /* Takes the value of --cuda. */
@@ -44,6 +45,7 @@ bool request_is_empty(const struct request *request);
 bool request_is_blank(const struct request *request);
 /* NULL if it has none at that absolute path. */
 const struct app_needs *request_find_application(const struct request *request, const char *path);
+bool request_leaves_unhooked(const struct request *request, const char *environment);
 /* The user's requirements and then the applications', less any that no manifest describes. */
 struct requirements request_requirements(struct arena *arena, const struct request *request);
 /* Whether --cuda, the applications and every name leave this major open. */

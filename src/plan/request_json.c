@@ -8,7 +8,7 @@ static const struct json_field request_fields[] = {
     {"cuda", JSON_STRING},      {"source", JSON_STRING},
     {"driver", JSON_STRING},    {"gpu", JSON_STRING},
     {"glibc", JSON_STRING},     {"static", JSON_FLAG},
-    {"lock", JSON_STRING},      {0},
+    {"lock", JSON_STRING}, {"no_hook", JSON_STRINGS},     {0},
 };
 
 static const struct json_field requirement_fields[] = {
@@ -125,6 +125,12 @@ cJSON *request_to_json(struct arena *arena, const struct request *request, const
     if (document.static_libraries)
         cJSON_AddTrueToObject(json, "static");
     add_path(&document, json, "lock", request->lock);
+    struct strings unhooked = {0};
+    vec_each (path, &request->unhooked)
+        if (root)
+            strings_add(arena, &unhooked, path_relative(arena, root, *path));
+    if (unhooked.count)
+        json_add_strings(json, "no_hook", &unhooked);
     return json;
 }
 
@@ -208,6 +214,10 @@ static int read_request(struct document *document, const cJSON *json, struct req
         return -1;
     if (cuda && !version_parse(cuda, &request->cuda))
         return error_fail(err, "'cuda' is not a version: '%s'", cuda);
+    struct strings unhooked = json_strings(document->arena, json, "no_hook");
+    vec_each (path, &unhooked)
+        if (document->root)
+            strings_add(document->arena, &request->unhooked, path_resolve(document->arena, document->root, *path));
     document->source = request->source;
     document->static_libraries = request->static_libraries;
     cJSON_ArrayForEach (entry, applications)

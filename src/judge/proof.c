@@ -1,0 +1,153 @@
+#include "judge/proof.h"
+
+#include "hook/interpreter.h"
+#include "hook/prove.h"
+#include "os/files.h"
+
+struct proof {
+    struct arena *arena;
+    const struct application *application;
+    struct judgement *judgement;
+    struct proof_files files;
+    struct strings asked; /* the libraries that some file needs */
+};
+
+/* ---- What to load ---- */
+
+static struct resolution *found_library(const struct proof *self, const char *name)
+{
+    vec_each (library, &self->judgement->libraries)
+        if (library->path && text_equal(library->name, name))
+            return library;
+    return NULL;
+}
+
+static bool is_member(const struct proof *self, const char *path)
+{
+    vec_each (binary, &self->application->binaries)
+        if (text_equal(binary->path, path))
+            return binary->member;
+    return false;
+}
+
+/* A late library is for its owner to open, which looks where no other file would. */
+static bool is_late(const struct proof *self, const char *name)
+{
+    struct matches matches = scan_matches(self->arena, self->application->catalog, name);
+    return matches.count && matches.items[0].library->late;
+}
+
+static void add_file(struct proof *self, const struct load_check *check)
+{
+    const struct module *root = check->closure.modules.items[0];
+    if (is_member(self, check->path) || root->link.image->binary.program)
+        return;
+    struct proof_file *file = vec_add(self->arena, &self->files);
+    file->path = check->path;
+    vec_each (module, &check->closure.modules) {
+        const char *name = (*module)->name;
+        strings_add_once(self->arena, &self->asked, name);
+        if ((*module)->parent == root && found_library(self, name) && !is_late(self, name))
+            *vec_add(self->arena, &file->needs) =
+                (struct proof_need){.name = name, .linked = !(*module)->link.late};
+    }
+}
+
+/* What only metadata asks for is loaded by Python code. */
+static void add_declared(struct proof *self)
+{
+    struct proof_file file = {.package = "ctypes"};
+    vec_each (library, &self->judgement->libraries)
+        if (library->path && !strings_has(&self->asked, library->name))
+            *vec_add(self->arena, &file.needs) = (struct proof_need){.name = library->name};
+    if (file.needs.count)
+        *vec_add(self->arena, &self->files) = file;
+}
+
+/* ---- What came of it ---- */
+
+static const char *first_line(const struct proof *self, const char *text)
+{
+    struct strings lines = text_split(self->arena, text, "\n");
+    return lines.count ? lines.items[0] : "it gave no reason";
+}
+
+static void doubt(const struct proof *self, const char *what, const struct proof_result *result)
+{
+    judgement_leave_unchecked(
+        self->judgement,
+        (struct unchecked){.what = what, .why = first_line(self, result->problem), .decisive = true});
+}
+
+static void fault(const struct proof *self, const struct proof_file *file, const char *what,
+                  const struct proof_result *result)
+{
+    const char *text = arena_printf(self->arena, "the Python of '%s' cannot %s: %s", self->application->path,
+                                    what, first_line(self, result->problem));
+    judgement_add(self->judgement, what,
+                  (struct finding){.id = "load-failed", .fault = true, .text = text, .file = file->path});
+}
+
+static void weigh_need(const struct proof *self, const struct proof_file *file, const struct proof_need *need)
+{
+    struct resolution *library = found_library(self, need->name);
+    const char *what = arena_printf(self->arena, "load %s", need->name);
+    if (need->result.outcome == PROOF_LOADED && !library->loaded) {
+        library->path = need->result.path ? need->result.path : library->path;
+        library->loaded = true;
+    } else if (need->result.outcome == PROOF_TIMED_OUT) {
+        doubt(self, arena_printf(self->arena, "loading %s", need->name), &need->result);
+    } else if (need->result.problem && need->result.outcome != PROOF_NO_DRIVER) {
+        fault(self, file, what, &need->result);
+    }
+}
+
+/* A file may be a plug-in, which fails or crashes only for lack of its host. So that is no fault by itself. */
+static void weigh_file(const struct proof *self, const struct proof_file *file, bool faulted)
+{
+    enum proof_outcome imported = file->imported.outcome, loaded = file->loaded.outcome;
+    if (imported == PROOF_CRASHED) {
+        fault(self, file, arena_printf(self->arena, "import %s", file->package), &file->imported);
+        return;
+    }
+    if (!faulted && file->imported.problem && imported != PROOF_NO_DRIVER)
+        doubt(self, arena_printf(self->arena, "importing %s", file->package), &file->imported);
+    if (imported == PROOF_TIMED_OUT)
+        return;
+    if (!faulted && (loaded == PROOF_FAILED || loaded == PROOF_TIMED_OUT))
+        doubt(self, arena_printf(self->arena, "loading %s", app_path_shown(self->application, file->path)),
+              &file->loaded);
+    vec_each (need, &file->needs)
+        weigh_need(self, file, need);
+}
+
+static bool may_start(struct arena *arena, const struct python *python)
+{
+    struct error ignored;
+    vec_each (site, &python->sites)
+        if (!os_owned_by_user(*site))
+            return false;
+    return interpreter_find(arena, python, &ignored);
+}
+
+void judgement_prove(struct judgement *judgement, const struct application *application, double seconds)
+{
+    struct proof self = {.arena = judgement->arena, .application = application, .judgement = judgement};
+    struct python python;
+    struct error err;
+    if (judgement->needs_run || python_find(self.arena, application->path, &python, &err) < 0 ||
+        !may_start(self.arena, &python))
+        return;
+    vec_each (check, &judgement->loads)
+        add_file(&self, *check);
+    add_declared(&self);
+    if (prove_python(self.arena, application->catalog, &python, &self.files, seconds, &err) < 0) {
+        doubt(&self, "what its Python really loads",
+              &(struct proof_result){.problem = arena_copy(self.arena, error_cause(&err))});
+        return;
+    }
+    /* A fault that the judge has found explains a file's failure better than the loader's words do. */
+    bool faulted = judgement_verdict(judgement) == VERDICT_FAULT;
+    vec_each (file, &self.files)
+        weigh_file(&self, file, faulted);
+}

@@ -8,14 +8,20 @@
 
 /* ---- The project ---- */
 
+/* As the user would write it. */
+static const char *in_project(struct arena *arena, const char *project, const char *name)
+{
+    return text_equal(project, ".") ? name : path_shown(arena, path_join(arena, project, name));
+}
+
 bool ops_project_environment(const struct session *session, const char *project,
                              const struct platform *platform, struct application *application)
 {
     struct arena *arena = session->arena;
-    const char *path = path_join(arena, project, PROJECT_ENVIRONMENT);
+    const char *path = in_project(arena, project, PROJECT_ENVIRONMENT);
     struct error ignored;
     return python_is_environment(arena, path) &&
-           ops_read_application(session, path_shown(arena, path), platform, application, &ignored) == 0 &&
+           ops_read_application(session, path, platform, application, &ignored) == 0 &&
            application_uses_cuda(application) && (!platform || application->platform == platform);
 }
 
@@ -38,11 +44,11 @@ static bool is_new(const struct session *session, const struct install_order *or
 static void take_from_project(const struct session *session, const char *project, struct spec *spec)
 {
     struct arena *arena = session->arena;
-    const char *lock = path_join(arena, project, DEFAULT_LOCK);
+    const char *lock = in_project(arena, project, DEFAULT_LOCK);
     struct application application;
     struct error says_more;
     if (os_stat(lock, NULL) == OS_FILE && locked_check_spec(spec, &says_more) == 0) {
-        spec->locked = path_shown(arena, lock);
+        spec->locked = lock;
         events_say(session->events, EVENT_NOTE, "installing what %s locks", spec->locked);
     } else if (ops_project_environment(session, project, spec->platform, &application)) {
         *vec_add(arena, &spec->read) = application;
@@ -75,14 +81,21 @@ const char *ops_prefix_of(struct arena *arena, const struct strings *application
 
 /* ---- Further majors ---- */
 
+/* Zeroed if there is no prefix, or it cannot be read; an install of it then says why. */
+static struct request request_of(const struct session *session, const struct receipt *receipt)
+{
+    struct request request;
+    struct error ignored;
+    bool read = receipt && ops_remembered_request(session->arena, session->catalog, receipt, &request, &ignored) == 0;
+    return read ? request : (struct request){0};
+}
+
 /* Whether the environments that the inner prefix is for are all that it is for, and were just read. */
 static bool is_only_for(const struct session *session, const struct receipt *inner,
                         const struct applications *applications)
 {
-    struct request request;
-    struct error ignored;
-    if (ops_remembered_request(session->arena, session->catalog, inner, &request, &ignored) < 0 ||
-        request.components.count || request.lock)
+    struct request request = request_of(session, inner);
+    if (!request.applications.count || request.components.count || request.lock)
         return false;
     vec_each (needs, &request.applications)
         if (!needs->path || !applications_find(applications, needs->path))
@@ -105,7 +118,7 @@ static struct strings environments_lacking(struct arena *arena, const struct app
 /* The order for the inner prefix of a major. It names the environments that lack something there, unless a
  * lock or --cuda has said all that is to be fetched. */
 static struct install_order inner_order(const struct session *session, const struct install_order *order,
-                                        const struct install_result *outer, const struct cuda_major *major)
+                                        const struct install_result *outer, const struct cuda_major *major, const struct receipt *held)
 {
     const struct request *given = &order->spec.request;
     struct install_order inner = *order;
@@ -115,8 +128,11 @@ static struct install_order inner_order(const struct session *session, const str
         major == plan_major(session->catalog, &outer->applied.receipt.plan))
         return inner;
     inner.spec.applications = environments_lacking(session->arena, &outer->applications, major);
+    struct version cuda = request_of(session, order->replace ? NULL : held).cuda;
+    if (cuda.parts[0] != major->number)
+        cuda = (struct version){.parts = {major->number}, .count = 1};
     if (inner.spec.applications.count)
-        inner.spec.request = (struct request){.cuda = {.parts = {major->number}, .count = 1},
+        inner.spec.request = (struct request){.cuda = cuda,
                                               .machine = outer->request.machine,
                                               .source = given->source,
                                               .source_given = given->source_given};
@@ -126,13 +142,13 @@ static struct install_order inner_order(const struct session *session, const str
 static int serve_major(const struct session *session, const struct install_order *order, bool bare,
                        const struct cuda_major *major, struct install_result *result, struct error *err)
 {
-    struct install_order inner = inner_order(session, order, result, major);
     const struct receipt *held = NULL;
     struct receipts all = prefix_inner(session->arena, order->root);
     vec_each (receipt, &all)
-        if (text_equal(path_name(receipt->root), path_name(inner.root)))
+        if (os_same_file(receipt->root, prefix_inner_root(session->arena, order->root, major->number)))
             held = receipt;
 
+    struct install_order inner = inner_order(session, order, result, major, held);
     bool named = inner.spec.applications.count;
     bool moved_out = major == plan_major(session->catalog, &result->applied.receipt.plan);
     if (!named && held &&
@@ -143,7 +159,7 @@ static int serve_major(const struct session *session, const struct install_order
     if (!named && !(held && bare))
         return 0;
 
-    /* What is named again would be told again, so a prefix that follows them already is only refreshed. */
+    /* The notes on what needs what were shown when it was first made. */
     struct session quiet = session_without_notes(session);
     struct install_result served;
     if (install_prefix(held && bare ? &quiet : session, &inner, &served, err) < 0)

@@ -162,7 +162,8 @@ void cli_report_libraries(const struct cli *cli, const char *name, const struct 
         if (is_shown(cli, library))
             cli_report(cli, "  %-*s   %s%s", (int)width, library->name,
                        library->path ? path_shown(cli->arena, path_parent(cli->arena, library->path))
-                                     : "NOT FOUND", library->loaded ? "   loaded in its Python" : "");
+                                     : "NOT FOUND",
+                       library->loaded ? "   loaded in its Python" : "");
 }
 
 int cli_report_applications(const struct cli *cli, const struct applications *applications,

@@ -50,7 +50,8 @@ static int report_no_need(const struct cli *cli, const struct session *session,
 {
     bool failing = verifying, dry = cli->options->dry_run;
     struct judgements judgements = {0};
-    if (dry && result->hooked.count) /* to judge it without its hook would show faults that the install cures */
+    if (dry &&
+        result->hooked.count) /* to judge it without its hook would show faults that the install cures */
         cli_report(cli, "nothing to fetch");
     else
         judgements = ops_judge(session, &result->applications, NULL, &result->stated);

@@ -110,7 +110,8 @@ static void add_inner_prefixes(const struct cli *cli, struct environment *enviro
 {
     struct receipts inner = prefix_inner(cli->arena, cli->prefix);
     vec_each (receipt, &inner)
-        environment_prepend(cli->arena, environment, receipt->plan.platform->windows ? "PATH" : "LD_LIBRARY_PATH",
+        environment_prepend(cli->arena, environment,
+                            receipt->plan.platform->windows ? "PATH" : "LD_LIBRARY_PATH",
                             path_join(cli->arena, path_name(receipt->root), receipt_library_folder(receipt)));
 }
 

@@ -218,8 +218,8 @@ static enum verify_level level_named(const char *name)
     return text_equal(name, "kernel") ? VERIFY_KERNEL : VERIFY_AUTO;
 }
 
-static int verify_one(struct cli *cli, const struct receipt *receipt, const char *level, enum inspection depth,
-               cJSON *object, struct error *err)
+static int verify_one(struct cli *cli, const struct receipt *receipt, const char *level,
+                      enum inspection depth, cJSON *object, struct error *err)
 {
     struct verify_request request = {.root = receipt->root,
                                      .receipt = receipt,
@@ -246,8 +246,8 @@ static int verify_one(struct cli *cli, const struct receipt *receipt, const char
     return 0;
 }
 
-int cli_verify(struct cli *cli, const struct receipt *receipt, const char *level,
-                          enum inspection depth, cJSON *object, struct error *err)
+int cli_verify(struct cli *cli, const struct receipt *receipt, const char *level, enum inspection depth,
+               cJSON *object, struct error *err)
 {
     struct receipts inner = prefix_inner(cli->arena, receipt->root);
     cJSON *list = inner.count ? cJSON_AddArrayToObject(object, "inner") : NULL;

@@ -111,6 +111,7 @@ void judge_reach(struct judge *self)
     if (!order->library_folder || (!order->planned && (served || (hookable && !is_activated(self)))))
         return;
     self->judgement->needs_run = environment && !order->planned;
+    self->activated = is_activated(self);
     activate(self);
 }
 
@@ -142,12 +143,14 @@ void judge_hook(struct judge *self)
     struct judgement *judgement = self->judgement;
     const char *path = self->application->path;
     bool lacking = false;
-    if ((judgement->needs_run = judgement->needs_run && takes_from_prefix(self)) && !self->order->loader->foreign)
+    judgement->needs_run = judgement->needs_run && takes_from_prefix(self);
+    if (judgement->needs_run && !self->activated && !self->order->loader->foreign)
         judgement_leave_unchecked(
-            judgement, (struct unchecked){.what = "how its Python will be started",
-                                          .why = "no hook leads it to the prefix, so it needs 'cudastrap run' "
-                                                 "or an activation script",
-                                          .decisive = true});
+            judgement,
+            (struct unchecked){.what = "how its Python will be started",
+                               .why = "no hook leads it to the prefix, so it needs 'cudastrap run' "
+                                      "or an activation script",
+                               .decisive = true});
     if (!self->hook_fix)
         return;
     vec_each (finding, &judgement->findings) {
@@ -160,9 +163,10 @@ void judge_hook(struct judge *self)
     }
     if (lacking && !judgement->hooked)
         warn(self, "not-hooked",
-             arena_printf(self->arena,
-                          "'%s' has no hook to lead its Python to CUDA; an environment that is made anew loses it",
-                          path),
+             arena_printf(
+                 self->arena,
+                 "'%s' has no hook to lead its Python to CUDA; an environment that is made anew loses it",
+                 path),
              self->hook_fix);
     if (self->gone_prefix)
         warn(self, "stale-hook",

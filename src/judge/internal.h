@@ -20,6 +20,7 @@ struct judge {
     struct map listed;  /* the names in the judgement's `libraries` */
     VEC(struct judged_prefix) prefixes; /* the order's, and those of the environment's hook */
     const char *hook_fix;    /* the command that serves and hooks it, if it is an environment that may be */
+    bool activated;          /* the order's prefix was on this process's own search path */
     const char *gone_prefix; /* one that its hook leads to in vain, or NULL */
 };
 

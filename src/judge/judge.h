@@ -63,9 +63,9 @@ struct judgement {
     VEC(struct resolution) libraries;
     VEC(struct gpu_file) gpu_files;
     VEC(struct load_check *) loads; /* of the files that count: not of a spare build or an unusable plug-in */
-    bool hooked;    /* it is a Python environment with a hook */
-    bool needs_run; /* it is one that takes libraries from a prefix to which no hook leads it */
-    struct map said;                /* private */
+    bool hooked;                    /* it is a Python environment with a hook */
+    bool needs_run;  /* it is one that takes libraries from a prefix to which no hook leads it */
+    struct map said; /* private */
 };
 
 /* What is known of one of CUDA's libraries beyond its name. Any field may be zeroed. */

@@ -102,7 +102,8 @@ static void weigh_need(const struct proof *self, const struct proof_file *file, 
     }
 }
 
-/* A file may be a plug-in, which fails or crashes only for lack of its host. So that is no fault by itself. */
+/* A file may be a plug-in, which fails or crashes only for lack of its host. So that is no fault by itself.
+ */
 static void weigh_file(const struct proof *self, const struct proof_file *file, bool faulted)
 {
     enum proof_outcome imported = file->imported.outcome, loaded = file->loaded.outcome;

@@ -46,8 +46,8 @@ static int read_once(const struct session *session, const struct spec *spec, con
     return 0;
 }
 
-/* What counts beside an application's own needs. A compiler that was named with it follows the toolkit that it
- * carries, in later installs too. `remembered` is NULL for an application that is new to the prefix. */
+/* What counts beside an application's own needs. A compiler that was named with it follows the toolkit that
+ * it carries, in later installs too. `remembered` is NULL for an application that is new to the prefix. */
 static struct request context_of(struct arena *arena, const struct request *given,
                                  const struct request *remembered, const struct application *application)
 {
@@ -158,7 +158,8 @@ int wanted_refresh(const struct session *session, const struct spec *spec, struc
         }
         bool readable = read_once(&quiet, spec, shown, platform, &application, err) == 0;
         if (readable && find_needs(&quiet, &application, platform,
-                                   context_of(arena, &(struct request){0}, request, &application), prefix, &needs, err) == 0) {
+                                   context_of(arena, &(struct request){0}, request, &application), prefix,
+                                   &needs, err) == 0) {
             needs.path = old->path;
             *vec_add(arena, &fresh.applications) = needs;
             *vec_add(arena, applications) = application;

@@ -44,6 +44,8 @@ static int read_prefix(struct bundler *self, struct error *err)
         return err->kind == ERROR_MISSING && !self->order->prefix_named ? 0 : -1;
     if (receipt->bundle)
         return error_fail(err, "'%s' is a bundle, and a bundle is made from a prefix", self->order->root);
+    if (!self->order->spec.applications.count && !self->order->spec.locked)
+        ops_warn_of_inner(self->session, self->order->root, "bundle", "");
     self->bundle.prefix = receipt->plan.packages.count ? receipt : NULL;
     return 0;
 }

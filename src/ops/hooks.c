@@ -37,7 +37,9 @@ int hooks_install(const struct session *session, const struct install_order *ord
         }
         struct strings roots = roots_to_hook(arena, order, result);
         roots = hook_prefixes_with(arena, &python, &roots);
-        int written = order->dry_run ? !hook_read(arena, &python).present : hook_install(arena, session->catalog, &python, &roots, session->events, err);
+        int written = order->dry_run
+                          ? !hook_read(arena, &python).present
+                          : hook_install(arena, session->catalog, &python, &roots, session->events, err);
         if (written < 0) {
             error_advise(err, "--no-hook leaves the environment alone");
             return error_wrap(err, "cannot hook '%s'", application->path);
@@ -92,8 +94,9 @@ static bool misleads(const struct session *session, const struct hooked *before,
     if ((!outer && !os_same_file(path_parent(arena, root), before->root)) ||
         receipt_read_plan(arena, path_join(arena, root, RECEIPT_NAME), &receipt, &ignored) < 0)
         return false;
-    return !receipt.plan.packages.count || (outer && version_of(receipt.plan.cuda).parts[0] != before->major &&
-                                            !is_followed(session, &receipt, environment));
+    return !receipt.plan.packages.count ||
+           (outer && version_of(receipt.plan.cuda).parts[0] != before->major &&
+            !is_followed(session, &receipt, environment));
 }
 
 int hooks_prune(const struct session *session, const struct hooked *before, struct error *err)

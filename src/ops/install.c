@@ -176,7 +176,9 @@ static bool has_changed_major(const struct installer *self, const struct request
             return false;
     vec_each (major, &session->catalog->majors)
         if (request_allows_major(request, major)) {
-            events_say(session->events, EVENT_NOTE, moving ? "moving CUDA %u to a prefix of its own, inside this one" : "leaving CUDA %u, which the application no longer uses",
+            events_say(session->events, EVENT_NOTE,
+                       moving ? "moving CUDA %u to a prefix of its own, inside this one"
+                              : "leaving CUDA %u, which the application no longer uses",
                        held->number);
             return true;
         }
@@ -320,7 +322,8 @@ static int try_install(const struct session *session, const struct install_order
     result->request.unhooked = unhooked_after(&self, NULL);
     /* Only a prefix can remember --no-hook, so an empty one is made for that. */
     bool to_remember = !self.before && result->request.unhooked.count;
-    if (needs_nothing(arena, &wanted.request, self.before) && !to_remember && !(order->replace && prefix_current(state))) {
+    if (needs_nothing(arena, &wanted.request, self.before) && !to_remember &&
+        !(order->replace && prefix_current(state))) {
         result->needs_nothing = true;
         result->carrying = plan_of_carriers(arena, &wanted);
         return 0;
@@ -354,7 +357,7 @@ static int try_install(const struct session *session, const struct install_order
 }
 
 int install_prefix(const struct session *session, const struct install_order *order,
-                struct install_result *result, struct error *err)
+                   struct install_result *result, struct error *err)
 {
     if (order->spec.locked && locked_check_spec(&order->spec, err) < 0)
         return -1;

@@ -26,9 +26,9 @@ const struct application *applications_find(const struct applications *applicati
 /* The same session, with its notes made details. */
 struct session session_without_notes(const struct session *session);
 
-/* Reads the spec's applications. `prefix` is NULL for a lock or a bundle, and zeroed for a new prefix. Only for
- * a prefix may a Python environment need two majors, and `wanted` then has its needs in one. After a failure,
- * `wanted` has the applications that could be read. */
+/* Reads the spec's applications. `prefix` is NULL for a lock or a bundle, and zeroed for a new prefix. Only
+ * for a prefix may a Python environment need two majors, and `wanted` then has its needs in one. After a
+ * failure, `wanted` has the applications that could be read. */
 int wanted_of(const struct session *session, const struct spec *spec, const struct goal *prefix,
               struct wanted *wanted, struct error *err);
 /* Reads the request's applications again, and puts what they need now in place of what they needed. One that

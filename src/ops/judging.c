@@ -20,8 +20,10 @@ static struct judgements judge_each(const struct session *session, const struct 
     events_phase(session->events, "judging the application");
     vec_each (application, applications) {
         struct target target = host_target(session->host, stated, application->platform);
-        struct judge_order order = {
-            .application = application, .loader = arena_new(arena, struct loader), .target = &target, .unhooked = is_left_unhooked(session, receipt, application)};
+        struct judge_order order = {.application = application,
+                                    .loader = arena_new(arena, struct loader),
+                                    .target = &target,
+                                    .unhooked = is_left_unhooked(session, receipt, application)};
         if (receipt && receipt->plan.platform == application->platform) {
             order.library_folder = path_join(arena, receipt->root, receipt_library_folder(receipt));
             order.plan = &receipt->plan;

@@ -53,8 +53,8 @@ struct spec {
 int ops_read_application(const struct session *session, const char *path, const struct platform *platform,
                          struct application *application, struct error *err);
 
-/* Reads the .venv in a project's folder. Returns whether there is one that uses CUDA, and is for the platform,
- * which may be NULL. */
+/* Reads the .venv in a project's folder. Returns whether there is one that uses CUDA, and is for the
+ * platform, which may be NULL. */
 bool ops_project_environment(const struct session *session, const char *project,
                              const struct platform *platform, struct application *application);
 /* The prefix of the first Python environment among these paths that has one: the user's own to which its hook
@@ -105,8 +105,8 @@ struct install_result {
 };
 
 /* With nothing named, an existing prefix meets its remembered request again: it is repaired, and catches up
- * with its applications or its lock file. A new one takes the project's lock, or else its environment, or else
- * the required set. Each Python environment among the applications is hooked, if it may be. */
+ * with its applications or its lock file. A new one takes the project's lock, or else its environment, or
+ * else the required set. Each Python environment among the applications is hooked, if it may be. */
 int ops_install(const struct session *session, const struct install_order *order,
                 struct install_result *result, struct error *err);
 
@@ -123,7 +123,8 @@ void ops_compare_with_lock(struct arena *arena, const struct catalog *catalog, c
 
 /* Warns of each prefix inside this one, which a lock or a bundle of it leaves out. `command` is the one that
  * would cover it, as "lock", and `suffix` ends the name of that one's output. */
-void ops_warn_of_inner(const struct session *session, const char *root, const char *command, const char *suffix);
+void ops_warn_of_inner(const struct session *session, const char *root, const char *command,
+                       const char *suffix);
 
 /* ---- lock and download ---- */
 

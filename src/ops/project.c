@@ -57,8 +57,8 @@ static void take_from_project(const struct session *session, const char *project
     } else {
         events_say(session->events, EVENT_NOTE, "installing the required set, as %s",
                    os_stat(lock, NULL) == OS_FILE ? "the options overrule " DEFAULT_LOCK
-                                                  : "there is no " DEFAULT_LOCK ", and no " PROJECT_ENVIRONMENT
-                                                    " that uses CUDA");
+                                                  : "there is no " DEFAULT_LOCK
+                                                    ", and no " PROJECT_ENVIRONMENT " that uses CUDA");
     }
 }
 
@@ -86,7 +86,8 @@ static struct request request_of(const struct session *session, const struct rec
 {
     struct request request;
     struct error ignored;
-    bool read = receipt && ops_remembered_request(session->arena, session->catalog, receipt, &request, &ignored) == 0;
+    bool read =
+        receipt && ops_remembered_request(session->arena, session->catalog, receipt, &request, &ignored) == 0;
     return read ? request : (struct request){0};
 }
 
@@ -118,7 +119,8 @@ static struct strings environments_lacking(struct arena *arena, const struct app
 /* The order for the inner prefix of a major. It names the environments that lack something there, unless a
  * lock or --cuda has said all that is to be fetched. */
 static struct install_order inner_order(const struct session *session, const struct install_order *order,
-                                        const struct install_result *outer, const struct cuda_major *major, const struct receipt *held)
+                                        const struct install_result *outer, const struct cuda_major *major,
+                                        const struct receipt *held)
 {
     const struct request *given = &order->spec.request;
     struct install_order inner = *order;
@@ -155,7 +157,8 @@ static int serve_major(const struct session *session, const struct install_order
         (order->replace ||
          ((moved_out || !environments_lacking(session->arena, &result->applications, major).count) &&
           is_only_for(session, held, &result->applications))))
-        return prefix_empty(session, inner.root, order->dry_run, vec_add(session->arena, &result->inner), err);
+        return prefix_empty(session, inner.root, order->dry_run, vec_add(session->arena, &result->inner),
+                            err);
     if (!named && !(held && bare))
         return 0;
 
@@ -170,15 +173,18 @@ static int serve_major(const struct session *session, const struct install_order
     return 0;
 }
 
-void ops_warn_of_inner(const struct session *session, const char *root, const char *command, const char *suffix)
+void ops_warn_of_inner(const struct session *session, const char *root, const char *command,
+                       const char *suffix)
 {
     struct arena *arena = session->arena;
     struct receipts inner = prefix_inner(arena, root);
     vec_each (receipt, &inner) {
         const char *shown = path_shown(arena, receipt->root);
         events_say(session->events, EVENT_WARNING,
-                   "this leaves out CUDA %s in %s, which needs a %s of its own: cudastrap %s --prefix %s --output %s%s",
-                   receipt->plan.cuda, shown, command, command, command_word(arena, shown), path_name(shown), suffix);
+                   "this leaves out CUDA %s in %s, which needs a %s of its own: cudastrap %s --prefix %s "
+                   "--output %s%s",
+                   receipt->plan.cuda, shown, command, command, command_word(arena, shown), path_name(shown),
+                   suffix);
     }
 }
 

@@ -242,7 +242,10 @@ static struct requirements requirements_left(struct arena *arena, const struct r
 struct request request_without(struct arena *arena, const struct request *request,
                                const struct requirements *going)
 {
-    struct request left = {.unhooked = request->unhooked, .cuda = request->cuda, .machine = request->machine, .source = request->source};
+    struct request left = {.unhooked = request->unhooked,
+                           .cuda = request->cuda,
+                           .machine = request->machine,
+                           .source = request->source};
     bool changed = false;
     left.components = requirements_left(arena, &request->components, going, &changed);
     vec_each (application, &request->applications) {

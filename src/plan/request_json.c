@@ -4,11 +4,17 @@
 #include <string.h>
 
 static const struct json_field request_fields[] = {
-    {"components", JSON_ARRAY}, {"applications", JSON_OBJECTS},
-    {"cuda", JSON_STRING},      {"source", JSON_STRING},
-    {"driver", JSON_STRING},    {"gpu", JSON_STRING},
-    {"glibc", JSON_STRING},     {"static", JSON_FLAG},
-    {"lock", JSON_STRING}, {"no_hook", JSON_STRINGS},     {0},
+    {"components", JSON_ARRAY},
+    {"applications", JSON_OBJECTS},
+    {"cuda", JSON_STRING},
+    {"source", JSON_STRING},
+    {"driver", JSON_STRING},
+    {"gpu", JSON_STRING},
+    {"glibc", JSON_STRING},
+    {"static", JSON_FLAG},
+    {"lock", JSON_STRING},
+    {"no_hook", JSON_STRINGS},
+    {0},
 };
 
 static const struct json_field requirement_fields[] = {
@@ -217,7 +223,8 @@ static int read_request(struct document *document, const cJSON *json, struct req
     struct strings unhooked = json_strings(document->arena, json, "no_hook");
     vec_each (path, &unhooked)
         if (document->root)
-            strings_add(document->arena, &request->unhooked, path_resolve(document->arena, document->root, *path));
+            strings_add(document->arena, &request->unhooked,
+                        path_resolve(document->arena, document->root, *path));
     document->source = request->source;
     document->static_libraries = request->static_libraries;
     cJSON_ArrayForEach (entry, applications)

@@ -16,7 +16,8 @@ struct receipts prefix_inner(struct arena *arena, const char *root)
     vec_each (path, &paths) {
         struct receipt receipt;
         struct error ignored;
-        if (receipt_read_plan(arena, path_join(arena, *path, RECEIPT_NAME), &receipt, &ignored) == 0 && receipt.plan.packages.count)
+        if (receipt_read_plan(arena, path_join(arena, *path, RECEIPT_NAME), &receipt, &ignored) == 0 &&
+            receipt.plan.packages.count)
             *vec_add(arena, &inner) = receipt;
     }
     return inner;

@@ -73,7 +73,11 @@ CASES = {
         {"libcublas.so.12": OWN_CUBLAS + "cublas/lib"},
     ),
     "jax": (["jax[cuda13-local]"], JAX, {"libcublas.so.13": ".cuda/lib", "libcudnn.so.9": ".cuda/lib"}),
-    "tensorflow": (["tensorflow"], TENSORFLOW, {"libcublas.so.12": ".cuda/lib", "libcudnn.so.9": ".cuda/lib"}),
+    "tensorflow": (
+        ["tensorflow"],
+        TENSORFLOW,
+        {"libcublas.so.12": ".cuda/lib", "libcudnn.so.9": ".cuda/lib"},
+    ),
     "cupy": (["cupy-cuda12x"], CUPY, {"libnvrtc.so.12": ".cuda/lib", "libcusolver.so.11": ".cuda/lib"}),
     "numba-12": (["numba-cuda", "cuda-bindings==12.9.11"], NUMBA, {"libcudart.so.12": ".cuda/lib"}),
     "numba-13": (["numba-cuda", "cuda-bindings==13.5.1"], NUMBA, {"libcudart.so.13": ".cuda/lib"}),
@@ -112,7 +116,9 @@ def pip_install(*arguments):
 def test_one_install_serves_a_plainly_started_python(user, index, case):
     packages, program, expected = CASES[case]
     for cuda, (extras, others) in RELEASES.items():
-        index.add(*real_wheels.release(cuda, extras), *(real_wheels.wheel(f"nvidia-{each}") for each in others))
+        index.add(
+            *real_wheels.release(cuda, extras), *(real_wheels.wheel(f"nvidia-{each}") for each in others)
+        )
     user.execute(["/usr/bin/python3", "-m", "venv", "--without-pip", ".venv"])
     site = next(user.cwd.glob(".venv/lib/*/site-packages"))
     version = site.parent.name.removeprefix("python")
@@ -141,9 +147,7 @@ def test_one_install_serves_faster_whisper_on_windows(cudastrap, index, request)
     cudastrap.execute([*cudastrap.runner, base, "-m", "venv", "--without-pip", ".venv"])
     site = cudastrap.cwd / ".venv/Lib/site-packages"
     pip_install(site, "--platform=win_amd64", "--python-version=3.12", "faster-whisper", "colorama")
-    program = (
-        "import ctranslate2, ctypes, sys; sys.exit(0 if ctypes.windll.kernel32.LoadLibraryA(b'cublas64_12.dll') else 9)"
-    )
+    program = "import ctranslate2, ctypes, sys; sys.exit(0 if ctypes.windll.kernel32.LoadLibraryA(b'cublas64_12.dll') else 9)"
     python = [*cudastrap.runner, cudastrap.cwd / ".venv/Scripts/python.exe", "-c", program]
     cudastrap.execute(python, status=9)
 

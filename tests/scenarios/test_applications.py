@@ -642,11 +642,11 @@ def test_doctor_sees_what_is_opened(cudastrap, opener, module, name_of):
 def test_doctor_counts_a_hook(cudastrap, venv, package, module, name_of):
     path = venv(package("speech", module(opens=[name_of("cublas")])))
     (cudastrap.cwd / path / "lib/python3").rename(cudastrap.cwd / path / "lib/python3.11")
-    cudastrap.install("--for", path)
+    cudastrap.install("--for", path, "--no-hook")
     assert "was not found" in cudastrap("doctor", path, status=1).stdout
     cudastrap("hook", path)
     cudastrap("doctor", path)
-    cudastrap("doctor", path, "--prefix", "other", status=1)
+    cudastrap("doctor", path, "--prefix", "other")  # its Python follows the hook all the same
 
 
 def test_a_lock_remembers_the_needs_without_the_application(cudastrap, opener):

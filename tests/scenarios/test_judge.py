@@ -52,7 +52,11 @@ class World:
         return doctor
 
     def verdict_under_prefix(self, path, *machine):
-        return self.cudastrap.json("verify", "--for", path, *machine)["application"]["verdict"]
+        """From the files alone, as these environments have no Python that could start."""
+        verify = [self.cudastrap.executable, "verify", "--json", "--level", "none", "--for", path, *machine]
+        if not self.cudastrap.platform.windows:
+            verify[:0] = self.cudastrap.runner
+        return json.loads(self.cudastrap("run", "--", *verify).stdout)["application"]["verdict"]
 
     def fetches_nothing(self, index, path, *machine):
         done = self.cudastrap("install", "--for", path, *machine, status=3)
@@ -302,7 +306,7 @@ def test_one_build_for_each_major_needs_only_one(world, cudastrap):
     ]
     path = world.venv(world.package("bits", *builds))
     world.judge(path, verdict="fault")
-    assert cudastrap.json("install", "--for", path, "--cuda", "11")["application"]["verdict"] == "ok"
+    assert not cudastrap.json("install", "--for", path, "--cuda", "11")["application"]["findings"]
     assert world.verdict_under_prefix(path) == "ok"
 
 

@@ -49,7 +49,9 @@ class Project:
 
     def loads(self, cuda, *before):
         program = ["-c", f"import ctypes; ctypes.CDLL('{self.cublas(cuda)}')"]
-        start = self.cudastrap.command(*before, self.python) if before else [*self.cudastrap.runner, self.python]
+        start = (
+            self.cudastrap.command(*before, self.python) if before else [*self.cudastrap.runner, self.python]
+        )
         return self.cudastrap.execute([*start, *program], status=None).returncode == 0
 
     @property
@@ -112,7 +114,10 @@ def test_a_lock_comes_first_and_the_environment_is_hooked_too(cudastrap, project
 def test_pips_own_wheels_need_only_the_hook(cudastrap, project, index):
     project.add("app")
     project.add_wheel("cublas", OLD)
-    assert fixes(cudastrap.json("doctor", ".venv", status=1))["missing-library"] == "cudastrap install --for=.venv"
+    assert (
+        fixes(cudastrap.json("doctor", ".venv", status=1))["missing-library"]
+        == "cudastrap install --for=.venv"
+    )
     assert "would hook .venv" in cudastrap("install", "--dry-run").stdout
     assert not project.hook
     assert cudastrap("install", *MACHINE).stdout.splitlines()[-1] == READY
@@ -163,8 +168,13 @@ def test_a_recreated_environment_is_a_fault_until_install_hooks_it_again(cudastr
     cudastrap.install()
     project.create()
     project.add("app")
-    for report in (cudastrap.json("verify", status=3)["application"], cudastrap.json("doctor", ".venv", status=1)):
-        assert fixes(report)["not-hooked"] == fixes(report)["missing-library"] == "cudastrap install --for=.venv"
+    for report in (
+        cudastrap.json("verify", status=3)["application"],
+        cudastrap.json("doctor", ".venv", status=1),
+    ):
+        assert (
+            fixes(report)["not-hooked"] == fixes(report)["missing-library"] == "cudastrap install --for=.venv"
+        )
     assert "hooked .venv" in cudastrap("install").stdout
     assert project.loads(OLD)
 
@@ -175,7 +185,9 @@ def test_the_hook_is_followed_from_another_folder(cudastrap, project, platform):
     cudastrap.cwd = cudastrap.home
     expected = project.folder / "kept" / platform.library_folder
     for command in ("verify", "install"):
-        assert project.sources(cudastrap.json(command, "--for", project.root))[project.cublas(OLD)] == expected
+        assert (
+            project.sources(cudastrap.json(command, "--for", project.root))[project.cublas(OLD)] == expected
+        )
     assert cudastrap.json("doctor", project.root, *MACHINE)["verdict"] == "ok"
     assert not (cudastrap.home / ".cuda").exists()
     shutil.rmtree(project.folder / "kept")
@@ -260,7 +272,9 @@ def test_a_major_that_comes_later_goes_inside_and_is_upgraded(cudastrap, project
 def test_a_lock_says_what_it_leaves_out_and_how_to_get_it(cudastrap, project):
     project.add("old", OLD)
     project.add("new", NEW)
-    assert "once with --cuda 13 and once with --cuda 12" in cudastrap("lock", "--for", ".venv", status=1).stderr
+    assert (
+        "once with --cuda 13 and once with --cuda 12" in cudastrap("lock", "--for", ".venv", status=1).stderr
+    )
     cudastrap.install()
     advice = re.search("leaves out CUDA 12.9.1 .*: cudastrap (.*)", cudastrap("lock").stderr)[1]
     cudastrap(*shlex.split(advice))
@@ -293,7 +307,9 @@ def test_the_commands_for_a_requirements_file_work(cudastrap):
     (cudastrap.cwd / wheel.name).write_bytes(wheel.data)
     (cudastrap.cwd / "requirements.txt").write_text(f"--no-index\n./{wheel.name}\n")
     commands = cudastrap.refuses("--for", "requirements.txt").split("their environment: ")[1]
-    path = os.pathsep.join([str(cudastrap.executable.parent), str(Path(sys.executable).parent), "/usr/bin:/bin"])
+    path = os.pathsep.join(
+        [str(cudastrap.executable.parent), str(Path(sys.executable).parent), "/usr/bin:/bin"]
+    )
     result = cudastrap.execute(["sh", "-ec", commands], env={"PATH": path})
     assert "start the Python of .venv in any way you like" in result.stdout
     assert json.loads(cudastrap("verify", "--json").stdout)["application"]["hooked"]

@@ -163,6 +163,16 @@ class Preloader:
             self.outcomes[name] = self.load(name)
         return self.outcomes[name]
 
+    def load_copy(self, path: str) -> str:
+        """A wheel's library may have no search path that leads to the other wheels' that it links."""
+        problem = _open_file(path)
+        lacking = problem.partition(":")[0]
+        if lacking not in self.wheels or lacking in self.outcomes:
+            return problem
+        self.outcomes[lacking] = problem  # two libraries may link each other
+        self.outcomes[lacking] = self.load(lacking)
+        return self.load_copy(path)
+
     def load(self, name: str) -> str:
         copy, component = self.copy_for(name), self.owners.get(name)
         if not _open(name, os.RTLD_NOLOAD) or not (copy or component):
@@ -170,6 +180,6 @@ class Preloader:
         for need in component.needs if component else ():
             self.provide(need)
         if copy or not component:
-            return _open_file(copy)
+            return self.load_copy(copy)
         problem = _open(f"{component.folder}/{component.preloader}") if component.names else ""
         return problem or (_open_file(f"{component.folder}/{name}") if name in component.extras else "")

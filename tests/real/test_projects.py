@@ -38,13 +38,14 @@ WHISPER = "import faster_whisper; open_as_c_would('libcublas.so.12')\n"
 JAX = """
 import jax
 from jax_cuda13_plugin import _versions as v
-assert (v.cuda_runtime_get_version(), v.cublas_get_version() // 10000, v.cudnn_get_version() // 10000) == (13000, 13, 9)
-assert v.cufft_get_version() and v.cusolver_get_version() and v.cusparse_get_version() and v.cupti_get_version()
+assert v.cuda_runtime_get_version() == 13000
+assert (v.cublas_get_version() // 10000, v.cudnn_get_version() // 10000) == (13, 9)
+assert all([v.cufft_get_version(), v.cusolver_get_version(), v.cusparse_get_version(), v.cupti_get_version()])
 """
 TENSORFLOW = """
 import tensorflow
-open_as_c_would("libcudart.so.12", "libcublas.so.12", "libcublasLt.so.12", "libcufft.so.11", "libcusolver.so.11",
-                "libcusparse.so.12", "libcudnn.so.9")
+open_as_c_would("libcudart.so.12", "libcublas.so.12", "libcublasLt.so.12", "libcufft.so.11",
+                "libcusolver.so.11", "libcusparse.so.12", "libcudnn.so.9")
 """
 CUPY = """
 from cupy.cuda import compiler
@@ -147,7 +148,10 @@ def test_one_install_serves_faster_whisper_on_windows(cudastrap, index, request)
     cudastrap.execute([*cudastrap.runner, base, "-m", "venv", "--without-pip", ".venv"])
     site = cudastrap.cwd / ".venv/Lib/site-packages"
     pip_install(site, "--platform=win_amd64", "--python-version=3.12", "faster-whisper", "colorama")
-    program = "import ctranslate2, ctypes, sys; sys.exit(0 if ctypes.windll.kernel32.LoadLibraryA(b'cublas64_12.dll') else 9)"
+    program = (
+        "import faster_whisper, ctypes, sys;"
+        "sys.exit(0 if ctypes.windll.kernel32.LoadLibraryA(b'cublas64_12.dll') else 9)"
+    )
     python = [*cudastrap.runner, cudastrap.cwd / ".venv/Scripts/python.exe", "-c", program]
     cudastrap.execute(python, status=9)
 

@@ -122,7 +122,7 @@ def test_pips_own_wheels_need_only_the_hook(cudastrap, project, index):
     assert not project.hook
     assert cudastrap("install", *MACHINE).stdout.splitlines()[-1] == READY
     assert not cudastrap.prefix.exists()
-    assert not index.requests
+    assert not index.requested("*")
     assert project.loads(OLD)
     assert project.site in project.sources(cudastrap.json("verify"))[project.cublas(OLD)].parents
     assert "missing-library" not in fixes(cudastrap.json("doctor", ".venv", *MACHINE))
@@ -148,7 +148,7 @@ def test_no_hook_is_remembered_until_the_environment_is_named_again(cudastrap, p
 @pytest.mark.linux
 @pytest.mark.parametrize("kind", ["conda's base", "another user's", "Windows"])
 def test_what_is_not_ours_is_neither_hooked_nor_started(cudastrap, project, kind):
-    project.add("app", code="open('/dev/full', 'w').write('x' * 99999)")
+    project.add("app", code="open(__file__ + '.imported', 'w').close()")
     if kind == "conda's base":
         (project.root / "conda-meta").mkdir()
         (project.root / "condabin").mkdir()

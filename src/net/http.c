@@ -32,6 +32,11 @@ static struct http_login login_in(struct arena *arena, const char *url)
 const char *http_adopt_url(struct http *http, const char *url, bool named, struct error *err)
 {
     struct http_login login = login_in(http->arena, url);
+    if (url_has_split_credentials(url)) { /* half of the secret would be looked up as a host */
+        error_format(err, ERROR_USAGE, "the address seems to hold a password with a '/', '?' or '#' in it");
+        error_advise(err, "write those as %%2F, %%3F and %%23, and an '@' that is part of the path as %%40");
+        return NULL;
+    }
     if (text_match("*://*:/*@*", url)) { /* the first server would be sent the second's password */
         error_format(err, ERROR_USAGE, "the address holds more than one URL");
         error_advise(err, "name one server");

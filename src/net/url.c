@@ -75,6 +75,13 @@ static const char *host_of(const char *url)
     return host;
 }
 
+bool url_has_split_credentials(const char *url)
+{
+    const char *host = host_of(url), *end = host + strcspn(host, "/?#"), *at = strrchr(end, '@');
+    size_t name_length = strcspn(host, ".[/?#");
+    return at && host + name_length == end && strcspn(at, ".:") < strcspn(at, "/");
+}
+
 const char *url_credentials(struct arena *arena, const char *url)
 {
     const char *start = authority_of(url), *host = host_of(url);
@@ -178,7 +185,8 @@ bool url_resembles(const char *word)
     bool scheme = colon > 1 && colon + 1 == first_part && word[first_part]; /* one letter is a drive */
     if (memchr(word, ' ', colon) && !text_starts(word + colon, "://"))
         return false; /* a sentence, such as: Error loading "C:\app\app.dll" */
-    return scheme || memchr(word + colon, '@', first_part - colon);
+    size_t password = colon > 1 ? strcspn(word + colon, " ") : 0; /* it may hold a '/' */
+    return scheme || memchr(word + colon, '@', MAX_OF(password, first_part - colon));
 }
 
 const char *url_encode_path(struct arena *arena, const char *path)

@@ -13,6 +13,9 @@ const char *url_origin(struct arena *arena, const char *url);
 const char *url_host(struct arena *arena, const char *url);
 /* "user:password", still percent-encoded; NULL if there are none. */
 const char *url_credentials(struct arena *arena, const char *url);
+/* Whether a raw '/', '?' or '#' has cut the credentials in two, as in https://me:12/34@mirror.example. The
+ * sign is a host with no dot, and a likelier one after a later '@'. https://tfs/feed@Local/ has none. */
+bool url_has_split_credentials(const char *url);
 
 /* Whether it is on one of the default servers, whose addresses are no secret. */
 bool url_is_nvidias(const char *url);

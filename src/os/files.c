@@ -36,6 +36,15 @@ char *file_read(struct arena *arena, const char *path, size_t limit, size_t *len
     return text;
 }
 
+int64_t file_read_start(const char *path, void *bytes, size_t size)
+{
+    struct error ignored;
+    struct os_file *file = os_open(path, OS_READ, &ignored);
+    int64_t count = file ? os_read(file, 0, bytes, size, &ignored) : -1;
+    os_close(file, NULL);
+    return count;
+}
+
 int file_create(const char *path, const void *bytes, size_t length, struct error *err)
 {
     struct error ignored;
@@ -54,9 +63,14 @@ int file_replace(const char *path, const void *bytes, size_t length, struct erro
 {
     struct arena arena = {0};
     struct error ignored;
+    struct os_stat old;
     const char *temporary = path_unique(&arena, path);
     int status = file_create(temporary, bytes, length, err);
-    if (status == 0 && (status = os_rename(temporary, path, err)) < 0)
+    if (status == 0 && os_lstat(path, &old) == OS_FILE)
+        status = os_set_mode(temporary, old.mode | 0600, err);
+    if (status == 0)
+        status = os_rename(temporary, path, err);
+    if (status < 0)
         os_remove(temporary, &ignored);
     arena_free(&arena);
     return status;

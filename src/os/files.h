@@ -6,9 +6,11 @@
 
 /* Reads a file of at most `limit` bytes and adds a NUL. `length` may be NULL. */
 char *file_read(struct arena *arena, const char *path, size_t limit, size_t *length, struct error *err);
+/* Reads the first `size` bytes, or all of a shorter file. Returns their count, or -1 if it cannot be read. */
+int64_t file_read_start(const char *path, void *bytes, size_t size);
 /* Writes a file that must not exist yet, and leaves none on failure. */
 int file_create(const char *path, const void *bytes, size_t length, struct error *err);
-/* Replaces a file atomically, by way of a temporary name beside it. */
+/* Replaces a file atomically, by way of a temporary name beside it. It stays as private as it was. */
 int file_replace(const char *path, const void *bytes, size_t length, struct error *err);
 
 #define WAITING_FOR "waiting for another cudastrap that is using %s"

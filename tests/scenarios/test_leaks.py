@@ -231,6 +231,43 @@ def test_no_error_echoes_a_password(cudastrap, index, arguments):
     assert not snapshot(cudastrap.cwd)
 
 
+@pytest.mark.parametrize(
+    "login", ["ada:9731/XYZ", "ada:9731#XYZ", "ada:9731?XYZ", "ada:a@9731/XYZ", "T9731/XYZ"]
+)
+def test_a_password_that_a_raw_slash_cuts_in_two_is_refused_unshown(cudastrap, login):
+    url = f"https://{login}@mirror.example/simple"
+    pip = {"CUDASTRAP_INDEX_URL": None, "PIP_INDEX_URL": url}
+    for arguments, env in [
+        (["--index-url", url], {}),
+        (["--archive-url", url, "--source=archive"], {}),
+        ([], pip),
+    ]:
+        log = cudastrap.install("cccl", "--offline", "--verbose", *arguments, env=env, status=2).stderr
+        assert "%2F" in log
+        assert "9731" not in log
+        assert "XYZ" not in log
+
+
+def test_a_password_with_a_slash_is_not_taken_for_a_folder(cudastrap):
+    assert SECRET not in cudastrap.refuses("--from", f"ada:{SECRET}/1@mirror.example/simple", status=2)
+
+
+@pytest.mark.parametrize(("host", "root"), [("localhost", "/feed@Local"), ("127.0.0.1", "/ada@mail.example")])
+def test_a_path_may_hold_an_at_sign(cudastrap, index, host, root):
+    index.root = root
+    index.file_base = f"{index.origin}{root}/files/"
+    cudastrap.install("cccl", "--index-url", f"{index.origin.replace('127.0.0.1', host)}{root}/simple")
+    assert "cccl" in cudastrap.installed()
+
+
+@pytest.mark.linux
+def test_a_lock_that_was_made_private_stays_so(cudastrap, private):
+    lock(cudastrap, "cublas", "--cuda=12", "--keep-addresses")
+    (cudastrap.cwd / LOCK).chmod(0o600)
+    assert "wrote" in lock(cudastrap, "cufft", "--cuda=12", "--keep-addresses").stdout
+    assert (cudastrap.cwd / LOCK).stat().st_mode & 0o777 == 0o600
+
+
 def give_netrc(cudastrap, text):
     (cudastrap.home / ".netrc").write_bytes(text.encode())
 

@@ -79,3 +79,10 @@ def test_a_tilde_that_cannot_be_expanded_is_refused(cudastrap):
     assert "'~/cuda'" in cudastrap.refuses("--prefix=~/cuda", status=2, env={"HOME": None, "USERPROFILE": ""})
     cudastrap.install("cccl", "--prefix=./~ada")
     assert cudastrap.installed("--prefix=~ada")
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize("home", ["~", "~/ada", "ada"])
+def test_a_home_that_is_no_full_path_gets_no_cache(cudastrap, home):
+    env = {"HOME": home, "CUDASTRAP_CACHE_DIR": None}
+    assert "no home folder" in cudastrap.refuses("cccl", env=env)

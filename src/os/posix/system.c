@@ -96,7 +96,8 @@ const char *os_getenv(struct arena *arena, const char *name)
 
 const char *os_home(struct arena *arena)
 {
-    return os_getenv(arena, "HOME");
+    const char *home = os_getenv(arena, "HOME");
+    return home && *home == '/' ? home : NULL; /* with HOME='~', the cache would make a folder called "~" */
 }
 
 const char *os_cache_home(struct arena *arena)

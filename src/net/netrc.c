@@ -24,7 +24,7 @@ static const char *next_word(struct arena *arena, const char **text)
     return buf_finish(&word, arena);
 }
 
-static struct netrc parse(struct arena *arena, const char *text)
+struct netrc netrc_parse(struct arena *arena, const char *text)
 {
     struct netrc netrc = {0};
     struct netrc_entry before_any, *entry = &before_any;
@@ -55,8 +55,8 @@ static struct netrc parse(struct arena *arena, const char *text)
 /* Tools on Windows look in HOME too, and also for the name "_netrc". */
 static const char *find_file(struct arena *arena)
 {
-    const char *const homes[] = {os_getenv(arena, "HOME"), os_home(arena)}, *const names[] = {".netrc",
-                                                                                              "_netrc"};
+    const char *const homes[] = {os_getenv(arena, "HOME"), os_home(arena)};
+    const char *const names[] = {".netrc", "_netrc"};
     const char *named = os_getenv(arena, "NETRC");
     if (named)
         return named;
@@ -76,7 +76,7 @@ struct netrc netrc_load(struct arena *arena, const struct events *events)
         return (struct netrc){0};
     const char *text = file_read(arena, path, NETRC_LIMIT, &length, &cause);
     if (text && strlen(text) == length)
-        return parse(arena, text);
+        return netrc_parse(arena, text);
     events_say(events, EVENT_WARNING, "the passwords in '%s' are not used: %s", path,
                text ? "it is UTF-16, or is not text" : error_cause(&cause));
     return (struct netrc){0};

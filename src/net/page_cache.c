@@ -10,8 +10,8 @@
 #include <time.h>
 
 #define LONGEST_FRESHNESS 3600
-/* Stands for the first digits of a file's name, so that a listing shows which files are not redacted yet. The
- * name still looks like a digest, which is how `cache clean` knows its own. */
+/* A redacted page's file name begins with these digits, so a listing shows which pages are not redacted yet.
+ * They replace the digest's first digits, as `cache clean` removes only names that look like a digest. */
 #define REDACTED "00000002"
 
 /* A cached page is these lines, and then its body. The digest shows one that a power cut spoilt. */

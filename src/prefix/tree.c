@@ -114,9 +114,9 @@ static int place_file(struct tree *tree, const struct prefix_file *file, struct 
     const char *path = full_path(tree, file->path);
     if (reach(tree, file->path, true, err) < 0)
         return -1;
-    if (file->link
-            ? os_symlink(file->link, path, err) == 0
-            : file->origin && !tree->copying && !file->copy && os_hard_link(file->origin, path, err) == 0)
+    bool shared = file->origin && !tree->copying && !file->copy;
+    if (file->link ? os_symlink(file->link, path, err) == 0
+                   : shared && os_hard_link(file->origin, path, err) == 0)
         return 0;
     const char *temporary = temporary_path(tree);
     return move_into_place(create(tree, file, temporary, err), temporary, path, err);

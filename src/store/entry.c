@@ -96,8 +96,7 @@ static int review_member(const struct review *review, const char *path, struct e
     if (os_platform()->windows)
         return 0;
     uint32_t mode = unpacked_mode(path, member->name, stat.mode);
-    /* A cache that was unzipped is writable by its owner, which is no damage, though no prefix inherits it.
-     */
+    /* Unzipping a cache makes its files writable. That is no damage, but no prefix may inherit it. */
     uint32_t harmless = review->selection ? 0 : 0200;
     member->astray = (stat.mode & ~harmless) != mode || stat.owner != review->owner;
     return mode ? 0 : -1;

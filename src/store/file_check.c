@@ -1,7 +1,7 @@
 #include "store/file_check.h"
 
 #include "archive/member.h"
-#include "os/os.h"
+#include "os/files.h"
 
 #include <string.h>
 
@@ -45,11 +45,8 @@ bool looks_executable(const uint8_t *bytes, size_t length)
 
 static uint32_t read_mode(const char *path)
 {
-    struct error ignored;
     uint8_t head[4];
-    struct os_file *file = os_open(path, OS_READ, &ignored);
-    int64_t count = file ? os_read(file, 0, head, sizeof(head), &ignored) : -1;
-    os_close(file, NULL);
+    int64_t count = file_read_start(path, head, sizeof(head));
     if (count < 0)
         return 0;
     return looks_executable(head, (size_t)count) ? PROGRAM_MODE : DATA_MODE;

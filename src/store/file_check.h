@@ -19,9 +19,8 @@ enum file_state file_check(const char *path, uint64_t size, uint32_t crc, int64_
 /* Whether a file that begins so is unpacked as executable. A zip gives modes only at its end, and NVIDIA's
  * are haphazard, so the first bytes decide. */
 bool looks_executable(const uint8_t *bytes, size_t length);
-/* The mode that the file got when it was unpacked, or 0 if it cannot be read. Its first bytes decide. `name`
- * is its path in an archive or a prefix, which with its present `mode` spares reading thousands of headers.
- */
+/* The mode that the file got when it was unpacked, or 0 if it cannot be read. To spare reading thousands of
+ * headers, a file is not opened if its `name` is under include/ and its present `mode` is a header's. */
 uint32_t unpacked_mode(const char *path, const char *name, uint32_t mode);
 /* Copies an unpacked file, and gives the copy that mode whatever has become of the original's. */
 int unpacked_copy(const char *from, const char *to, struct error *err);

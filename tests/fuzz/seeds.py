@@ -78,6 +78,7 @@ def seeds(cudastrap, index):
             b"1!12.9.1rc2.post3.dev4+cu12\n12.9\n>=9.11,<10,!=9.12.*,~=9.1\n",
             b"Requires-Dist: a[b] (>=1) ; (os_name not in 'nt' or extra != \"x\")\r\n",
         ],
+        "netrc": [b'# a\r\nmachine a login "b \\"c" account d\nmacdef m\nx\n\ndefault password e\n'],
         "elf": libraries(LINUX),
         "pe": libraries(WINDOWS),
         "manifest": [path.read_bytes() for path in sorted(ROOT.glob("manifests/*.json"))],

@@ -77,6 +77,11 @@ const char *text_after(const char *text, const char *start)
     return strncmp(text, start, length) == 0 ? text + length : NULL;
 }
 
+const char *text_without_bom(const char *text)
+{
+    return text && text_starts(text, "\xef\xbb\xbf") ? text + 3 : text;
+}
+
 bool text_is_ascii(const char *text)
 {
     while (*text && (unsigned char)*text < 0x80)

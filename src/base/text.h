@@ -25,6 +25,8 @@ bool text_starts(const char *text, const char *start);
 bool text_ends(const char *text, const char *end);
 /* What follows `start` in `text`, or NULL if it does not begin so. */
 const char *text_after(const char *text, const char *start);
+/* The text without the byte order mark that Notepad may put first. NULL stays NULL. */
+const char *text_without_bom(const char *text);
 char *text_lower(struct arena *arena, const char *text);
 char *text_trim(struct arena *arena, const char *text);
 char *text_replace(struct arena *arena, const char *text, const char *from, const char *to);

@@ -26,7 +26,7 @@ static int make_parent(struct arena *arena, const char *path, struct error *err)
 /* How a file of the mirror is listed. The pages are also the record of which files are ours to replace. */
 struct listing {
     const char *page; /* its path */
-    const char *link; /* without a fragment; it holds nothing that HTML minds */
+    const char *link; /* without a fragment; percent-encoded, so it needs no escaping in HTML */
 };
 
 static struct listing listing_of(const struct filling *self, const char *path)
@@ -85,8 +85,9 @@ static int add_to_page(struct filling *self, const char *path, const char *sha25
     vec_each (each, &links)
         buf_printf(&page, "<a href=\"%s\">%s</a><br>\n", *each, path_name(without_fragment(arena, *each)));
     const char *text = buf_finish(&page, arena);
-    return make_parent(arena, listing.page, err) < 0 ? -1
-                                                     : file_replace(listing.page, text, strlen(text), err);
+    if (make_parent(arena, listing.page, err) < 0)
+        return -1;
+    return file_replace(listing.page, text, strlen(text), err);
 }
 
 /* Whether nothing is at the path, or a file that an earlier download wrote. */
@@ -203,8 +204,7 @@ static int add_plan(struct filling *self, const struct plan *plan, struct string
     return 0;
 }
 
-/* An index needs a wheel's page. An archive is found without one, so there a page of the user's is no
- * failure. */
+/* An archive is found without a page, so only a wheel fails if a page of the user's is in the way. */
 static int list_file(struct filling *self, const struct fetch *fetch, struct error *err)
 {
     int status = add_to_page(self, fetch->destination, fetch->sha256, err);

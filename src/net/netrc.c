@@ -28,8 +28,7 @@ struct netrc netrc_parse(struct arena *arena, const char *text)
 {
     struct netrc netrc = {0};
     struct netrc_entry before_any, *entry = &before_any;
-    const char *unmarked = text_after(text, "\xef\xbb\xbf");
-    text = text_replace(arena, unmarked ? unmarked : text, "\r\n", "\n");
+    text = text_replace(arena, text_without_bom(text), "\r\n", "\n");
     for (const char *word; (word = next_word(arena, &text));) {
         if (*word == '#') {
             text += strcspn(text, "\n");

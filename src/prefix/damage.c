@@ -8,12 +8,13 @@
 #include "store/abilities.h"
 #include "store/file_check.h"
 
-enum standin { STANDIN_NONE, STANDIN_EQUAL, STANDIN_EMPTY_FOLDER };
+/* What is found where a symlink belongs, if it is what a disk with no symlinks would hold. */
+enum substitute { NO_SUBSTITUTE, TRUE_COPY, EMPTY_FOLDER };
 
 struct check {
     struct damage damage;
     int64_t mtime;
-    enum standin standin;
+    enum substitute substitute;
 };
 
 struct inspector {
@@ -38,10 +39,10 @@ static enum damage_kind check_link(const struct inspector *self, struct arena *a
         return DAMAGE_MISSING;
     const char *target = path_join(arena, self->root, member_follow(arena, file->path, file->link));
     if (standin_equals(path, target, self->depth))
-        check->standin = STANDIN_EQUAL;
+        check->substitute = TRUE_COPY;
     else if (kind == OS_FOLDER && os_stat(target, NULL) != OS_FILE && !folder_names(arena, path).count)
-        check->standin = STANDIN_EMPTY_FOLDER;
-    return check->standin == STANDIN_EQUAL ? DAMAGE_NONE : DAMAGE_CHANGED;
+        check->substitute = EMPTY_FOLDER;
+    return check->substitute == TRUE_COPY ? DAMAGE_NONE : DAMAGE_CHANGED;
 }
 
 /* A package's file is shared with other prefixes, so a chmod or chown of one of those changes it here too.
@@ -100,7 +101,7 @@ static void add_checks(struct inspector *self, const struct package *package,
             (struct check){.damage = {.package = package, .file = file}, .mtime = mtime};
 }
 
-/* Leaves out what the file system cannot help. With no symlinks, an empty folder is what we make of lib64. */
+/* A wrong mode is no damage on a disk with no modes, nor is an empty lib64 on one with no symlinks. */
 static struct damages gather(const struct inspector *self, struct arena *arena)
 {
     const struct check *end = self->checks + self->count;
@@ -108,13 +109,13 @@ static struct damages gather(const struct inspector *self, struct arena *arena)
     struct abilities can = {0};
     bool in_doubt = false;
     for (const struct check *check = self->checks; check < end; check++)
-        in_doubt |= check->standin || check->damage.kind >= DAMAGE_MODE;
+        in_doubt |= check->substitute || check->damage.kind >= DAMAGE_MODE;
     if (in_doubt)
         can = abilities_try(path_join(arena, self->root, PREFIX_TEMPORARY));
     for (const struct check *check = self->checks; check < end; check++) {
-        damages.copies += check->standin == STANDIN_EQUAL && can.symlinks && can.writable;
+        damages.copies += check->substitute == TRUE_COPY && can.symlinks && can.writable;
         if (check->damage.kind && (can.modes || check->damage.kind < DAMAGE_MODE) &&
-            (can.symlinks || !check->standin))
+            (can.symlinks || !check->substitute))
             *vec_add(arena, &damages) = check->damage;
     }
     return damages;

@@ -131,9 +131,9 @@ struct placing {
 static int place_staged(struct tree *tree, const char *staged, const struct prefix_file *file,
                         struct error *err)
 {
-    return reach(tree, file->path, true, err) < 0
-               ? -1
-               : move_into_place(0, staged, full_path(tree, file->path), err);
+    if (reach(tree, file->path, true, err) < 0)
+        return -1;
+    return move_into_place(0, staged, full_path(tree, file->path), err);
 }
 
 static int place_slice(void *context, struct arena *arena, size_t first, size_t end, struct error *err)

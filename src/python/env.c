@@ -99,8 +99,7 @@ static struct strings lines_of(struct arena *arena, const char *folder, const ch
 {
     struct error ignored;
     const char *text = file_read(arena, path_join(arena, folder, name), TEXT_LIMIT, NULL, &ignored);
-    const char *after_mark = text ? text_after(text, "\xEF\xBB\xBF") : NULL;
-    return text_split(arena, after_mark ? after_mark : text, "\r\n");
+    return text_split(arena, text_without_bom(text), "\r\n");
 }
 
 /* ---- Inherited site folders ---- */

@@ -16,8 +16,7 @@ struct setting {
 
 static void read_config(struct arena *arena, const char *text, struct setting *setting)
 {
-    const char *unmarked = text_after(text, "\xef\xbb\xbf");
-    struct strings lines = text_split(arena, unmarked ? unmarked : text, "\r\n");
+    struct strings lines = text_split(arena, text_without_bom(text), "\r\n");
     const char **target = NULL;
     bool awaiting_value = false;
     vec_each (raw, &lines) {

@@ -129,6 +129,7 @@ static bool holds(struct entry *entry, const struct selection *selection, bool t
                         &ignored) == 0;
 }
 
+/* Replaces a file by a copy with the right mode and owner. Prefixes that link to it keep the old one. */
 static bool renew(struct arena *arena, const char *path, const char *start)
 {
     struct error ignored;
@@ -139,7 +140,7 @@ static bool renew(struct arena *arena, const char *path, const char *start)
     return false;
 }
 
-static void part_from_strays(struct entry *entry)
+static void replace_strays(struct entry *entry)
 {
     struct arena arena = {0};
     const char *start = path_join(&arena, entry->folder, ENTRY_INDEX_NAME);
@@ -176,7 +177,7 @@ bool entry_serves(struct entry *entry, const struct selection *selection, bool t
 {
     if (!is_settled(entry) || !holds(entry, selection, thorough))
         return false;
-    part_from_strays(entry);
+    replace_strays(entry);
     return true;
 }
 

@@ -183,6 +183,19 @@ def test_it_is_read_only_once(cudastrap, index):
     assert not list(cudastrap.cache.glob("*/entries/*"))
 
 
+def test_verify_finds_an_edit_that_keeps_size_and_time(cudastrap):
+    cudastrap.install("cublas")
+    spoil(cudastrap.prefix / "include/cublas.h")
+    assert "cublas.h' is changed" in cudastrap("verify", status=3).stderr
+
+
+def test_with_no_locks_the_cache_is_not_cleaned(cudastrap):
+    cudastrap.install("cublas")
+    before = snapshot(cudastrap.cache)
+    assert "has no locks" in cudastrap("cache", "clean", env=faulty(no_locks=True), status=1).stderr
+    assert snapshot(cudastrap.cache) == before
+
+
 def test_a_page_spoilt_on_disk_is_fetched_again(cudastrap):
     cudastrap.install("cublas", "--dry-run")
     for path in cudastrap.cache.glob("*/pages/*"):

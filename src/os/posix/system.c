@@ -1,3 +1,4 @@
+#include "os/files.h"
 #include "os/posix/posix.h"
 
 #include <errno.h>
@@ -147,9 +148,5 @@ uint64_t os_random(void)
 const char *os_boot_id(struct arena *arena)
 {
     char *id = arena_alloc(arena, 37);
-    struct error ignored;
-    struct os_file *file = os_open("/proc/sys/kernel/random/boot_id", OS_READ, &ignored);
-    bool known = file && os_read(file, 0, id, 36, &ignored) == 36;
-    os_close(file, NULL);
-    return known ? id : NULL;
+    return file_read_start("/proc/sys/kernel/random/boot_id", id, 36) == 36 ? id : NULL;
 }

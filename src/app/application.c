@@ -184,13 +184,15 @@ bool app_requirement_is_add_on(const struct app_requirement *requirement)
 }
 
 /* CuPy lists its CUDA wheels, and cuTENSOR is not a firm one of them, so only an optional module of CuPy's
- * links it. A plain program that links cuTENSOR cannot start without it. */
+ * links it. PyTorch does require the NCCL that it links, and a plain program that links cuTENSOR cannot start
+ * without it. */
 static bool is_firm(const struct app_requirement *requirement)
 {
     const struct distribution *package = requirement->package;
-    if (requirement->kind == REQUIRED_BY_LINK)
-        return !package || (!package->cuda_requires.count && !package->under_cuda_package);
-    if (requirement->kind == REQUIRED_BY_METADATA)
+    if (requirement->kind == REQUIRED_BY_LINK &&
+        (!package || (!package->cuda_requires.count && !package->under_cuda_package)))
+        return true;
+    if (requirement->kind != REQUIRED_BY_OPEN)
         vec_each (declared, &package->cuda_requires)
             if (!declared->optional &&
                 text_equal(declared->matches.items[0].component->name, requirement->component))
@@ -216,7 +218,8 @@ static void leave_out_add_ons(struct application *self)
         *vec_add(self->arena, &self->unread) = (struct app_unread){
             .path = opened->binary->path,
             .reason =
-                "it names only optional add-ons, so it may put other libraries' names together as it runs"};
+                "it names only optional add-ons, so it may put other libraries' names together as it runs",
+            .fix = "add any that its errors ask for, as in 'cudastrap install --for PATH libcudnn.so'"};
 }
 
 /* ---- Extras ---- */

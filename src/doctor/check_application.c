@@ -25,6 +25,8 @@ static void advise_on(struct doctor *doctor, const struct finding *finding)
     vec_each (check, &doctor->judgement.loads)
         if (text_equal((*check)->path, finding->file))
             turn_to(doctor, *check);
+    if (finding->by_install && doctor->application)
+        doctor->major = finding->major;
     report_unresolved(doctor, finding->cause);
     if (next == doctor->findings.count)
         return;
@@ -32,19 +34,6 @@ static void advise_on(struct doctor *doctor, const struct finding *finding)
     advised->fault = finding->fault;
     if (finding->beyond_install && text_starts(advised->fix, "cudastrap install"))
         advised->fix = finding->fix;
-}
-
-/* Whether the machine can run a library is for the judge to say, as only those that the application loads
- * count. Returns the doctor's own findings of that kind, which are then of use only for their fixes. */
-static struct findings withdraw_support_findings(struct doctor *doctor)
-{
-    struct findings kept = {0}, withdrawn = {0};
-    vec_each (finding, &doctor->findings) {
-        bool of_support = text_equal(finding->id, "old-driver") || text_equal(finding->id, "unsupported-gpu");
-        *vec_add(doctor->arena, of_support ? &withdrawn : &kept) = *finding;
-    }
-    doctor->findings = kept;
-    return withdrawn;
 }
 
 static const struct finding *first_of(const struct findings *findings, const char *id)
@@ -55,10 +44,33 @@ static const struct finding *first_of(const struct findings *findings, const cha
     return NULL;
 }
 
+/* The application's faults are for the judge to find, so that every command finds the same. Returns the
+ * doctor's own findings of the judge's kinds, which are then of use only for their fixes. What else is wrong
+ * around the application, such as a stale CUDA_HOME, is left as a warning. The driver's findings stay as they
+ * are. */
+static struct findings withdraw_findings(struct doctor *doctor)
+{
+    struct findings kept = {0}, withdrawn = {0};
+    vec_each (finding, &doctor->findings) {
+        bool of_driver = (size_t)(finding - doctor->findings.items) < doctor->driver_findings;
+        bool judged = text_equal(finding->id, "old-driver") || text_equal(finding->id, "unsupported-gpu") ||
+                      (finding->fault && first_of(&doctor->judgement.findings, finding->id) &&
+                       text_equal(finding->id, "mixed-parts"));
+        finding->fault &= of_driver;
+        *vec_add(doctor->arena, judged ? &withdrawn : &kept) = *finding;
+    }
+    doctor->findings = kept;
+    return withdrawn;
+}
+
 /* Gives a finding this system's command, where there is one. */
 static void adopt(struct doctor *doctor, struct finding finding, const struct findings *withdrawn)
 {
     if (text_equal(finding.id, "shadowed-copy") && first_of(&doctor->findings, "shadowed-wheel"))
+        return;
+    /* The doctor tells of this machine's driver in more detail, and of the one that a single file gets. */
+    if (text_equal(finding.id, "broken-driver") ||
+        (text_equal(finding.id, "stub-driver") && !doctor->application && !doctor->stated))
         return;
     const struct finding *own = first_of(withdrawn, finding.id);
     /* No install takes the place of a wheel's library. */
@@ -86,7 +98,7 @@ void check_application(struct doctor *doctor, const struct application *applicat
         turn_to(doctor, *check);
         check_closure(doctor, &(*check)->closure);
     }
-    struct findings withdrawn = withdraw_support_findings(doctor);
+    struct findings withdrawn = withdraw_findings(doctor);
     vec_each (finding, &doctor->judgement.findings) {
         if (finding->cause)
             advise_on(doctor, finding);

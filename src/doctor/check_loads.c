@@ -193,10 +193,10 @@ static void check_sibling(struct doctor *doctor, const struct cuda_file *file, c
     const struct cuda_file *sibling = winner ? inventory_file(&doctor->inventory, winner->image->path) : NULL;
     if (!sibling || !same_component(file, sibling) || same_folder(doctor, file, sibling))
         return;
-    struct version own = version_of(file->version), other = version_of(sibling->version);
-    bool known = own.count && other.count, sure = known && !sibling->library->optional;
-    if (known && version_compare_parts(&own, &other, MIN_OF(own.count, other.count)) == 0)
+    bool known = version_of(file->version).count && version_of(sibling->version).count;
+    if (known && !versions_clash(file->version, sibling->version))
         return;
+    bool sure = known && !sibling->library->optional;
     bool stray = sibling->library->optional && !companion(doctor, file, name);
     diagnose(doctor, sure ? FAULT : WARNING, "mixed-parts", sibling->path,
              stray ? fix_remove(doctor, copies) : fix_mixture(doctor, file, name, copies),
@@ -246,8 +246,11 @@ static void check_major(struct doctor *doctor, const struct module *module, cons
     if (suits_subject(doctor, file) || !module->parent)
         return;
     const struct cuda_file *good = copy_elsewhere(doctor, file->name, NULL);
-    diagnose(doctor, WARNING, "mixed-majors", file->path,
-             good ? fix_prefer(doctor, good->path, &module->copies) : fix_afresh(doctor, file->name, NULL),
+    const char *fix =
+        good ? fix_prefer(doctor, good->path, &module->copies) : fix_afresh(doctor, file->name, NULL);
+    if (!good && module->rule == RULE_RPATH) /* no prefix comes before that */
+        fix = arena_printf(doctor->arena, "put CUDA %u's %s in its place", doctor->major->number, file->name);
+    diagnose(doctor, WARNING, "mixed-majors", file->path, fix,
              "%s is for CUDA %u, and gets %s of CUDA %u, found by %s", path_name(doctor->subject),
              doctor->major->number, describe_file(doctor, file->path), file->installation->major->number,
              rule_name(module->rule));
@@ -309,7 +312,8 @@ void check_closure(struct doctor *doctor, const struct closure *closure)
         const struct cuda_file *file = module_file(doctor, *module);
         if (!leads_component(doctor, *module, file))
             continue;
-        check_major(doctor, *module, file);
+        if (!is_unresolved(closure, *module))
+            check_major(doctor, *module, file);
         check_hidden_wheels(doctor, *module);
         check_company(doctor, closure, file);
         check_optional_siblings(doctor, *module, file);
@@ -345,6 +349,8 @@ void check_shadowing(struct doctor *doctor, const struct cuda_installation *inst
     vec_each (file, &installation->files)
         if (cuda_file_is_main(*file))
             shadowed |= check_shadowed(doctor, *file);
+    if (doctor->judged)
+        return; /* the judge follows the imports of those that the application loads */
     vec_each (file, &installation->files)
         if (shadowed && cuda_file_is_main(*file))
             check_overruled_imports(doctor, *file);

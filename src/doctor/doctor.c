@@ -80,6 +80,7 @@ static void examine_driver(struct doctor *doctor, double seconds)
         if (adapter->vendor == NVIDIA_VENDOR)
             *vec_add(arena, &doctor->cards) = *adapter;
     check_driver(doctor);
+    doctor->driver_findings = doctor->findings.count;
 }
 
 /* ---- With no subject: what any program gets ---- */

@@ -37,6 +37,7 @@ struct doctor {
     const struct cuda_major *major; /* the one that its libraries' names ask for, or NULL */
     struct lookups libraries; /* those of the subject; without one, each of CUDA's as any program gets it */
     struct findings findings;
+    size_t driver_findings; /* how many of those, from the first, are about this machine's driver */
     /* That of the application, if one was named. Its findings are in the end all of the doctor's. */
     struct judgement judgement;
     bool judged;

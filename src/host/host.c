@@ -46,6 +46,8 @@ static void detect(struct arena *arena, double seconds, struct host *host)
         host->target.driver_cuda = (struct version){0}; /* it would be that of the stub's toolkit */
         host->problem = arena_printf(arena, "%s: '%s'", host->problem, host->driver_path);
     }
+    if (host->state == DRIVER_BROKEN)
+        host->target.driver_problem = host->problem;
 }
 
 const struct host *host_of(struct host_probe *probe)

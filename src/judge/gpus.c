@@ -248,8 +248,27 @@ static void judge_static_runtime(struct judge *self, const struct app_binary *bi
                                .decisive = true});
 }
 
+/* No install would help with a library of a major that the driver cannot run. */
+static void judge_lacking_major(struct judge *self, const struct app_requirement *requirement)
+{
+    const struct cuda_major *major = matches_sole_major(&requirement->matches);
+    struct finding finding;
+    if (requirement->state != REQUIREMENT_UNMET || requirement->builds ||
+        (requirement->binary && (map_get(&self->spare, requirement->binary->path) ||
+                                 !part_is_in_use(self->application, requirement->binary))) ||
+        !outruns_driver(self, major, app_required_by(self->application, requirement), &finding))
+        return;
+    finding.file = requirement->binary ? requirement->binary->path : NULL;
+    judgement_add(self->judgement, arena_printf(self->arena, "%u", major->number), finding);
+}
+
 void judge_support(struct judge *self)
 {
+    const char *problem = self->order->target->driver_problem;
+    if (problem && application_uses_cuda(self->application))
+        judgement_add(self->judgement, "",
+                      (struct finding){
+                          .id = "broken-driver", .fault = true, .text = problem, .fix = "cudastrap doctor"});
     vec_each (binary, &self->application->binaries)
         if (binary->static_runtime && part_is_in_use(self->application, binary) &&
             !map_get(&self->spare, binary->path))
@@ -259,4 +278,6 @@ void judge_support(struct judge *self)
         if (library->path && matches.count && !matches.items[0].library->late)
             judge_library(self, library->path, &matches);
     }
+    vec_each (requirement, &self->application->requirements)
+        judge_lacking_major(self, requirement);
 }

@@ -57,12 +57,18 @@ struct library_facts facts_of(const struct judge *self, const char *path, const 
  * `binary` is NULL for the one file that was named. */
 struct load_check *load_check_of(struct judge *self, const struct app_binary *binary);
 
-/* ---- libraries.c, gpus.c and wheels.c: each adds its findings ---- */
+/* Whether the loader stops at a copy outside the prefix before it looks in any folder that we could add. */
+bool module_is_pinned(const struct judge *self, const struct module *module);
+/* Whether the install that is planned would give this library. */
+bool module_is_promised(const struct judge *self, const struct module *module);
+
+/* ---- libraries.c, gpus.c, mixtures.c and wheels.c: each adds its findings ---- */
 
 void judge_libraries(struct judge *self);
-/* These two go by what judge_libraries found to be in use. */
+/* These three go by what judge_libraries found to be in use. */
 void judge_gpu_code(struct judge *self);
 void judge_support(struct judge *self);
+void judge_mixtures(struct judge *self);
 void judge_wheels(struct judge *self);
 /* The command that puts a better copy in the place of a wheel's library; NULL if no wheel owns it. */
 const char *wheel_fix(const struct judge *self, const char *path);

@@ -98,7 +98,7 @@ static void list_unknowns(struct judge *self)
             judgement, (struct unchecked){.what = "what it needs of CUDA", .why = hidden, .decisive = true});
     if (!application_uses_cuda(self->application))
         return;
-    if (!target->driver.count && !target->driver_cuda.count)
+    if (!target->driver.count && !target->driver_cuda.count && !target->driver_problem)
         judgement_leave_unchecked(judgement,
                                   (struct unchecked){.what = "the driver",
                                                      .why = "none is known, and nothing runs without "
@@ -137,6 +137,7 @@ struct judgement judge_application(const struct judge_order *order)
     judge_gpu_code(&self);
     judge_support(&self);
     judge_hook(&self);
+    judge_mixtures(&self);
     list_unknowns(&self);
     return judgement;
 }

@@ -111,6 +111,9 @@ const char *verdict_name(enum verdict_kind verdict);
 const struct finding *judgement_bars_install(const struct judgement *judgement,
                                              const struct application *application);
 
+/* Whether two versions of a component are both known, and differ as far as both go. Either may be NULL. */
+bool versions_clash(const char *first, const char *second);
+
 /* Adds "verdict", "unchecked", "findings" and "gpu_code" to the object. */
 void judgement_to_json(const struct judgement *judgement, const struct catalog *catalog, cJSON *object);
 /* The GPUs on which some of the file's kernels can run: "7.0 to 9.0". */

@@ -44,27 +44,6 @@ static bool is_unavailable(const struct judge *self, const char *name)
     return false;
 }
 
-/* Whether the loader stops at a copy outside the prefix before it looks in any folder that we could add. */
-static bool is_pinned(const struct judge *self, const struct module *module)
-{
-    const struct copy *winner = copies_winner(&module->copies);
-    if (!winner || prefix_holding(self, winner->image->path))
-        return false;
-    return winner->rule == RULE_NAMED || winner->rule == RULE_RPATH || winner->rule == RULE_DLL_FOLDER ||
-           winner->rule == RULE_PROGRAM_FOLDER;
-}
-
-/* Whether the install that is planned would give this library. */
-static bool is_promised(const struct judge *self, const struct module *module)
-{
-    const struct plan *plan = self->order->plan;
-    if (!self->order->planned || is_pinned(self, module))
-        return false;
-    struct matches matches = scan_matches(self->arena, self->catalog, module->name);
-    const struct match *match = matches_in(&matches, plan_major(self->catalog, plan));
-    return match && plan_find(plan, match->component->name);
-}
-
 static void hold(const struct judge *self, struct weighed *file, struct pending pending)
 {
     pending.finding.file = file->check->path;
@@ -74,9 +53,14 @@ static void hold(const struct judge *self, struct weighed *file, struct pending 
 
 /* ---- Fixes ---- */
 
-/* The major that a file was built for, by the names that it asks for; or NULL. */
+/* The major that a file was built for, by the names that it asks for; or NULL. It is NULL too for one of
+ * several builds that lie side by side, as an install picks the one that suits the machine. */
 static const struct cuda_major *major_of(const struct judge *self, const struct weighed *file)
 {
+    vec_each (requirement, &self->application->requirements)
+        if (requirement->builds && requirement->binary &&
+            text_equal(requirement->binary->path, file->check->path))
+            return NULL;
     vec_each (module, &file->check->closure.modules) {
         struct matches matches = scan_matches(self->arena, self->catalog, (*module)->name);
         if (matches_sole_major(&matches))
@@ -173,7 +157,7 @@ static void advise_on_wrong_copy(const struct judge *self, const struct weighed 
     const char *path = copies_winner(&provider->copies)->image->path, *by_pip = wheel_fix(self, path);
     const struct app_binary *own = part_own_copy(self->application, provider->name);
     const char *site = site_packages_of(self->arena, path);
-    finding->beyond_install = is_pinned(self, provider);
+    finding->beyond_install = module_is_pinned(self, provider);
     if (provider->rule == RULE_PRELOAD) {
         finding->fix = command_set(self->arena, "LD_PRELOAD", NULL);
         finding->beyond_install = false;
@@ -204,7 +188,7 @@ static void weigh_unresolved(const struct judge *self, struct weighed *file,
     const struct module *provider = unresolved->provider;
     const char *name = provider ? provider->name : unresolved->sentence;
     bool absent = unresolved->kind == UNRESOLVED_FILE, cuda = provider && is_cuda(self, name), doubt = false;
-    if ((provider && is_promised(self, provider)) || is_promised(self, unresolved->importer))
+    if ((provider && module_is_promised(self, provider)) || module_is_promised(self, unresolved->importer))
         return;
     struct finding finding = {.id = ids[unresolved->kind],
                               .fault = true,
@@ -285,7 +269,7 @@ static struct weighed weigh(const struct judge *self, struct load_check *check)
 {
     struct weighed file = {.check = check};
     vec_each (module, &check->closure.modules)
-        if ((*module)->rule == RULE_UNREACHED && !is_promised(self, *module))
+        if ((*module)->rule == RULE_UNREACHED && !module_is_promised(self, *module))
             weigh_unreached(self, &file, *module);
     vec_each (unresolved, &check->closure.unresolved)
         weigh_unresolved(self, &file, unresolved);
@@ -441,19 +425,21 @@ static void judge_declared(struct judge *self, const struct app_requirement *req
     const struct match *match =
         plan ? matches_in(&requirement->matches, plan_major(self->catalog, plan)) : NULL;
     const char *name = main_library(loader, (match ? match : requirement->matches.items)->component);
-    if (!name)
-        return;
+    const struct module *linked = name ? map_get(&self->listed, name) : NULL;
+    if (!name || (linked && linked->link.image))
+        return; /* a file's own search path may lead to a copy, which has then been judged */
     struct closure closure = {0};
     const struct module *module = closure_open(&closure, closure_of_nothing(loader, &closure), name);
     const char *required_by = app_required_by(self->application, requirement);
     list_library(self, module, required_by);
-    if (module->link.image || is_promised(self, module))
+    if (module->link.image || module_is_promised(self, module))
         return;
     struct finding finding = {
         .id = "missing-library",
         .fault = true,
         .text = arena_printf(self->arena, "%s requires %s, which was not found", required_by, name)};
-    advise_install(self, matches_sole_major(&requirement->matches), false, &finding);
+    advise_install(self, requirement->builds ? NULL : matches_sole_major(&requirement->matches), false,
+                   &finding);
     judgement_add(self->judgement, name, finding);
 }
 

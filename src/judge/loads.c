@@ -129,3 +129,22 @@ struct load_check *load_check_of(struct judge *self, const struct app_binary *bi
     }
     return check;
 }
+
+bool module_is_pinned(const struct judge *self, const struct module *module)
+{
+    const struct copy *winner = copies_winner(&module->copies);
+    if (!winner || prefix_holding(self, winner->image->path))
+        return false;
+    return winner->rule == RULE_NAMED || winner->rule == RULE_RPATH || winner->rule == RULE_DLL_FOLDER ||
+           winner->rule == RULE_PROGRAM_FOLDER;
+}
+
+bool module_is_promised(const struct judge *self, const struct module *module)
+{
+    const struct plan *plan = self->order->plan;
+    if (!self->order->planned || module_is_pinned(self, module))
+        return false;
+    struct matches matches = scan_matches(self->arena, self->catalog, module->name);
+    const struct match *match = matches_in(&matches, plan_major(self->catalog, plan));
+    return match && plan_find(plan, match->component->name);
+}

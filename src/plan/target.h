@@ -15,6 +15,7 @@ struct target {
     struct version glibc;
     struct version driver;      /* 580.95.05 */
     struct version driver_cuda; /* the newest release that the driver says it knows: 13.0 */
+    const char *driver_problem; /* why this machine's driver does not work; NULL if it does, or is absent */
     VEC(struct gpu) gpus;
 };
 

@@ -220,6 +220,29 @@ def test_one_wheel_has_overwritten_another(world, index, overwritten):
     world.judge(".venv", verdict="ok")
 
 
+@pytest.mark.linux
+def test_a_file_that_links_an_overwritten_add_on_is_still_judged(world):
+    library = Library("libnccl.so.2", "int ncclMemFree(void) { return 0; }")
+    member = {"nvidia/nccl/lib/libnccl.so.2": Library(library.name)}
+    wheels = Wheel("nvidia-nccl-cu12", "2.27.3", member), Wheel("nvidia-nccl-cu11", "2.14.3", member)
+    flags = ("-Wl,--disable-new-dtags,-rpath,$ORIGIN/../nvidia/nccl/lib",)
+    source = "int ncclMemFree(void); int (*use)(void) = ncclMemFree;"
+    engine = world.module("libtorch_cuda", library, world.name("cudart"), source=source, flags=flags)
+    runtime = component("cudart", "12.9.1")
+    torch = world.package("torch", engine, requires=["nvidia-nccl-cu12==2.27.3", runtime.project])
+    report = world.judge(world.venv(torch, runtime, *wheels), verdict="fault")
+    assert ids(report, "fault") == {"missing-symbol", "wheels-clash"}
+    assert len({finding["fix"] for finding in report["findings"]}) == 1
+
+
+@pytest.mark.linux
+def test_a_required_add_on_that_is_gone_does_not_hide_the_file_that_links_it(world, platform):
+    engine = world.module("engine", "libcutensor.so.2", world.name("cudart"), source=kernels("sm_80"))
+    runtime = component("cudart", "12.9.1", platform)
+    path = world.venv(world.package("net", engine, requires=["cutensor-cu12", runtime.project]), runtime)
+    assert ids(world.judge(path, *RTX_5090, verdict="fault"), "fault") == {"missing-library", "no-gpu-code"}
+
+
 def test_a_build_for_the_cpu_has_overwritten_the_one_for_the_gpu(world):
     core, provider = world.module("core"), world.module("provider", source=kernels("compute_75"))
     path = world.venv(
@@ -306,6 +329,10 @@ def test_one_build_for_each_major_needs_only_one(world, cudastrap):
     ]
     path = world.venv(world.package("bits", *builds))
     world.judge(path, verdict="fault")
+    findings = world.judge(path, "--driver", "520.61", verdict="fault")["findings"]
+    fixes = {entry["fix"] for entry in findings if entry["id"] == "missing-library"}
+    assert len(fixes) == 1
+    assert "--cuda" not in fixes.pop()  # the machine picks the build
     assert not cudastrap.json("install", "--for", path, "--cuda", "11")["application"]["findings"]
     assert world.verdict_under_prefix(path) == "ok"
 
@@ -479,3 +506,82 @@ def test_a_compiler_that_nothing_loads_is_not_warned_of(world, platform):
     search = world.package("search", world.module("core", world.name("cublas")), requires=[wheels[0].project])
     path = world.venv(search, *wheels)
     assert not world.judge(path, "--driver", "570.124", verdict="ok")["findings"]
+
+
+# ---- One verdict ----
+
+
+def cudnn_in_two_folders(world):
+    """An application with the front library of one cuDNN, which finds the other files of another."""
+    front, *parts = map(Library, library_names("cudnn", "12", world.platform))
+    for root, minor, libraries in (("app", 19, [front]), ("old", 10, parts)):
+        world.app(*libraries, folder=f"{root}/{world.platform.library_folder}")
+        header = world.cudastrap.cwd / root / "include/cudnn_version.h"
+        header.parent.mkdir()
+        header.write_text(f"#define CUDNN_MAJOR 9\n#define CUDNN_MINOR {minor}\n#define CUDNN_PATCHLEVEL 0\n")
+    flags = (
+        () if world.platform.windows else ("-Wl,--disable-new-dtags,-rpath,$ORIGIN:$ORIGIN/../../old/lib",)
+    )
+    world.app(world.module("engine", front, flags=flags), folder=f"app/{world.platform.library_folder}")
+    return "app"
+
+
+def kernels_only(world):
+    return world.app(world.module("engine", source=kernels("sm_80")))
+
+
+def stale_variable(world):
+    world.cudastrap.env["CUDA_HOME"] = world.cudastrap.cwd / "gone"
+    return kernels_only(world)
+
+
+def lost_file_of_an_unused_wheel(world):
+    engine = world.module("engine", source=kernels("sm_80"))
+    path = world.venv(world.package("net", engine), component("curand", "12.9.1", world.platform))
+    next((world.cudastrap.cwd / path).rglob(world.name("curand"))).unlink()
+    return path
+
+
+def broken_driver(world):
+    give_driver(world.cudastrap)
+    world.cudastrap.env["STANDIN_FAULTS"] = "cuInit:803"
+    return kernels_only(world)
+
+
+def stub_in_the_rpath(world):
+    stub = Library("libcuda.so.1")
+    world.app(stub, folder="kit/stubs")
+    flags = ("-Wl,-rpath,$ORIGIN/../kit/stubs",)
+    return world.app(world.module("engine", stub, source=kernels("sm_80"), flags=flags))
+
+
+def cut_short(world):
+    (world.cudastrap.cwd / kernels_only(world) / "cut.so").write_bytes(b"\x7fELF\2\1\1" + bytes(20))
+    return "app"
+
+
+@pytest.mark.parametrize(
+    ("make", "machine", "verdict", "faults"),
+    [
+        (kernels_only, RTX_3090, "ok", set()),
+        (kernels_only, RTX_5090, "fault", {"no-gpu-code"}),
+        (stale_variable, RTX_3090, "ok", set()),
+        (lost_file_of_an_unused_wheel, RTX_3090, "ok", set()),
+        (cut_short, RTX_3090, "unknown", set()),
+        (broken_driver, (), "fault", {"broken-driver"}),
+        pytest.param(stub_in_the_rpath, RTX_3090, "fault", {"stub-driver"}, marks=pytest.mark.linux),
+        pytest.param(cudnn_in_two_folders, RTX_3090, "fault", {"mixed-parts"}, marks=pytest.mark.linux),
+    ],
+)
+def test_the_three_commands_give_one_verdict(world, cudastrap, make, machine, verdict, faults):
+    path = make(world)
+    assert ids(world.judge(path, *machine, verdict=verdict), "fault") == faults
+    installed = cudastrap.json("install", "--for", path, *machine, status=3 * bool(faults))["application"]
+    assert (installed["verdict"], ids(installed, "fault")) == (verdict, faults)
+
+
+def test_a_lacking_library_that_the_driver_could_not_run_is_said_to_be_so(world):
+    path = world.app(world.module("engine", world.name("cublas", "13.0.2")))
+    assert (
+        "CUDA 13" in finding(world.judge(path, "--driver", "570.124", verdict="fault"), "old-driver")["text"]
+    )

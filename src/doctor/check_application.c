@@ -1,17 +1,6 @@
 /* The judge's findings on an application, with what the machine's other copies of CUDA add to them. */
 #include "doctor/checks.h"
 
-static struct library_facts identify(void *context, const char *path)
-{
-    struct doctor *doctor = context;
-    const struct cuda_file *file = inventory_file(&doctor->inventory, path);
-    if (!file)
-        return (struct library_facts){0};
-    return (struct library_facts){.major = file->installation->major,
-                                  .version = file->version,
-                                  .release = release_for_late(doctor, file)};
-}
-
 static void turn_to(struct doctor *doctor, const struct load_check *check)
 {
     doctor->subject = check->path;
@@ -92,8 +81,7 @@ void check_application(struct doctor *doctor, const struct application *applicat
     doctor->judgement = judge_application(&(struct judge_order){.application = application,
                                                                 .loader = &doctor->loader,
                                                                 .target = &doctor->host.target,
-                                                                .identify = identify,
-                                                                .context = doctor});
+                                                                .inventory = &doctor->inventory});
     vec_each (check, &doctor->judgement.loads) {
         turn_to(doctor, *check);
         check_closure(doctor, &(*check)->closure);

@@ -219,7 +219,7 @@ static void check_driver_age(struct doctor *doctor, const struct cuda_file *file
         diagnose(doctor, FAULT, "old-driver", root, fix_driver(doctor),
                  "the CUDA in '%s' cannot be used: %s; this one stops at CUDA %s", root, err.message, newest);
     else if (file->variant->emits_ptx && version_compare_parts(&release, &limit, 2) > 0)
-        diagnose(doctor, WARNING, "new-ptx", file->path, fix_install(doctor, file->variant->name, &limit),
+        diagnose(doctor, WARNING, "new-ptx", file->path, fix_other_release(doctor, file, &limit),
                  "%s writes PTX that a driver for CUDA %s cannot load (error 222)",
                  describe_file(doctor, file->path), newest);
 }

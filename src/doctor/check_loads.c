@@ -27,17 +27,6 @@ static const struct cuda_file *companion(struct doctor *doctor, const struct cud
 
 /* ---- What is opened at run time ---- */
 
-/* A file that states no version is only presumed to be of its place's release, so its neighbours know better.
- */
-struct version release_for_late(struct doctor *doctor, const struct cuda_file *file)
-{
-    vec_each (other, &file->installation->files)
-        if (!file->version && (*other)->library->late && same_component(file, *other) &&
-            same_folder(doctor, file, *other))
-            return (struct version){0};
-    return cuda_file_release(file);
-}
-
 void open_late_libraries(struct doctor *doctor, struct closure *closure)
 {
     for (size_t i = 0; i < closure->modules.count; i++) {
@@ -45,7 +34,7 @@ void open_late_libraries(struct doctor *doctor, struct closure *closure)
         const struct cuda_file *file = module_file(doctor, module);
         if (!file || !cuda_file_is_main(file))
             continue;
-        struct version release = release_for_late(doctor, file);
+        struct version release = cuda_file_late_release(doctor->arena, file);
         closure_open_late(closure, module, file->variant, &release);
     }
 }

@@ -1,7 +1,7 @@
 /* What goes wrong around the libraries: variables, headers, and the records of wheels. */
 #include "doctor/checks.h"
 
-#include "doctor/identify.h"
+#include "judge/identify.h"
 #include "os/files.h"
 #include "os/program.h"
 

@@ -35,8 +35,6 @@ void check_support(struct doctor *doctor, const struct cuda_file *file);
 
 /* Adds to the closure what CUDA's libraries open at run time. */
 void open_late_libraries(struct doctor *doctor, struct closure *closure);
-/* The release by which a library's late libraries are named. It may have no parts. */
-struct version release_for_late(struct doctor *doctor, const struct cuda_file *file);
 void report_unresolved(struct doctor *doctor, const struct unresolved *unresolved);
 /* Whether the libraries that were found suit each other and the machine. */
 void check_closure(struct doctor *doctor, const struct closure *closure);
@@ -69,6 +67,9 @@ const char *fix_remove(const struct doctor *doctor, const struct copies *copies)
 const char *fix_install(const struct doctor *doctor, const char *what, const struct version *cuda);
 /* The same for what the application lacks. `major` may be NULL. */
 const char *fix_install_for(const struct doctor *doctor, const struct cuda_major *major);
+/* Puts the same library of another minor in the place of a file that is numbered like its release. */
+const char *fix_other_release(const struct doctor *doctor, const struct cuda_file *file,
+                              const struct version *release);
 const char *fix_reinstall_wheel(const struct doctor *doctor, const struct lost_file *lost);
 
 /* ---- fix_system.c ---- */

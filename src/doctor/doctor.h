@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/json.h"
-#include "doctor/inventory.h"
 #include "host/host.h"
+#include "judge/inventory.h"
 #include "judge/judge.h"
 #include "os/os.h"
 

@@ -160,6 +160,17 @@ const char *fix_install_for(const struct doctor *doctor, const struct cuda_major
                        &(struct version){.parts = {major ? major->number : 0}, .count = major != NULL});
 }
 
+/* PyTorch finds its wheels by DT_RPATH, and others load them by path, so no prefix takes a wheel's place. */
+const char *fix_other_release(const struct doctor *doctor, const struct cuda_file *file,
+                              const struct version *release)
+{
+    struct arena *arena = doctor->arena;
+    if (!file->project)
+        return fix_install(doctor, file->variant->name, release);
+    return command_reinstall(arena, file->installation->place->root,
+                             arena_printf(arena, "%s==%s.*", file->project, version_text(arena, release, 2)));
+}
+
 const char *fix_reinstall_wheel(const struct doctor *doctor, const struct lost_file *lost)
 {
     return command_reinstall(doctor->arena, lost->place->root,

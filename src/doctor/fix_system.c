@@ -55,6 +55,8 @@ static const char *container_command(struct arena *arena)
 const char *fix_driver(const struct doctor *doctor)
 {
     const struct package_manager *manager = package_manager();
+    if (doctor->stated) /* another machine, whose system we cannot see */
+        return "update that machine's driver: " DRIVER_PAGE;
     if (os_platform()->windows)
         return "Start-Process " DRIVER_PAGE;
     if (doctor->wsl)

@@ -14,6 +14,7 @@ struct judge {
     const struct catalog *catalog;
     struct arena *arena;
     struct judgement *judgement;
+    struct inventory *inventory;
     bool one_file;      /* the application is one program or library, and not a folder or an archive */
     struct map clashes; /* for each file that two wheels own, the command that mends them */
     struct map spare;   /* by path: the files that the application does without */
@@ -49,6 +50,13 @@ const struct judged_prefix *prefix_holding(const struct judge *self, const char 
 void judge_hook(struct judge *self);
 
 /* ---- loads.c ---- */
+
+/* What is known of one of CUDA's libraries beyond its name. Any field may be zeroed. */
+struct library_facts {
+    const struct cuda_major *major;
+    const char *version; /* its component's */
+    struct version release;
+};
 
 /* `matches` are those of its name, and there is at least one. */
 struct library_facts facts_of(const struct judge *self, const char *path, const struct matches *matches);

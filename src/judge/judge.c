@@ -125,11 +125,13 @@ struct judgement judge_application(const struct judge_order *order)
 {
     const struct application *application = order->application;
     struct judgement judgement = {.arena = application->arena};
+    struct inventory inventory = {.loader = order->loader};
     struct judge self = {.order = order,
                          .application = application,
                          .catalog = application->catalog,
                          .arena = application->arena,
                          .judgement = &judgement,
+                         .inventory = order->inventory ? order->inventory : &inventory,
                          .one_file = is_one_file(order)};
     judge_reach(&self);
     judge_wheels(&self);

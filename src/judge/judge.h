@@ -4,6 +4,7 @@
 
 #include "app/application.h"
 #include "catalog/gpu_code.h"
+#include "judge/inventory.h"
 #include "loader/closure.h"
 #include "plan/plan.h"
 #include "plan/target.h"
@@ -68,13 +69,6 @@ struct judgement {
     struct map said; /* private */
 };
 
-/* What is known of one of CUDA's libraries beyond its name. Any field may be zeroed. */
-struct library_facts {
-    const struct cuda_major *major;
-    const char *version; /* its component's */
-    struct version release;
-};
-
 struct judge_order {
     const struct application *application;
     struct loader *loader; /* for the application's platform; the prefix is put at the front of its path */
@@ -87,9 +81,9 @@ struct judge_order {
     /* A Python environment is judged with what its hook gives, and the prefix counts only through that. With
      * `unhooked`, or if it may not be hooked, it is taken to be started through `cudastrap run`. */
     bool unhooked;
-    /* Optional: tells of a library that is in neither a wheel nor the prefix, such as a toolkit's. */
-    struct library_facts (*identify)(void *context, const char *path);
-    void *context;
+    /* It tells of a library that is in neither a wheel nor the prefix, such as a toolkit's. If it is NULL,
+     * the judge makes its own. */
+    struct inventory *inventory;
 };
 
 /* The result lies in the application's arena, and borrows the loader. */

@@ -37,7 +37,6 @@ static void open_named(const struct judge *self, struct closure *closure, const 
 
 struct library_facts facts_of(const struct judge *self, const char *path, const struct matches *matches)
 {
-    const struct judge_order *order = self->order;
     const struct distribution *wheel = map_get(&self->application->packages.owners, path);
     const struct component *component = matches->items[0].component;
     const struct judged_prefix *prefix = prefix_holding(self, path);
@@ -50,8 +49,12 @@ struct library_facts facts_of(const struct judge *self, const char *path, const 
         facts = (struct library_facts){.major = plan_major(self->catalog, prefix->plan),
                                        .version = package ? package->version : NULL,
                                        .release = version_of(prefix->plan->cuda)};
-    } else if (order->identify) {
-        facts = order->identify(order->context, path);
+    } else {
+        const struct cuda_file *file = inventory_file(self->inventory, path);
+        if (file)
+            facts = (struct library_facts){.major = file->installation->major,
+                                           .version = file->version,
+                                           .release = cuda_file_late_release(self->arena, file)};
     }
     if (matches_sole_major(matches))
         facts.major = matches_sole_major(matches);

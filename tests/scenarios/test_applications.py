@@ -438,6 +438,7 @@ def test_a_neighbour_chooses_between_extras(
     ("options", "cuda", "compiler"),
     [
         (("--cuda", "12"), "12.9.1", "crt"),
+        (("--driver", "570.124"), "12.9.1", "crt"),
         (NEW_DRIVER, "13.0.2", "nvvm"),
     ],
 )

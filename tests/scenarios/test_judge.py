@@ -585,3 +585,30 @@ def test_a_lacking_library_that_the_driver_could_not_run_is_said_to_be_so(world)
     assert (
         "CUDA 13" in finding(world.judge(path, "--driver", "570.124", verdict="fault"), "old-driver")["text"]
     )
+
+
+# ---- Fixes ----
+
+
+@pytest.mark.linux
+@pytest.mark.native
+def test_a_wheels_nvrtc_that_is_too_new_is_replaced_by_pip(world, cudastrap, tmp_path):
+    new, old = (component("nvrtc", cuda) for cuda in ("12.9.1", "12.8.1"))
+    flags = ("-Wl,--disable-new-dtags,-rpath,$ORIGIN/../nvidia/cuda_nvrtc/lib",)
+    torch = world.package(
+        "torch", world.module("engine", world.name("nvrtc"), flags=flags), requires=[new.project]
+    )
+    cudastrap.execute([sys.executable, "-m", "venv", "--without-pip", ".venv"])
+    for wheel in (torch, new):
+        unpack(wheel, next(cudastrap.cwd.glob(".venv/lib/*/site-packages")))
+    wheels = old.but(tag="py3-none-any").save(tmp_path / "wheels").parent
+    cudastrap.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": wheels}
+    world.shell(finding(world.judge(".venv", "--driver", "570.124", verdict="ok"), "new-ptx")["fix"])
+    assert "new-ptx" not in ids(world.judge(".venv", "--driver", "570.124", verdict="ok"), "warning")
+
+
+@pytest.mark.linux
+def test_another_machine_is_not_offered_this_ones_command(world, cudastrap, platform):
+    world.venv(component("cublas", "13.0.2", platform))
+    report = cudastrap.json("doctor", "--driver", "550.54", status=1)
+    assert finding(report, "old-driver")["fix"].startswith("update that machine's driver")

@@ -1,5 +1,5 @@
 /* The places where a machine may keep a CUDA. */
-#include "doctor/identify.h"
+#include "judge/identify.h"
 #include "os/files.h"
 #include "os/program.h"
 #include "prefix/receipt.h"

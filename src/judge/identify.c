@@ -1,5 +1,5 @@
 /* From a place to the installations that it holds. */
-#include "doctor/identify.h"
+#include "judge/identify.h"
 
 #include "os/files.h"
 #include "os/os.h"
@@ -86,7 +86,8 @@ static void add_library(struct identification *self, const char *folder, const c
         return;
     const struct wheel_record *wheel = map_get(&self->records.wheels, path);
     const char *version = records_version(loader, &self->records, matches.items[0].component->name, path);
-    *file = (struct cuda_file){.name = name, .path = path, .version = version};
+    *file = (struct cuda_file){
+        .name = name, .path = path, .version = version, .project = wheel ? wheel->project : NULL};
     *vec_add(self->arena, &self->found) = (struct found_library){
         .file = file, .matches = matches, .major = wheel ? wheel->major : matches_sole_major(&matches)};
 }

@@ -1,7 +1,7 @@
-/* What the files that fill an inventory share. Private to them. */
+/* What the files that fill an inventory share. Doctor uses the layouts too. */
 #pragma once
 
-#include "doctor/inventory.h"
+#include "judge/inventory.h"
 #include "plan/plan.h"
 
 /* ---- known_layouts.c: where things lie ---- */
@@ -18,7 +18,7 @@ const char *layout_root_of(const struct loader *loader, const char *folder);
 
 struct wheel_record {
     const struct cuda_major *major;
-    const char *version;
+    const char *project, *version;
 };
 
 struct records {

@@ -1,4 +1,4 @@
-#include "doctor/inventory.h"
+#include "judge/inventory.h"
 
 const char *place_kind_name(enum place_kind kind)
 {
@@ -47,6 +47,18 @@ struct version cuda_file_release(const struct cuda_file *file)
         return (struct version){0};
     return version_of(file->variant->numbered_like_release && file->version ? file->version
                                                                             : file->installation->cuda);
+}
+
+/* A file that states no version is only presumed to be of its place's release, so its neighbours know better.
+ */
+struct version cuda_file_late_release(struct arena *arena, const struct cuda_file *file)
+{
+    vec_each (other, &file->installation->files)
+        if (!file->version && (*other)->library->late &&
+            text_equal(file->variant->name, (*other)->variant->name) &&
+            text_equal(path_parent(arena, file->path), path_parent(arena, (*other)->path)))
+            return (struct version){0};
+    return cuda_file_release(file);
 }
 
 bool cuda_file_is_required(const struct cuda_file *file)

@@ -19,6 +19,7 @@ struct cuda_file {
     const char *name; /* as programs ask for it */
     const char *path;
     const char *version; /* its component's, or NULL if nothing tells */
+    const char *project; /* the wheel that installed it, or NULL */
     const struct component *variant;
     const struct library *library;
     const struct cuda_installation *installation;
@@ -85,6 +86,8 @@ const char *installation_release(struct arena *arena, const struct cuda_installa
 struct strings installation_lacks(struct arena *arena, const struct cuda_installation *installation);
 /* The CUDA release that a file came with, as far as that can be told. */
 struct version cuda_file_release(const struct cuda_file *file);
+/* The release by which its late libraries are named. It may have no parts. */
+struct version cuda_file_late_release(struct arena *arena, const struct cuda_file *file);
 /* Whether programs ask for it themselves, rather than through another library of its component. */
 bool cuda_file_is_main(const struct cuda_file *file);
 /* Whether its major's required set includes it. */

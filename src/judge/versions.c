@@ -1,5 +1,5 @@
 /* Versions, from whatever states them. No library is loaded to ask it. */
-#include "doctor/identify.h"
+#include "judge/identify.h"
 #include "os/files.h"
 #include "prefix/receipt.h"
 #include "python/dist_info.h"
@@ -80,7 +80,8 @@ static void read_wheel(struct inventory *inventory, const struct place *place, c
     if (!package.matches.count || !*package.version)
         return;
     struct wheel_record *wheel = arena_new(arena, struct wheel_record);
-    *wheel = (struct wheel_record){.major = package.matches.items[0].major, .version = package.version};
+    *wheel = (struct wheel_record){
+        .major = package.matches.items[0].major, .project = package.project, .version = package.version};
     struct strings files = distribution_files(arena, &package);
     vec_each (file, &files) {
         const char *path = *file;

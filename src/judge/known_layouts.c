@@ -1,5 +1,5 @@
 /* The layouts in which NVIDIA's installers, distributions, conda and wheels leave CUDA. */
-#include "doctor/identify.h"
+#include "judge/identify.h"
 #include "os/files.h"
 #include "os/os.h"
 

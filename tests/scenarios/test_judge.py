@@ -537,9 +537,12 @@ def stale_variable(world):
 
 def lost_file_of_an_unused_wheel(world):
     engine = world.module("engine", source=kernels("sm_80"))
-    path = world.venv(world.package("net", engine), component("curand", "12.9.1", world.platform))
-    next((world.cudastrap.cwd / path).rglob(world.name("curand"))).unlink()
-    return path
+    world.cudastrap.execute([sys.executable, "-m", "venv", "--without-pip", ".venv"])
+    site = next(world.cudastrap.cwd.glob(".venv/lib/*/site-packages"))
+    for wheel in (world.package("net", engine), component("curand", "12.9.1")):
+        unpack(wheel, site)
+    next(site.rglob(world.name("curand"))).unlink()
+    return ".venv"
 
 
 def broken_driver(world):
@@ -566,7 +569,9 @@ def cut_short(world):
         (kernels_only, RTX_3090, "ok", set()),
         (kernels_only, RTX_5090, "fault", {"no-gpu-code"}),
         (stale_variable, RTX_3090, "ok", set()),
-        (lost_file_of_an_unused_wheel, RTX_3090, "ok", set()),
+        pytest.param(
+            lost_file_of_an_unused_wheel, RTX_3090, "ok", set(), marks=[pytest.mark.linux, pytest.mark.native]
+        ),
         (cut_short, RTX_3090, "unknown", set()),
         (broken_driver, (), "fault", {"broken-driver"}),
         pytest.param(stub_in_the_rpath, RTX_3090, "fault", {"stub-driver"}, marks=pytest.mark.linux),

@@ -36,7 +36,7 @@ TEST(no_driver_is_a_fault_only_with_a_card)
     assert_int_equal(doctor.findings.count, 0);
     *vec_add(arena, &doctor.cards) = (struct os_adapter){.vendor = 0x10de, .device = 0x2882};
     assert_string_equal(first_finding("no-driver")->text, "NVIDIA card (PCI 10de:2882), no driver");
-    assert_true(doctor_found_fault(&doctor));
+    assert_true(doctor.findings.items[0].fault);
 }
 
 TEST(wsl_is_never_told_to_install_a_linux_driver)
@@ -51,7 +51,8 @@ TEST(wsl_lacks_the_unversioned_name)
 {
     start(DRIVER_READY, "/made-up/wsl", "/made-up/wsl/libcuda.so.1");
     assert_non_null(strstr(first_finding("wsl-driver-name")->fix, "made-up"));
-    assert_false(doctor_found_fault(&doctor));
+    vec_each (finding, &doctor.findings)
+        assert_false(finding->fault);
 }
 
 TEST(a_compatibility_driver_in_front_is_blamed)

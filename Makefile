@@ -16,6 +16,11 @@ SOURCES := $(wildcard src/*/*.c src/*/child/*.c src/os/$(OS_DIR)/*.c)
 EMBEDDED := $(sort $(wildcard manifests/*.json src/*/assets/*.* src/*/assets/*/*.py))
 OBJECTS := $(SOURCES:src/%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/embedded_files.o
 LIBRARY_OBJECTS := $(filter-out $(BUILD)/obj/cli/%,$(OBJECTS))
+ifeq ($(OS_DIR),posix)
+AUDITORS := $(BUILD)/auditor/auditor.so $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),$(BUILD)/auditor/idle.so)
+endif
+X86_32_FLAGS ?= -m32
+AUDITOR_FLAGS := -Os -g0 -fPIC -fno-builtin -fno-stack-protector -fno-asynchronous-unwind-tables
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DCUDASTRAP_VERSION='"$(VERSION)"' -Isrc
 COMPILE = $(CC) $(LANGUAGE) -Wall -Wextra -Wshadow $(WERROR) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
@@ -31,9 +36,16 @@ $(BUILD)/obj/%.o: src/%.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
-$(BUILD)/obj/embedded_files.o: $(EMBEDDED) manifests scripts/embed src/base/embedded.h
+# The auditor goes into other programs, so it takes none of CFLAGS: no sanitizer, and nothing that needs a C library.
+$(BUILD)/auditor/idle.so: AUDITOR_FLAGS += $(X86_32_FLAGS)
+$(BUILD)/auditor/%.so: src/watch/auditor/%.c src/watch/protocol.h Makefile
 	@mkdir -p $(@D)
-	scripts/embed $(EMBEDDED) >$(@:.o=.c)
+	$(CC) $(LANGUAGE) -Wall -Wextra -Wshadow $(WERROR) $(AUDITOR_FLAGS) -c -o $(@:.so=.o) $<
+	$(CC) $(AUDITOR_FLAGS) -shared -nostdlib -s -Wl,-z,defs,-z,noexecstack -o $@ $(@:.so=.o)
+
+$(BUILD)/obj/embedded_files.o: $(EMBEDDED) $(AUDITORS) manifests scripts/embed src/base/embedded.h
+	@mkdir -p $(@D)
+	scripts/embed $(EMBEDDED) $(AUDITORS) >$(@:.o=.c)
 	$(COMPILE) -c -o $@ $(@:.o=.c)
 
 # The man page and the completions, as they lie under PREFIX/share.

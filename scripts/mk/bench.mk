@@ -1,12 +1,12 @@
 # The benchmarks, on the self-contained builds. docs/speed.md describes them; ARGS=--help lists their options.
 BENCH_PYTHON = env PYTHONPATH=scripts/fixtures $(VENV)/bin/python
 
-.PHONY: bench bench-installs bench-commands bench-tools
+.PHONY: bench bench-installs bench-commands bench-watch bench-tools
 
 bench:
 	$(MAKE) bench-installs
 	$(MAKE) bench-installs ARGS='--https --rows held open --sets cublas all --peers uv'
-	$(MAKE) bench-commands
+	$(MAKE) bench-commands bench-watch
 
 bench-tools: release $(TOOLS)
 	scripts/setup real bench
@@ -18,3 +18,6 @@ bench-installs: bench-tools
 bench-commands: bench-tools windows
 	scripts/setup wine
 	scripts/with-wine $(BENCH_PYTHON) scripts/bench/bench_commands.py --executable=$(call program_of,$(NATIVE)) $(ARGS)
+
+bench-watch: release $(TOOLS)
+	$(BENCH_PYTHON) scripts/bench/bench_watch.py --executable=$(call program_of,$(NATIVE)) $(ARGS)

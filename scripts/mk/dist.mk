@@ -13,6 +13,7 @@ RELEASE_LIBS := -lcurl -larchive -llzma -lz -lisal -lcjson
 LINUX_BUILD = CFLAGS='-O2 -g0 -fPIE -ffunction-sections -fdata-sections -fstack-protector-strong' \
 	CPPFLAGS='-isystem $(third_party_of)/include' \
 	LDFLAGS='-L$(third_party_of)/lib -pie -s -Wl,--gc-sections,-z,relro,-z,now' \
+	X86_32_FLAGS='-target x86-linux-none' \
 	LIBS='$(RELEASE_LIBS) -lssl -lcrypto -lmbedcrypto -ldl -lpthread'
 WINDOWS_BUILD = OS_DIR=windows EXE=.exe CFLAGS=-O2 \
 	CPPFLAGS='-isystem $(third_party_of)/include $(WINDOWS_PRELUDE) -DCURL_STATICLIB -DLIBARCHIVE_STATIC \

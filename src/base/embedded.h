@@ -1,10 +1,10 @@
-/* Files built into the executable: the manifests, and whatever lies in an `assets` folder under src. */
+/* Files built into the executable: the manifests, the auditor, and whatever lies in an `assets` folder under src. */
 #pragma once
 
 #include <stddef.h>
 
 struct embedded_file {
-    const char *path; /* from the top of the source tree */
+    const char *path; /* from the top of the source tree; for the auditor, only its name */
     const char *text; /* NUL-terminated */
     size_t length;
 };

@@ -47,11 +47,14 @@ const struct command commands[] = {
      "  cudastrap doctor\n"
      "  cudastrap doctor ./app\n"
      "  cudastrap doctor .venv --driver 580.95 --gpu 12.0"},
-    {"run", cmd_run, NEED_PLAN | TAKES_COMMAND, "[--] COMMAND...", "prefix build gpu manifests",
+    {"run", cmd_run, NEED_PREFIX | TAKES_COMMAND, "[--] COMMAND...",
+     "prefix build fetch cuda driver gpu source index-url archive-url from offline cacert cache-dir no-cache manifests progress",
      "run a command in the prefix's environment",
-     "The exit status is the command's: or 127 if there is no such command, and 126 if it cannot be started.\n"
+     "The exit status is the command's: or 127 if there is no such command, and 126 if it cannot be started. With --fetch no "
+     "prefix is needed: the command waits while each library is installed, and the options of install apply.\n"
      "\n"
      "  cudastrap run -- python train.py\n"
+     "  cudastrap run --fetch -- python train.py\n"
      "  cudastrap run --build -- cmake -S . -B out"},
     {"env", cmd_env, NEED_PLAN, NULL, "prefix shell build gpu manifests json",
      "print the prefix's environment",

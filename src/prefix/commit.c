@@ -207,6 +207,28 @@ static struct strings still_found(const struct change *change)
     return paths;
 }
 
+/* An earlier pending receipt is the only record of some files, so they go before it does. Syncing is worth
+ * its time only when the new receipt will take the place of one. */
+static int carry_out(struct change *change, const struct prefix_state *prefix, const struct receipt *next,
+                     struct error *err)
+{
+    struct tree *tree = change->tree;
+    struct arena *arena = tree->arena;
+    const char *text = receipt_print(arena, next);
+    if ((prefix->pending && rescue_all(change, err) < 0) ||
+        take_out_unlisted(change, &change->pending, err) < 0 ||
+        tree_write(tree, PENDING_NAME, text, prefix_current(prefix), err) < 0)
+        return -1;
+    if ((prefix->pending || rescue_all(change, err) == 0) &&
+        take_out_unlisted(change, &change->finished, err) == 0 && place_all(change, err) == 0 &&
+        os_rename(path_join(arena, tree->root, PENDING_NAME), path_join(arena, tree->root, RECEIPT_NAME),
+                  err) == 0)
+        return 0;
+    if (next->bundle)
+        return error_wrap(err, "the bundle is unfinished until 'cudastrap bundle' succeeds");
+    return error_wrap(err, "the prefix is unfinished until 'cudastrap install' succeeds");
+}
+
 int prefix_commit(struct tree *tree, const struct prefix_state *prefix, const struct damages *damages,
                   struct receipt *next, const struct events *events, struct error *err)
 {
@@ -231,19 +253,10 @@ int prefix_commit(struct tree *tree, const struct prefix_state *prefix, const st
         tree_stage(tree, change.rounds[0].items, change.rounds[0].count, err) < 0)
         return -1;
 
-    /* An earlier pending receipt is the only record of some files, so they go before it does. Syncing is
-     * worth its time only when the new receipt will take the place of one. */
-    const char *text = receipt_print(arena, next);
-    if ((prefix->pending && rescue_all(&change, err) < 0) ||
-        take_out_unlisted(&change, &change.pending, err) < 0 ||
-        tree_write(tree, PENDING_NAME, text, prefix_current(prefix), err) < 0)
-        return -1;
-    if ((prefix->pending || rescue_all(&change, err) == 0) &&
-        take_out_unlisted(&change, &change.finished, err) == 0 && place_all(&change, err) == 0 &&
-        os_rename(path_join(arena, tree->root, PENDING_NAME), path_join(arena, tree->root, RECEIPT_NAME),
-                  err) == 0)
-        return 0;
-    if (next->bundle)
-        return error_wrap(err, "the bundle is unfinished until 'cudastrap bundle' succeeds");
-    return error_wrap(err, "the prefix is unfinished until 'cudastrap install' succeeds");
+    /* Ctrl-C waits, or it would leave the prefix unfinished. */
+    struct arena deferral = {0};
+    os_defer_interrupts(&deferral);
+    int status = carry_out(&change, prefix, next, err);
+    arena_free(&deferral);
+    return status;
 }

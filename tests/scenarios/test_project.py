@@ -14,8 +14,6 @@ from support.applications import opening, place, unpack
 from support.dist import from_conda_forge
 from support.nvidia import library_names
 
-pytestmark = pytest.mark.native
-
 OLD, NEW = "12.9.1", "13.0.2"
 MACHINE = ("--driver", "580.95", "--gpu", "8.9")
 READY = "ready: start the Python of .venv in any way you like"
@@ -70,6 +68,8 @@ class Project:
 
 @pytest.fixture
 def project(cudastrap):
+    if cudastrap.runner and not cudastrap.platform.windows:
+        pytest.skip("there is no Python for the emulated machine")
     return Project(cudastrap)
 
 
@@ -301,6 +301,7 @@ def test_nvcc_follows_the_carried_toolkit_from_then_on(cudastrap, project):
 
 
 @pytest.mark.linux
+@pytest.mark.native
 def test_the_commands_for_a_requirements_file_work(cudastrap):
     engine = Library("libengine.so", opening("libcublas.so.12"))
     wheel = Wheel("app", "1.0", {"app/__init__.py": b"", "app/libengine.so": engine}, tag="py3-none-any")

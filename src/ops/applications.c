@@ -77,7 +77,7 @@ static int needs_in_one_major(const struct session *session, const struct applic
                           "--cuda %u, each with an --output of its own",
                           lacking.items[0]->number, lacking.items[1]->number);
     const struct cuda_major *held = prefix->plan.cuda ? plan_major(session->catalog, &prefix->plan) : NULL;
-    const struct cuda_major *major = major_list_has(&lacking, held) ? held : lacking.items[0];
+    const struct cuda_major *major = held && major_list_has(&lacking, held) ? held : lacking.items[0];
     context.cuda = (struct version){.parts = {major->number}, .count = 1};
     return app_needs_of(application, &context, session->events, needs, err);
 }

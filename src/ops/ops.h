@@ -107,7 +107,7 @@ struct install_result {
 /* With nothing named, an existing prefix meets its remembered request again: it is repaired, and catches up
  * with its applications or its lock file. A new one takes the project's lock, or else its environment, or
  * else the required set. Each Python environment among the applications is hooked, if it may be. */
-int ops_install(const struct session *session, const struct install_order *order,
+int ops_install(const struct session *session, const struct install_order *given,
                 struct install_result *result, struct error *err);
 
 int ops_remove(const struct session *session, const char *root, const struct requirements *going,

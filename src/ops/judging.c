@@ -12,8 +12,10 @@ static bool is_left_unhooked(const struct session *session, const struct receipt
            request_leaves_unhooked(&request, python_root_of(session->arena, application->path));
 }
 
-static struct judgements judge_each(const struct session *session, const struct applications *applications,
-                                    const struct receipt *receipt, const struct target *stated, bool planned)
+/* The files that the loaders read stay mapped until `files` is freed. */
+static struct judgements judge_each(const struct session *session, struct arena *files,
+                                    const struct applications *applications, const struct receipt *receipt,
+                                    const struct target *stated, bool planned)
 {
     struct arena *arena = session->arena;
     struct judgements judgements = {0};
@@ -29,7 +31,7 @@ static struct judgements judge_each(const struct session *session, const struct 
             order.plan = &receipt->plan;
             order.planned = planned;
         }
-        loader_init(arena, session->catalog, application->platform, order.loader);
+        loader_init(files, session->catalog, application->platform, order.loader);
         *vec_add(arena, &judgements) = judge_application(&order);
     }
     events_phase(session->events, NULL);
@@ -39,7 +41,7 @@ static struct judgements judge_each(const struct session *session, const struct 
 struct judgements ops_judge(const struct session *session, const struct applications *applications,
                             const struct receipt *receipt, const struct target *stated)
 {
-    return judge_each(session, applications, receipt, stated, false);
+    return judge_each(session, session->arena, applications, receipt, stated, false);
 }
 
 void ops_prove(const struct session *session, const struct applications *applications,
@@ -57,9 +59,12 @@ struct judgements judge_if_hopeless(const struct session *session, const struct 
     struct receipt *receipt = plan ? arena_new(session->arena, struct receipt) : NULL;
     if (plan)
         *receipt = (struct receipt){.root = root, .plan = *plan};
-    struct judgements judgements = judge_each(session, applications, receipt, stated, true);
+    struct arena *files = arena_new(session->arena, struct arena);
+    struct judgements judgements = judge_each(session, files, applications, receipt, stated, true);
     for (size_t i = 0; i < judgements.count; i++)
-        if (!judgement_bars_install(&judgements.items[i], &applications->items[i]))
+        if (!judgement_bars_install(&judgements.items[i], &applications->items[i])) {
+            arena_free(files); /* Windows cannot replace a DLL of the prefix's while it is mapped */
             return (struct judgements){0};
+        }
     return judgements;
 }

@@ -7,7 +7,8 @@ import subprocess
 import sys
 
 import pytest
-from support import WINDOWS
+from support import WINDOWS, Library
+from support.applications import place
 from support.dist import from_conda_forge
 
 import real_wheels
@@ -65,6 +66,10 @@ ONNXRUNTIME = """
 import onnxruntime
 open_as_c_would("libcublas.so.13", "libcudart.so.13", "libcurand.so.10", "libcufft.so.12", "libcudnn.so.9")
 """
+# Rust's runtime, and so tokenizers, links this part of Windows, which Wine 8 lacks.
+PROCESS_PRNG = (
+    "int ProcessPrng(char *bytes, unsigned long long count) { while (count--) bytes[count] = 4; return 1; }"
+)
 OWN_CUBLAS = ".venv/lib/*/site-packages/nvidia/"
 CASES = {
     "faster-whisper": (["faster-whisper"], WHISPER, {"libcublas.so.12": ".cuda/lib"}),
@@ -147,7 +152,11 @@ def test_one_install_serves_faster_whisper_on_windows(cudastrap, index, request)
     base = from_conda_forge("python=3.12", "win-64") / "python.exe"
     cudastrap.execute([*cudastrap.runner, base, "-m", "venv", "--without-pip", ".venv"])
     site = cudastrap.cwd / ".venv/Lib/site-packages"
-    pip_install(site, "--platform=win_amd64", "--python-version=3.12", "faster-whisper", "colorama")
+    # NumPy 2 calls crealf, which Wine 8 lacks. pip reads markers as this machine's, and so misses colorama.
+    pip_install(
+        site, "--platform=win_amd64", "--python-version=3.12", "faster-whisper", "numpy<2", "colorama"
+    )
+    place(Library("bcryptprimitives.dll", PROCESS_PRNG), site / "tokenizers", WINDOWS)
     program = (
         "import faster_whisper, ctypes, sys;"
         "sys.exit(0 if ctypes.windll.kernel32.LoadLibraryA(b'cublas64_12.dll') else 9)"

@@ -3,8 +3,8 @@
 #include "archive/member.h"
 #include "os/files.h"
 #include "prefix/keep.h"
+#include "prefix/link_copy.h"
 #include "prefix/listing.h"
-#include "prefix/standin.h"
 #include "store/file_check.h"
 
 #include <string.h>
@@ -76,11 +76,8 @@ static int check_way_is_clear(struct change *change, struct error *err)
 static bool is_text(const char *path)
 {
     char head[4 * KIB];
-    struct error ignored;
-    struct os_file *file = os_open(path, OS_READ, &ignored);
-    int64_t count = file ? os_read(file, 0, head, sizeof(head), &ignored) : 0;
-    os_close(file, NULL);
-    return count >= 0 && !memchr(head, 0, (size_t)count);
+    int64_t count = file_read_start(path, head, sizeof(head));
+    return count < 0 || !memchr(head, 0, (size_t)count); /* what cannot be read may be someone's work */
 }
 
 /* Whether a changed file is plainly no one's work: it is empty; or is a binary that changed with no write to
@@ -118,8 +115,8 @@ static int rescue(const struct change *change, const struct listed *held, struct
         is_on_disk(change, wanted))
         return 0;
     if (file->link && !found &&
-        standin_remove_copies(
-            path, path_join(arena, change->tree->root, member_follow(arena, file->path, file->link))))
+        link_copy_remove(path,
+                         path_join(arena, change->tree->root, member_follow(arena, file->path, file->link))))
         return 0;
     if (!is_debris(change, held))
         return keep_aside(arena, path, change->events, err);
@@ -181,6 +178,28 @@ static void plan_rounds(struct change *change)
         map_add(change->tree->arena, &change->placed, wanted->file->path, wanted);
         *vec_add(change->tree->arena, &change->rounds[depth]) = wanted->file;
     }
+}
+
+/* Nothing is placed through a symlink of the user's, such as a lib that was moved to another disk. Finding
+ * that out midway would leave a working prefix unfinished. */
+static int check_folders_are_real(const struct change *change, struct error *err)
+{
+    struct tree *tree = change->tree;
+    for (size_t i = 0; i < COUNT_OF(change->rounds); i++)
+        vec_each (file, &change->rounds[i]) {
+            const char *path = (*file)->path;
+            while (!tree_reaches(tree, path))
+                path = path_parent(tree->arena, path);
+            if (path == (*file)->path || map_get(&change->finished.paths, path) ||
+                map_get(&change->pending.paths, path))
+                continue;
+            path = path_join(tree->arena, tree->root, path);
+            if (os_lstat(path, NULL) != OS_MISSING) {
+                error_format(err, ERROR_FAILED, "'%s' is in the way: it is not a real folder", path);
+                return error_hint(err, "put the folder back in its place, and run the command again");
+            }
+        }
+    return 0;
 }
 
 static int place_all(const struct change *change, struct error *err)
@@ -249,6 +268,8 @@ int prefix_commit(struct tree *tree, const struct prefix_state *prefix, const st
     next->generator = next->bundle ? NULL : receipt_generator_mark(arena, next);
 
     plan_rounds(&change);
+    if (prefix_current(prefix) && check_folders_are_real(&change, err) < 0)
+        return -1;
     if ((prefix->finished || tree->drafting) &&
         tree_stage(tree, change.rounds[0].items, change.rounds[0].count, err) < 0)
         return -1;

@@ -3,8 +3,8 @@
 #include "archive/member.h"
 #include "os/files.h"
 #include "os/parallel.h"
+#include "prefix/link_copy.h"
 #include "prefix/prefix.h"
-#include "prefix/standin.h"
 #include "store/abilities.h"
 #include "store/file_check.h"
 
@@ -38,7 +38,7 @@ static enum damage_kind check_link(const struct inspector *self, struct arena *a
     if (kind == OS_MISSING)
         return DAMAGE_MISSING;
     const char *target = path_join(arena, self->root, member_follow(arena, file->path, file->link));
-    if (standin_equals(path, target, self->depth))
+    if (link_copy_equals(path, target, self->depth))
         check->substitute = TRUE_COPY;
     else if (kind == OS_FOLDER && os_stat(target, NULL) != OS_FILE && !folder_names(arena, path).count)
         check->substitute = EMPTY_FOLDER;

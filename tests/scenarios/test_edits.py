@@ -177,3 +177,12 @@ def test_a_user_s_folder_that_serves_as_the_cache_loses_nothing(cudastrap, actio
     cudastrap.install("cublas")
     cudastrap("cache", action)
     assert {name for name, content in snapshot(cudastrap.cache).items() if content == b"mine"} == set(mine)
+
+
+@pytest.mark.linux
+def test_a_folder_that_was_moved_and_linked_is_refused_before_any_change(cudastrap):
+    cudastrap.install("cublas", "--cuda=12.4")
+    (cudastrap.prefix / "lib").rename(cudastrap.cwd / "big-disk")
+    (cudastrap.prefix / "lib").symlink_to("../big-disk")
+    assert "not a real folder" in cudastrap.refuses("cublas", "--cuda=12.9")
+    assert cudastrap.installed() == {"cublas": "12.4.5.8"}

@@ -1,4 +1,4 @@
-#include "prefix/standin.h"
+#include "prefix/link_copy.h"
 
 #include "os/files.h"
 
@@ -29,11 +29,12 @@ static bool same_folders(struct arena *arena, const char *path, const char *targ
     struct strings names = folder_names(arena, path);
     bool same = names.count == folder_names(arena, target).count;
     vec_each (name, &names)
-        same = same && standin_equals(path_join(arena, path, *name), path_join(arena, target, *name), depth);
+        same =
+            same && link_copy_equals(path_join(arena, path, *name), path_join(arena, target, *name), depth);
     return same;
 }
 
-bool standin_equals(const char *path, const char *target, enum inspection depth)
+bool link_copy_equals(const char *path, const char *target, enum inspection depth)
 {
     struct arena arena = {0};
     struct os_stat copy, real;
@@ -50,7 +51,7 @@ bool standin_equals(const char *path, const char *target, enum inspection depth)
     return same;
 }
 
-bool standin_remove_copies(const char *path, const char *target)
+bool link_copy_remove(const char *path, const char *target)
 {
     struct arena arena = {0};
     struct error ignored;
@@ -62,10 +63,10 @@ bool standin_remove_copies(const char *path, const char *target)
     } else if (kind == OS_FOLDER) {
         struct strings names = folder_names(&arena, path);
         vec_each (name, &names)
-            standin_remove_copies(path_join(&arena, path, *name), path_join(&arena, target, *name));
+            link_copy_remove(path_join(&arena, path, *name), path_join(&arena, target, *name));
         removed = os_remove_folder(path);
     } else {
-        removed = standin_equals(path, target, INSPECT_FULLY) && os_remove(path, &ignored) == 0;
+        removed = link_copy_equals(path, target, INSPECT_FULLY) && os_remove(path, &ignored) == 0;
     }
     arena_free(&arena);
     return removed;

@@ -4,6 +4,6 @@
 #include "prefix/damage.h"
 
 /* Whether `path` holds just what `target` does: the same bytes or, in a folder, the same names and bytes. */
-bool standin_equals(const char *path, const char *target, enum inspection depth);
+bool link_copy_equals(const char *path, const char *target, enum inspection depth);
 /* Removes as much of `path` as is a copy of `target`, and returns whether that was all of it. */
-bool standin_remove_copies(const char *path, const char *target);
+bool link_copy_remove(const char *path, const char *target);

@@ -26,7 +26,7 @@ static cJSON *add_archive(cJSON *list, const struct cached_archive *archive)
 
 static int list(struct cli *cli, const struct store *store, cJSON *document, struct error *err)
 {
-    struct cached_archives archives = upkeep_list(cli->arena, store);
+    struct cached_archives archives = gc_list(cli->arena, store);
     cJSON *items = cJSON_AddArrayToObject(document, "archives");
     uint64_t total = 0;
     (void)err;
@@ -52,7 +52,7 @@ static bool has_strays(const struct entry *entry)
 static int verify(struct cli *cli, const struct store *store, cJSON *document, struct error *err)
 {
     store_hold(cli->arena, store);
-    struct cached_archives archives = upkeep_list(cli->arena, store);
+    struct cached_archives archives = gc_list(cli->arena, store);
     cJSON *items = cJSON_AddArrayToObject(document, "archives");
     size_t damaged = 0, lost = 0;
     vec_each (archive, &archives) {
@@ -71,7 +71,7 @@ static int verify(struct cli *cli, const struct store *store, cJSON *document, s
         }
         lost++;
         cli_report(cli, "damaged: %s", archive->readable ? archive->entry.archive_name : archive->sha256);
-        if (upkeep_disown(cli->arena, archive, err) < 0)
+        if (gc_disown(cli->arena, archive, err) < 0)
             events_say(&cli->events, EVENT_WARNING, "%s", error_cause(err));
     }
     cJSON_AddBoolToObject(document, "ok", !damaged);
@@ -82,11 +82,11 @@ static int verify(struct cli *cli, const struct store *store, cJSON *document, s
     return damaged ? EXIT_UNVERIFIED : EXIT_DONE;
 }
 
-static int remove_archives(struct cli *cli, const struct store *store, enum upkeep_goal goal, cJSON *document,
+static int remove_archives(struct cli *cli, const struct store *store, enum gc_goal goal, cJSON *document,
                            struct error *err)
 {
-    struct upkeep_result result;
-    if (upkeep_remove(cli->arena, store, goal, &result, err) < 0)
+    struct gc_result result;
+    if (gc_remove(cli->arena, store, goal, &result, err) < 0)
         return -1;
     vec_each (folder, &result.others)
         events_say(&cli->events, EVENT_WARNING, "'%s' stays: it belongs to another user", *folder);

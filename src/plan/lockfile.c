@@ -107,8 +107,9 @@ int lock_read(struct arena *arena, const struct catalog *catalog, const char *pa
     if (text && lock_parse(arena, catalog, text, length, lock, err) == 0)
         return 0;
     if (!err->hint[0])
-        error_advise(err, text ? "restore the file, or delete it and run 'cudastrap lock' again"
-                               : "'cudastrap lock' writes one");
+        error_advise(err,
+                     text ? "if it is a lock file, restore it, or move it away and run 'cudastrap lock' again"
+                          : "'cudastrap lock' writes one");
     return error_wrap(err, "cannot use the lock file '%s'", path);
 }
 

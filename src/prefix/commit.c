@@ -245,7 +245,8 @@ static int carry_out(struct change *change, const struct prefix_state *prefix, c
         return 0;
     if (next->bundle)
         return error_wrap(err, "the bundle is unfinished until 'cudastrap bundle' succeeds");
-    return error_wrap(err, "the prefix is unfinished until 'cudastrap install' succeeds");
+    return error_wrap(err, "the prefix is unfinished until '%s' succeeds",
+                      prefix_install_command(tree->arena, tree->root));
 }
 
 int prefix_commit(struct tree *tree, const struct prefix_state *prefix, const struct damages *damages,

@@ -1,5 +1,6 @@
 #include "prefix/prefix.h"
 
+#include "base/quote.h"
 #include "os/files.h"
 #include "os/lease.h"
 #include "store/abilities.h"
@@ -58,13 +59,22 @@ const char *prefix_locate(struct arena *arena, const char *named, struct error *
     return root;
 }
 
+const char *prefix_install_command(struct arena *arena, const char *root)
+{
+    struct error ignored;
+    if (text_equal(root, prefix_locate(arena, os_getenv(arena, "CUDASTRAP_PREFIX"), &ignored)))
+        return "cudastrap install";
+    quote_fn *quote = os_platform()->windows ? quote_windows : quote_sh;
+    return arena_printf(arena, "cudastrap install --prefix %s", quote(arena, path_shown(arena, root)));
+}
+
 static int read_finished(struct arena *arena, const char *root, bool whole, struct receipt *receipt,
                          struct error *err)
 {
     if (os_lstat(path_join(arena, root, PENDING_NAME), NULL) != OS_MISSING) {
         error_format(err, ERROR_FAILED,
                      "the prefix '%s' is unfinished: a change to it is under way, or was interrupted", root);
-        return error_hint(err, "'cudastrap install' completes it");
+        return error_hint(err, "'%s' completes it", prefix_install_command(arena, root));
     }
     const char *path = path_join(arena, root, RECEIPT_NAME);
     if ((whole ? receipt_read(arena, path, receipt, err) : receipt_read_plan(arena, path, receipt, err)) == 0)
@@ -82,7 +92,7 @@ static int read_finished(struct arena *arena, const char *root, bool whole, stru
 const char *prefix_repair_advice(struct arena *arena, const char *root, const struct receipt *receipt)
 {
     if (!receipt->bundle)
-        return "'cudastrap install' repairs the prefix";
+        return arena_printf(arena, "'%s' repairs the prefix", prefix_install_command(arena, root));
     return arena_printf(arena, "the 'cudastrap bundle' command that made it repairs it, given --output '%s'",
                         root);
 }

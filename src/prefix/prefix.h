@@ -22,6 +22,9 @@ int prefix_read(struct arena *arena, const char *root, struct receipt *receipt, 
 int prefix_read_plan(struct arena *arena, const char *root, struct receipt *receipt, struct error *err);
 /* The same as prefix_read, whatever has become of the files. */
 int prefix_read_as_is(struct arena *arena, const char *root, struct receipt *receipt, struct error *err);
+/* The command that repairs or completes this prefix from the current folder: "cudastrap install", with
+ * --prefix unless that would find it unaided. */
+const char *prefix_install_command(struct arena *arena, const char *root);
 /* How to have the files put right. */
 const char *prefix_repair_advice(struct arena *arena, const char *root, const struct receipt *receipt);
 

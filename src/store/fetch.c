@@ -26,7 +26,7 @@ struct attempt {
     uint64_t advanced;
     bool too_large;
 
-    struct spool spool;
+    struct resume_file resume;
     char digest[SHA256_HEX_SIZE];
     uint64_t size;
     bool hashed_all;
@@ -51,7 +51,7 @@ static void hash_all(void *context)
         if (attempt->unpack_failed && attempt->size > attempt->fetch->size) /* it may never end */
             ring_abort(attempt->lane->ring);
         sha256_add(&hash, bytes, (size_t)count);
-        spool_add(&attempt->spool, attempt->size, bytes, (size_t)count);
+        resume_add(&attempt->resume, attempt->size, bytes, (size_t)count);
     }
     attempt->hashed_all = count == 0;
     sha256_finish(&hash, attempt->digest);
@@ -126,7 +126,7 @@ static int feed(struct attempt *attempt, struct error *err)
     struct lane *lane = attempt->lane;
     if (attempt->local_path)
         return feed_file(attempt, attempt->local_path, UINT64_MAX, err);
-    if (attempt->download.start && feed_file(attempt, attempt->spool.path, attempt->download.start, err) < 0)
+    if (attempt->download.start && feed_file(attempt, attempt->resume.path, attempt->download.start, err) < 0)
         return -1;
     if (attempt->advanced && attempt->advanced == attempt->fetch->size)
         return 0;
@@ -264,14 +264,14 @@ static int try_once(struct lane *lane, struct fetch *fetch, const char *key, str
     if ((fetch->destination ? os_remove(staging, err) : os_make_folder(staging, err)) < 0)
         return -1;
     if (!attempt.local_path)
-        spool_open(&attempt.spool, path_join(arena, lane->store->partial, key), fetch->size);
+        resume_open(&attempt.resume, path_join(arena, lane->store->partial, key), fetch->size);
     /* At least one byte is asked for, as a server refuses an empty range. */
-    attempt.download.start = MAX_OF(attempt.spool.inherited, 1) - 1;
-    attempt.download.pieced = attempt.spool.inherited > 0;
+    attempt.download.start = MAX_OF(attempt.resume.inherited, 1) - 1;
+    attempt.download.pieced = attempt.resume.inherited > 0;
 
     int status = run_threads(&attempt, err);
-    spool_close(&attempt.spool,
-                status < 0 && err->kind != ERROR_DAMAGED && attempt.size + attempt.spool.inherited > 0);
+    resume_close(&attempt.resume,
+                 status < 0 && err->kind != ERROR_DAMAGED && attempt.size + attempt.resume.inherited > 0);
     if (status == 0)
         status = publish(lane, fetch, &attempt, err);
     tree_remove(staging, &ignored);

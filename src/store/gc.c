@@ -43,7 +43,7 @@ static int by_name(const void *a, const void *b)
 }
 
 /* A folder with no index is no archive, only something left over. */
-struct cached_archives upkeep_list(struct arena *arena, const struct store *store)
+struct cached_archives gc_list(struct arena *arena, const struct store *store)
 {
     struct cached_archives archives = {0};
     struct strings names = folder_names(arena, store->entries);
@@ -57,7 +57,7 @@ struct cached_archives upkeep_list(struct arena *arena, const struct store *stor
     return archives;
 }
 
-static int remove_file(const char *path, struct upkeep_result *result, struct error *err)
+static int remove_file(const char *path, struct gc_result *result, struct error *err)
 {
     struct os_stat stat;
     if (os_lstat(path, &stat) != OS_FILE)
@@ -66,13 +66,12 @@ static int remove_file(const char *path, struct upkeep_result *result, struct er
     return os_remove(path, err);
 }
 
-int upkeep_disown(struct arena *arena, const struct cached_archive *archive, struct error *err)
+int gc_disown(struct arena *arena, const struct cached_archive *archive, struct error *err)
 {
     return os_remove(path_join(arena, archive->entry.folder, ENTRY_INDEX_NAME), err);
 }
 
-static int remove_entry(struct arena *arena, const char *folder, struct upkeep_result *result,
-                        struct error *err)
+static int remove_entry(struct arena *arena, const char *folder, struct gc_result *result, struct error *err)
 {
     struct strings names = folder_names(arena, folder);
     vec_each (name, &names)
@@ -90,7 +89,7 @@ static bool is_anothers(const char *folder)
 
 /* All that we put in these folders is named by a digest. */
 static int empty_folder(struct arena *arena, const char *folder, const struct strings *kept,
-                        struct upkeep_result *result, struct error *err)
+                        struct gc_result *result, struct error *err)
 {
     struct strings names = folder_names(arena, folder);
     vec_each (name, &names) {
@@ -106,12 +105,12 @@ static int empty_folder(struct arena *arena, const char *folder, const struct st
     return 0;
 }
 
-static int remove_all(struct arena *arena, const struct store *store, enum upkeep_goal goal,
-                      struct upkeep_result *result, struct error *err)
+static int remove_all(struct arena *arena, const struct store *store, enum gc_goal goal,
+                      struct gc_result *result, struct error *err)
 {
     const char *const folders[] = {store->entries, store->staging, store->partial, store->pages,
                                    store->locks};
-    struct cached_archives archives = upkeep_list(arena, store);
+    struct cached_archives archives = gc_list(arena, store);
     struct strings kept = {0};
     vec_each (archive, &archives)
         if (goal == UPKEEP_UNUSED && archive->in_use)
@@ -124,11 +123,11 @@ static int remove_all(struct arena *arena, const struct store *store, enum upkee
     return 0;
 }
 
-int upkeep_remove(struct arena *arena, const struct store *store, enum upkeep_goal goal,
-                  struct upkeep_result *result, struct error *err)
+int gc_remove(struct arena *arena, const struct store *store, enum gc_goal goal, struct gc_result *result,
+              struct error *err)
 {
     struct arena held = {0};
-    *result = (struct upkeep_result){0};
+    *result = (struct gc_result){0};
     if (os_stat(path_parent(arena, store->locks), NULL) == OS_MISSING)
         return 0;
     int status = folder_make(store->locks, err) < 0 ? -1 : store_lock_exclusive(&held, store, err);

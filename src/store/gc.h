@@ -19,21 +19,21 @@ struct cached_archives {
 };
 
 /* Sorted by the archives' file names. */
-struct cached_archives upkeep_list(struct arena *arena, const struct store *store);
+struct cached_archives gc_list(struct arena *arena, const struct store *store);
 
-enum upkeep_goal {
+enum gc_goal {
     UPKEEP_UNUSED, /* archives that no prefix links to, index pages, and what interrupted runs left */
     UPKEEP_ALL,
 };
 
-struct upkeep_result {
+struct gc_result {
     size_t archives;
     uint64_t bytes;        /* freed, so not counting files that a prefix still links to */
     struct strings others; /* folders that stay, since they belong to another user */
 };
 
 /* Waits for running installs. Fails on a file system with no locks, where it cannot know of them. */
-int upkeep_remove(struct arena *arena, const struct store *store, enum upkeep_goal goal,
-                  struct upkeep_result *result, struct error *err);
+int gc_remove(struct arena *arena, const struct store *store, enum gc_goal goal, struct gc_result *result,
+              struct error *err);
 /* Makes the next install that needs the archive fetch it again. */
-int upkeep_disown(struct arena *arena, const struct cached_archive *archive, struct error *err);
+int gc_disown(struct arena *arena, const struct cached_archive *archive, struct error *err);

@@ -4,8 +4,8 @@
 
 #include "os/os.h"
 
-/* A zeroed spool keeps nothing. */
-struct spool {
+/* A zeroed one keeps nothing. */
+struct resume_file {
     const char *path;
     struct os_file *file;
     uint64_t inherited; /* how much an earlier run left */
@@ -14,7 +14,7 @@ struct spool {
 };
 
 /* The caller must hold the archive's lock. */
-void spool_open(struct spool *spool, const char *path, uint64_t size);
+void resume_open(struct resume_file *resume, const char *path, uint64_t size);
 /* Takes every byte of the download, in order, the inherited ones included. */
-void spool_add(struct spool *spool, uint64_t offset, const uint8_t *bytes, size_t length);
-void spool_close(struct spool *spool, bool keep);
+void resume_add(struct resume_file *resume, uint64_t offset, const uint8_t *bytes, size_t length);
+void resume_close(struct resume_file *resume, bool keep);

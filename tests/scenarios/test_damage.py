@@ -325,3 +325,12 @@ def test_what_root_left_in_a_cache_does_not_stop_its_user_cleaning_it(executable
         assert "belongs to another user" in cudastrap("cache", "clean", **options).stderr
         [left] = cudastrap.json("cache", "list")["archives"]
         assert "curand" in left["name"]
+
+def test_the_repair_hint_names_a_prefix_that_would_not_be_found(cudastrap):
+    cudastrap.install("curand", "--prefix", "other")
+    (cudastrap.cwd / "other/include/curand.h").unlink()
+    hint = cudastrap("verify", "--level", "none", "--prefix", "other", status=3).stderr
+    assert "'cudastrap install --prefix other' repairs the prefix" in hint
+    cudastrap.install("--prefix", "other")
+    cudastrap("verify", "--level", "none", "--prefix", "other")
+    assert not cudastrap.prefix.exists()

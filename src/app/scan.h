@@ -66,6 +66,8 @@ struct app_scan {
  * the libraries that it links. An environment's interpreter stands for that environment. Jars, wheels and
  * other zips are read like folders. */
 int app_scan(struct app_scan *search, const char *path, struct error *err);
+/* Reads just these programs and libraries of this machine's, which a run has loaded. It sets no `root`. */
+void app_scan_loaded(struct app_scan *search, const struct strings *paths);
 
 /* The path of the file on disk that holds it. */
 const char *app_member_archive(const struct app_member *member);

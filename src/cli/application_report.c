@@ -73,8 +73,14 @@ static struct strings paragraphs_of(const struct cli *cli, const struct findings
 
 static const char *conclusion(const struct cli *cli, const char *name, const struct judgement *judgement)
 {
+    bool watchable = false;
+    vec_each (unchecked, &judgement->unchecked)
+        watchable |= unchecked->watchable;
     if (judgement_verdict(judgement) == VERDICT_UNKNOWN)
-        return arena_printf(cli->arena, "cannot tell whether %s will run", name);
+        return arena_printf(
+            cli->arena, "%scannot tell whether %s will run",
+            watchable ? "'cudastrap doctor -- COMMAND' watches a run, and shows what it really loads\n" : "",
+            name);
     if (!name)
         return "no faults found";
     if (judgement->unchecked.count)

@@ -215,6 +215,48 @@ static void report_lookups(const struct cli *cli, struct doctor *doctor)
     report_list(cli, "unchecked", &assumed);
 }
 
+/* ---- A watched run ---- */
+
+static const char *outcome_of(const struct cli *cli, const struct lookup *lookup)
+{
+    const struct copy *winner = lookup->winner, *met = copies_winner(&lookup->copies);
+    if (!winner)
+        return met && !met->image->defect ? "not loaded by this name, though in reach" : "missed";
+    return arena_printf(cli->arena, "loaded from %s",
+                        lookup->unexplained ? folder_of(cli, winner->image->path) : origin_of(cli, winner));
+}
+
+static void report_run(const struct cli *cli, const struct doctor *doctor, const char *name)
+{
+    struct groups askers = {0};
+    size_t width = 0;
+    vec_each (lookup, &doctor->libraries)
+        width = MAX_OF(width, strlen(lookup->name));
+    vec_each (lookup, &doctor->libraries)
+        strings_add(cli->arena, &group_for(cli, &askers, lookup->asked_by)->names,
+                    arena_printf(cli->arena, "%-*s   %s", (int)width, lookup->name, outcome_of(cli, lookup)));
+    vec_each (asker, &askers) {
+        cli_report(cli, "\n%s asked for", path_shown(cli->arena, asker->origin));
+        vec_each (line, &asker->names)
+            cli_report(cli, "  %s", *line);
+    }
+    if (!askers.count)
+        cli_report(cli, "\n%s was not seen to ask for any of CUDA's libraries", name);
+}
+
+static int watch_command(struct cli *cli, struct recording *recording, struct error *err)
+{
+    struct record_order order = {.catalog = &cli->catalog,
+                                 .events = &cli->events,
+                                 .command = cli->options->command,
+                                 .output_to_errors = cli->options->json};
+    if (watch_record(cli->arena, &order, recording, err) == 0)
+        return 0;
+    if (os_stat(order.command.items[0], NULL) != OS_MISSING && err->kind != ERROR_UNSUPPORTED)
+        error_advise(err, "what follows '--' is run; to have its files read, leave out the '--'");
+    return -1;
+}
+
 static void report(const struct cli *cli, struct doctor *doctor, const char *path)
 {
     if (doctor->stated) {
@@ -227,15 +269,17 @@ static void report(const struct cli *cli, struct doctor *doctor, const char *pat
         report_driver(cli, doctor);
         report_gpus(cli, doctor);
     }
-    if (!doctor->subject || cli->options->verbose)
+    if ((!doctor->subject && !doctor->recording) || cli->options->verbose)
         vec_each (installation, &doctor->inventory.installations)
             report_installation(cli, *installation);
-    if (!doctor->subject && doctor->judgement.libraries.count) {
+    if (doctor->recording) {
+        report_run(cli, doctor, path);
+    } else if (!doctor->subject && doctor->judgement.libraries.count) {
         cli_report(cli, "%s", "");
         cli_report_libraries(cli, path, &doctor->judgement);
     } else if (doctor->subject || doctor->inventory.installations.count) {
         report_lookups(cli, doctor);
-    } else {
+    } else if (!path) {
         cli_report(cli, "\nno CUDA found; `cudastrap install` puts one in .cuda");
     }
     cli_report_judgement(cli, doctor->judged ? path : NULL, &doctor->judgement);
@@ -246,14 +290,21 @@ int cmd_doctor(struct cli *cli, struct error *err)
     const struct strings *arguments = &cli->options->arguments;
     if (arguments->count > 1)
         return error_set(err, ERROR_USAGE, "doctor takes one path at most");
+    const struct strings *command = &cli->options->command;
+    if (arguments->count && command->count)
+        return error_set(err, ERROR_USAGE, "doctor takes a path or a command, and not both");
+    struct recording recording;
     const char *path = arguments->count ? path_with_slashes(cli->arena, arguments->items[0]) : NULL;
     struct doctor doctor;
     struct doctor_request request = {.catalog = &cli->catalog,
                                      .path = path,
+                                     .recording = command->count ? &recording : NULL,
                                      .prefix = cli->prefix,
                                      .seconds = options_time_limit(cli->options)};
     if (target_parse(cli->arena, &cli->catalog, cli->options->driver, cli->options->gpu, NULL,
                      &request.stated, err) < 0)
+        return -1;
+    if (command->count && watch_command(cli, &recording, err) < 0)
         return -1;
     events_phase(&cli->events, "examining");
     if (doctor_examine(cli->arena, &request, &doctor, err) < 0)
@@ -262,6 +313,6 @@ int cmd_doctor(struct cli *cli, struct error *err)
     if (cli->options->json)
         cli_print_json(cli, doctor_to_json(&doctor));
     else
-        report(cli, &doctor, path);
+        report(cli, &doctor, command->count ? command->items[0] : path);
     return judgement_verdict(&doctor.judgement) == VERDICT_FAULT ? EXIT_FAILED : EXIT_DONE;
 }

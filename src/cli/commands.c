@@ -39,13 +39,16 @@ const struct command commands[] = {
      "  cudastrap verify\n"
      "  cudastrap verify --for .venv\n"
      "  cudastrap verify --level kernel"},
-    {"doctor", cmd_doctor, NEED_CATALOG | NEED_PREFIX | TAKES_PATHS, "[PATH]", "prefix driver gpu time-limit manifests json",
+    {"doctor", cmd_doctor, NEED_CATALOG | NEED_PREFIX | TAKES_PATHS | MAY_TAKE_COMMAND, "[PATH] [-- COMMAND...]",
+     "prefix driver gpu time-limit manifests json",
      "explain this machine's CUDA, and what a program would load",
      "Needs no prefix and no network, and changes nothing. PATH is an application to judge (a program, a library, a "
-     "folder or a Python environment), or a toolkit to look in too. Each finding says how to fix it. A fault gives exit status 1.\n"
+     "folder or a Python environment), or a toolkit to look in too. In its place, COMMAND is run, and judged by what it "
+     "loads and misses. Each finding says how to fix it. A fault gives exit status 1.\n"
      "\n"
      "  cudastrap doctor\n"
      "  cudastrap doctor ./app\n"
+     "  cudastrap doctor -- python train.py\n"
      "  cudastrap doctor .venv --driver 580.95 --gpu 12.0"},
     {"run", cmd_run, NEED_PREFIX | TAKES_COMMAND, "[--] COMMAND...",
      "prefix build fetch cuda driver gpu source index-url archive-url from offline cacert cache-dir no-cache manifests progress",

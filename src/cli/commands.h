@@ -11,6 +11,7 @@ enum command_need {
     TAKES_COMMAND = 8,              /* the first argument ends our own options */
     TAKES_PATHS = 32,               /* its arguments are paths */
     PRINTS_OUTPUT = 64,             /* --output may be "-" */
+    MAY_TAKE_COMMAND = 128,         /* what follows "--" is a command, and no argument */
 };
 
 struct command {

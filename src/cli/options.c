@@ -229,6 +229,11 @@ int options_parse(struct arena *arena, const struct command *command, char **wor
         if (only_arguments || (*words)[0] != '-' || !(*words)[1]) {
             strings_add(arena, &options->arguments, *words);
             only_arguments |= (command->needs & TAKES_COMMAND) != 0;
+        } else if (text_equal(*words, "--") && (command->needs & MAY_TAKE_COMMAND)) {
+            if (!words[1])
+                return error_set(err, ERROR_USAGE, "there is no command after '--'");
+            for (; words[taken]; taken++)
+                strings_add(arena, &options->command, words[taken]);
         } else if (text_equal(*words, "--")) {
             only_arguments = true;
         } else if ((taken = take_option(arena, command, words, options, err)) < 0) {

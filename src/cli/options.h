@@ -8,6 +8,7 @@
  * has its '~' expanded. */
 struct options {
     struct strings arguments, applications;
+    struct strings command; /* of one that MAY_TAKE_COMMAND */
     const char *prefix, *manifests, *locked, *output;
     const char *cuda, *platform, *driver, *gpu, *glibc;
     const char *source, *index_url, *archive_url, *from, *cacert, *cache_dir;

@@ -23,6 +23,11 @@ const struct cuda_major *major_asked_for(const struct doctor *doctor, const stru
  * whether versions are mixed. */
 void check_application(struct doctor *doctor, const struct application *application);
 
+/* ---- check_run.c ---- */
+
+/* Has a watched run judged, and lists what it loaded and missed. A fix would install in `prefix`. */
+void check_run(struct doctor *doctor, const struct recording *recording, const char *prefix);
+
 /* ---- check_driver.c ---- */
 
 void check_driver(struct doctor *doctor);

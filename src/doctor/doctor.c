@@ -202,9 +202,11 @@ int doctor_examine(struct arena *arena, const struct doctor_request *request, st
                                      .target = host_target(NULL, &request->stated, doctor->loader.platform)};
     else
         examine_driver(doctor, request->seconds);
-    if (!is_file && !doctor->loader.foreign)
+    if (request->recording)
+        check_run(doctor, request->recording, request->prefix);
+    else if (!is_file && !doctor->loader.foreign)
         examine_machine(doctor, !doctor->judged);
-    if (doctor->judged)
+    if (doctor->judged && path)
         check_application(doctor, application);
     if (is_file)
         vec_each (check, &doctor->judgement.loads)

@@ -7,6 +7,7 @@
 #include "judge/inventory.h"
 #include "judge/judge.h"
 #include "os/os.h"
+#include "watch/record.h"
 
 /* The loader's search for one name: each copy that it meets, and the one that it takes. */
 struct lookup {
@@ -16,6 +17,7 @@ struct lookup {
     const struct copy *winner; /* NULL if none can be loaded */
     bool cuda;                 /* it is one of CUDA's or of the driver's */
     bool assumed;              /* it is part of a system that cannot be seen from here */
+    bool unexplained;          /* a run loaded the winner, and we cannot tell by which rule */
 };
 
 struct lookups {
@@ -41,16 +43,18 @@ struct doctor {
     /* That of the application, if one was named. Its findings are in the end all of the doctor's. */
     struct judgement judgement;
     bool judged;
-    bool stated;         /* `host` has only the driver and the GPUs that the request stated */
-    struct map reported; /* private */
+    const struct recording *recording; /* of the run in question, or NULL */
+    bool stated;                       /* `host` has only the driver and the GPUs that the request stated */
+    struct map reported;               /* private */
 };
 
 struct doctor_request {
     const struct catalog *catalog;
-    const char *path;     /* a program, a library, a folder or Python environment, or NULL */
-    const char *prefix;   /* another such folder, which need not exist */
-    struct target stated; /* another machine's driver and GPUs, if it says anything */
-    double seconds;       /* for the driver to answer */
+    const char *path;                  /* a program, a library, a folder or Python environment, or NULL */
+    const struct recording *recording; /* a run to judge in place of a path, or NULL */
+    const char *prefix;                /* another such folder, which need not exist */
+    struct target stated;              /* another machine's driver and GPUs, if it says anything */
+    double seconds;                    /* for the driver to answer */
 };
 
 /* Fails only if the path cannot be read. The doctor must not be moved afterwards. */

@@ -6,10 +6,10 @@ static void add_version(struct arena *arena, cJSON *object, const char *key, con
     json_add_string(object, key, version->count ? version_text(arena, version, version->count) : NULL);
 }
 
-static void add_copy(struct doctor *doctor, cJSON *object, const struct copy *copy)
+static void add_copy(struct doctor *doctor, cJSON *object, const struct copy *copy, bool with_rule)
 {
     json_add_string(object, "path", copy ? copy->image->path : NULL);
-    json_add_string(object, "rule", copy ? rule_name(copy->rule) : NULL);
+    json_add_string(object, "rule", copy && with_rule ? rule_name(copy->rule) : NULL);
     json_add_string(object, "version", copy ? doctor_version(doctor, copy->image->path) : NULL);
 }
 
@@ -28,11 +28,11 @@ static void add_lookups(struct doctor *doctor, cJSON *object, const struct looku
         json_add_string(entry, "name", lookup->name);
         json_add_string(entry, "state", lookup_state(lookup));
         json_add_string(entry, "asked_by", lookup->asked_by);
-        add_copy(doctor, entry, lookup->winner);
+        add_copy(doctor, entry, lookup->winner, !lookup->unexplained);
         cJSON *shadows = cJSON_AddArrayToObject(entry, "shadows");
         vec_each (copy, &lookup->copies)
             if (lookup->winner && copy > lookup->winner && !copy->image->passed_over)
-                add_copy(doctor, json_append_object(shadows), copy);
+                add_copy(doctor, json_append_object(shadows), copy, true);
     }
 }
 
@@ -101,12 +101,24 @@ static void add_installation(struct arena *arena, cJSON *entry, const struct cud
         add_file(headers, header->component, header->path, header->version);
 }
 
+static void add_run(const struct recording *recording, cJSON *run)
+{
+    json_add_strings(run, "command", &recording->command);
+    if (recording->result.ending == OS_EXITED)
+        cJSON_AddNumberToObject(run, "status", recording->result.status);
+    else
+        cJSON_AddNullToObject(run, "status");
+    json_add_string(run, "crash", recording->result.crash);
+}
+
 cJSON *doctor_to_json(struct doctor *doctor)
 {
     cJSON *document = json_new(doctor->arena);
     cJSON_AddBoolToObject(document, "ok", judgement_verdict(&doctor->judgement) != VERDICT_FAULT);
     json_add_string(document, "platform", doctor->loader.platform->name);
     json_add_string(document, "subject", doctor->subject);
+    if (doctor->recording)
+        add_run(doctor->recording, cJSON_AddObjectToObject(document, "run"));
     add_driver(doctor, document);
     add_gpus(doctor, document);
     add_lookups(doctor, document, &doctor->libraries);

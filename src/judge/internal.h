@@ -25,6 +25,9 @@ struct judge {
     const char *gone_prefix; /* one that its hook leads to in vain, or NULL */
 };
 
+/* Lists the driver and the GPUs as unchecked, if they are not known. */
+void judge_unknown_machine(struct judge *self);
+
 /* ---- parts.c: how an application's files belong together ---- */
 
 /* Whether the file is the application's own code, and neither a build for another CUDA nor in need of an

@@ -81,23 +81,10 @@ static const char *why_needs_are_hidden(const struct judge *self)
            "as it runs";
 }
 
-static void list_unknowns(struct judge *self)
+void judge_unknown_machine(struct judge *self)
 {
     const struct target *target = self->order->target;
     struct judgement *judgement = self->judgement;
-    vec_each (unread, &self->application->unread)
-        judgement_leave_unchecked(
-            judgement, (struct unchecked){.what = app_path_shown(self->application, unread->path),
-                                          .why = unread->fix ? arena_printf(self->arena, "%s; %s",
-                                                                            unread->reason, unread->fix)
-                                                             : unread->reason,
-                                          .decisive = true});
-    const char *hidden = why_needs_are_hidden(self);
-    if (hidden && !self->application->unread.count)
-        judgement_leave_unchecked(
-            judgement, (struct unchecked){.what = "what it needs of CUDA", .why = hidden, .decisive = true});
-    if (!application_uses_cuda(self->application))
-        return;
     if (!target->driver.count && !target->driver_cuda.count && !target->driver_problem)
         judgement_leave_unchecked(judgement,
                                   (struct unchecked){.what = "the driver",
@@ -107,6 +94,28 @@ static void list_unknowns(struct judge *self)
         judgement_leave_unchecked(
             judgement, (struct unchecked){.what = "GPU code",
                                           .why = "no GPU is known to check it against; --gpu states one"});
+}
+
+static void list_unknowns(struct judge *self)
+{
+    struct judgement *judgement = self->judgement;
+    vec_each (unread, &self->application->unread)
+        judgement_leave_unchecked(
+            judgement, (struct unchecked){.what = app_path_shown(self->application, unread->path),
+                                          .why = unread->fix ? arena_printf(self->arena, "%s; %s",
+                                                                            unread->reason, unread->fix)
+                                                             : unread->reason,
+                                          .watchable = !self->order->loader->foreign,
+                                          .decisive = true});
+    const char *hidden = why_needs_are_hidden(self);
+    if (hidden && !self->application->unread.count)
+        judgement_leave_unchecked(judgement, (struct unchecked){.what = "what it needs of CUDA",
+                                                                .why = hidden,
+                                                                .decisive = true,
+                                                                .watchable = !self->order->loader->foreign});
+    if (!application_uses_cuda(self->application))
+        return;
+    judge_unknown_machine(self);
     if (self->order->loader->foreign)
         judgement_leave_unchecked(judgement,
                                   (struct unchecked){.what = "the system's own libraries",

@@ -34,7 +34,8 @@ struct findings {
 /* Something that was not examined: "GPU code", because "no GPU is known". */
 struct unchecked {
     const char *what, *why;
-    bool decisive; /* the answer hangs on it, so the verdict cannot be ok */
+    bool decisive;  /* the answer hangs on it, so the verdict cannot be ok */
+    bool watchable; /* `doctor -- COMMAND` could settle it */
 };
 
 /* Where one of CUDA's libraries would come from. */

@@ -13,7 +13,7 @@ static bool links(const struct image *image, const char *name)
 }
 
 /* A library that was opened at run time inherits DT_RPATH from the program alone. */
-static const struct requester *chain_of(struct loader *loader, const struct strings *askers)
+const struct requester *reach_askers(struct loader *loader, const struct strings *askers)
 {
     struct requester *chain = arena_array(loader->arena, struct requester, askers->count);
     for (size_t i = askers->count; i-- > 0;) {
@@ -55,7 +55,7 @@ struct reach reach_of(struct arena *arena, const struct loader *machine, const c
                           .wheels = wheel_folders(arena, machine->catalog, event)};
     reach.loader.arena = arena;
     reach.loader.path = event->library_path;
-    reach.asker = chain_of(&reach.loader, &event->askers);
+    reach.asker = reach_askers(&reach.loader, &event->askers);
     return reach;
 }
 
@@ -137,12 +137,17 @@ const char *reach_own_copy(struct reach *reach, const char *name)
 
 /* ---- What the asking file says ---- */
 
+bool reach_asker_links(const struct reach *reach)
+{
+    return links(reach->asker->image, reach->event->name);
+}
+
 bool reach_is_linked(const struct reach *reach)
 {
     for (const struct requester *at = reach->asker; at->parent; at = at->parent)
         if (at->late)
             return false;
-    return links(reach->asker->image, reach->event->name);
+    return reach_asker_links(reach);
 }
 
 /* Only a name that one major has, such as libcublas.so.12, tells. A file that has two such majors tells

@@ -17,6 +17,8 @@ struct reach {
 /* `machine` is this machine's loader, which has searched for nothing yet. */
 struct reach reach_of(struct arena *arena, const struct loader *machine, const char *root,
                       const struct watch_event *event);
+/* An event's askers, as the loader's search takes them. */
+const struct requester *reach_askers(struct loader *loader, const struct strings *askers);
 
 bool reach_in_prefix(const struct reach *reach, const char *path);
 /* Whether a library is in a folder that the system's loader searches, or in a toolkit or another prefix that
@@ -24,6 +26,8 @@ bool reach_in_prefix(const struct reach *reach, const char *path);
 bool reach_in_toolkit(const struct reach *reach, const char *path);
 /* The program's own file of that name, or NULL. */
 const char *reach_own_copy(struct reach *reach, const char *name);
+/* Whether the asking file links the library that is sought, and so is not just trying the name. */
+bool reach_asker_links(const struct reach *reach);
 /* Whether the program cannot start without the library that is sought. */
 bool reach_is_linked(const struct reach *reach);
 /* The one major that the asking file's own names for CUDA's libraries leave, or NULL. */

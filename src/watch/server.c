@@ -99,7 +99,8 @@ int watch_open(struct arena *arena, const struct events *events, const struct ca
         {.name = "LD_AUDIT", .value = audit_list(arena, auditor)},
         {.name = "GLIBC_TUNABLES", .value = tunables(arena)},
         {.name = WATCH_VARIABLE,
-         .value = arena_printf(arena, "%s:%ld:%s", watch->mark, os_process_id(), stems_of(arena, catalog))},
+         .value = arena_printf(arena, "%s:%ld:%s", watch->mark, os_process_id(),
+                               catalog ? stems_of(arena, catalog) : WATCH_EVERYTHING)},
     };
     size_t own = command->variable_count;
     struct os_variable *variables = arena_array(arena, struct os_variable, own + COUNT_OF(added));
@@ -118,15 +119,20 @@ static const char *seen_from(struct arena *arena, const char *folder, const char
     return *path == '/' || *path == '$' ? path : path_join(arena, folder, path);
 }
 
-static struct watch_event event_of(struct arena *arena, const struct strings *fields)
+static struct watch_event event_of(struct arena *arena, const struct strings *fields,
+                                   const struct os_message *message)
 {
     const char **field = fields->items, *folder = field[FIELD_FOLDER];
     struct watch_event event = {
+        .process = message->process,
+        .of_command = message->of_command,
         .name =
             strchr(field[FIELD_NAME], '/') ? seen_from(arena, folder, field[FIELD_NAME]) : field[FIELD_NAME],
         .program = field[FIELD_PROGRAM],
         .command = strchr(field[FIELD_COMMAND], '/') ? seen_from(arena, folder, field[FIELD_COMMAND])
                                                      : field[FIELD_COMMAND]};
+    if (text_equal(field[FIELD_KIND], KIND_LOAD))
+        event.step = *field[FIELD_NAME] ? WATCH_LOAD : WATCH_START;
     for (const char *list = field[FIELD_LIBRARY_PATH], *at = list; at && *list;) {
         size_t length = strcspn(at, ":;"); /* an empty entry is the current folder */
         strings_add(arena, &event.library_path, seen_from(arena, folder, arena_slice(arena, at, length)));
@@ -156,7 +162,7 @@ static const char *answer_to(const struct watcher *watcher, struct arena *arena,
         conclude(watcher);
         return ANSWER_GO_ON;
     }
-    struct watch_event event = event_of(arena, &fields);
+    struct watch_event event = event_of(arena, &fields, message);
     return watcher->hear(watcher->context, arena, &event);
 }
 
@@ -180,4 +186,15 @@ int watch_exec(struct watch *watch, struct watcher watcher, struct error *err)
 {
     watch->watcher = watcher;
     return os_exec_served(watch->listener, &watch->command, serve, watch, err);
+}
+
+int watch_run(struct arena *arena, struct watch *watch, struct watcher watcher, bool output_to_errors,
+              struct os_result *result, struct error *err)
+{
+    watch->watcher = watcher;
+    if (os_start_served(watch->listener, &watch->command, output_to_errors, err) < 0)
+        return -1;
+    hear_all(watch);
+    *result = os_served_result(watch->listener, arena);
+    return 0;
 }

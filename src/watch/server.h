@@ -6,9 +6,14 @@
 #include "os/watch.h"
 #include "watch/protocol.h"
 
-/* What one process's loader is about to look for. Paths are absolute. */
+enum watch_step { WATCH_SEARCH, WATCH_LOAD, WATCH_START };
+
+/* What one process's loader is about to look for, or has loaded. Paths are absolute. */
 struct watch_event {
-    const char *name; /* as it was asked for, which may be a path */
+    long process;
+    enum watch_step step;
+    bool of_command;  /* it is the command's own process */
+    const char *name; /* as it was asked for, which may be a path; for a load, the file's path */
     const char *program, *command;
     struct strings library_path;
     struct strings askers; /* the file that asks, the one that asked for that, and so on to the program */
@@ -30,10 +35,13 @@ struct watch {
     struct watcher watcher;
 };
 
-/* Prepares to watch for the catalog's libraries. Fails where this machine's
+/* Prepares to watch for the catalog's libraries or, given NULL, for everything. Fails where this machine's
  * loader cannot be audited safely. */
 int watch_open(struct arena *arena, const struct events *events, const struct catalog *catalog,
                const struct os_command *command, struct watch *watch, struct error *err);
 /* Becomes the command. The watcher runs in another process, until the command and all that it started have
  * ended; after the command, what it prints is lost. Returns only on failure, as os_exec does. */
 int watch_exec(struct watch *watch, struct watcher watcher, struct error *err);
+/* Runs the command as a child, with the watcher in this process, until the command ends. */
+int watch_run(struct arena *arena, struct watch *watch, struct watcher watcher, bool output_to_errors,
+              struct os_result *result, struct error *err);

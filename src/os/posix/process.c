@@ -140,17 +140,21 @@ static const char *signal_name(struct arena *arena, int number)
                                                              : arena_printf(arena, "signal %d", number);
 }
 
+struct os_result posix_ending(struct arena *arena, int status)
+{
+    if (WIFSIGNALED(status))
+        return (struct os_result){.ending = OS_CRASHED, .crash = signal_name(arena, WTERMSIG(status))};
+    return (struct os_result){.ending = OS_EXITED, .status = WEXITSTATUS(status)};
+}
+
 static int collect(struct arena *arena, pid_t child, int pipes[][2], double seconds, struct os_result *result)
 {
     struct buf streams[PIPE_COUNT] = {0};
     int status = 0, code = 0;
-    *result = (struct os_result){.ending = OS_EXITED};
-    if (!await(child, pipes, streams, seconds, &status))
-        result->ending = OS_TIMED_OUT;
-    else if (WIFSIGNALED(status))
-        *result = (struct os_result){.ending = OS_CRASHED, .crash = signal_name(arena, WTERMSIG(status))};
+    if (await(child, pipes, streams, seconds, &status))
+        *result = posix_ending(arena, status);
     else
-        result->status = WEXITSTATUS(status);
+        *result = (struct os_result){.ending = OS_TIMED_OUT};
     result->output = buf_finish(&streams[OUTPUT], arena);
     result->errors = buf_finish(&streams[ERRORS], arena);
     result->channel = buf_finish(&streams[CHANNEL], arena);

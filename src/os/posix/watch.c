@@ -155,6 +155,56 @@ int os_exec_served(struct os_listener *listener, const struct os_command *comman
     return os_exec(command, err);
 }
 
+static volatile pid_t served_child;
+
+/* The terminal sends Ctrl-C to the child itself. A signal from a process was meant for it too. */
+static void pass_on(int number)
+{
+    int code = errno;
+    if (number != SIGINT && number != SIGQUIT)
+        kill(served_child, number);
+    errno = code;
+}
+
+/* A failure to start comes back through a pipe that closes on exec. */
+int os_start_served(struct os_listener *listener, const struct os_command *command, bool output_to_errors,
+                    struct error *err)
+{
+    int launch[2];
+    signal(SIGCHLD, SIG_DFL);
+    fflush(NULL);
+    if (pipe2(launch, O_CLOEXEC) < 0)
+        return posix_fail(err, "run", command->argv[0]);
+    pid_t child = fork();
+    if (child == 0) {
+        if (output_to_errors)
+            dup2(STDERR_FILENO, STDOUT_FILENO);
+        os_exec(command, err);
+        (void)!write(launch[1], err, sizeof(*err));
+        _exit(127);
+    }
+    int status = child < 0 ? posix_fail(err, "run", command->argv[0]) : 0;
+    close(launch[1]);
+    if (child > 0 && read(launch[0], err, sizeof(*err)) > 0) {
+        waitpid(child, NULL, 0);
+        status = -1;
+    }
+    close(launch[0]);
+    if (status == 0) {
+        follow(listener, served_child = child);
+        handle_interrupts(pass_on);
+    }
+    return status;
+}
+
+struct os_result os_served_result(struct os_listener *listener, struct arena *arena)
+{
+    int status = 0;
+    waitpid(listener->command, &status, 0);
+    handle_interrupts(SIG_DFL);
+    return posix_ending(arena, status);
+}
+
 /* ---- Who is still running ---- */
 
 /* The files of /proc have no size. The buffer stays empty for a process that has gone, or is another user's.
@@ -205,13 +255,13 @@ static pid_t find_survivor(const char *mark)
 }
 
 /* One look can miss a process that is between fork and exec, so there are two. */
-static bool has_survivors(struct os_listener *self)
+bool os_has_survivors(struct os_listener *listener, const char *mark)
 {
-    if ((self->survivor && has_mark(self->survivor, self->mark)) ||
-        (self->survivor = find_survivor(self->mark)))
+    if ((listener->survivor && has_mark(listener->survivor, mark)) ||
+        (listener->survivor = find_survivor(mark)))
         return true;
     os_sleep(0.05);
-    return (self->survivor = find_survivor(self->mark));
+    return (listener->survivor = find_survivor(mark));
 }
 
 void os_hear_survivors(struct os_listener *listener, const char *mark)
@@ -237,7 +287,9 @@ static bool receive(struct os_listener *self, struct arena *arena, struct os_mes
         close(self->sender);
         return false;
     }
-    *message = (struct os_message){.bytes = arena_slice(arena, self->packet, (size_t)length),
+    *message = (struct os_message){.process = peer.pid,
+                                   .of_command = peer.pid == self->command,
+                                   .bytes = arena_slice(arena, self->packet, (size_t)length),
                                    .length = (size_t)length};
     return true;
 }
@@ -254,7 +306,7 @@ bool os_hear(struct os_listener *listener, struct arena *arena, struct os_messag
             return false;
         if (awaited[0].revents && receive(listener, arena, message))
             return true;
-        if (listener->mark && !has_survivors(listener))
+        if (listener->mark && !os_has_survivors(listener, listener->mark))
             return false;
     }
 }
@@ -292,4 +344,11 @@ int os_work_for_sender(struct os_listener *listener, bool (*work)(void *), void 
         if (WTERMSIG(status) == interrupts[i])
             return error_set(err, ERROR_CANCELLED, "interrupted");
     return error_fail(err, "the installer ended with signal %d", WTERMSIG(status));
+}
+
+int os_debug(struct arena *arena, const struct os_command *command, bool output_to_errors,
+             struct os_loads *loads, struct os_result *result, struct error *err)
+{
+    (void)arena, (void)command, (void)output_to_errors, (void)loads, (void)result;
+    return error_set(err, ERROR_UNSUPPORTED, "the debugging interface is Windows'");
 }

@@ -91,6 +91,28 @@ int os_exec(const struct os_command *command, struct error *err)
     _exit((int)status);
 }
 
+int win32_start_debuggee(struct arena *arena, const struct os_command *command, bool output_to_errors,
+                         DWORD *id, struct error *err)
+{
+    struct launch launch;
+    PROCESS_INFORMATION started;
+    STARTUPINFOW startup = with_streams(GetStdHandle(STD_INPUT_HANDLE),
+                                        GetStdHandle(output_to_errors ? STD_ERROR_HANDLE : STD_OUTPUT_HANDLE),
+                                        GetStdHandle(STD_ERROR_HANDLE));
+    if (launch_prepare(arena, command, &launch, err) < 0)
+        return -1;
+    win32_silence_dialogs();
+    if (!CreateProcessW(launch.program, launch.command_line, NULL, NULL, TRUE,
+                        DEBUG_PROCESS | CREATE_UNICODE_ENVIRONMENT, launch.environment, NULL, &startup,
+                        &started))
+        return win32_fail(err, "run", command->argv[0]);
+    SetConsoleCtrlHandler(leave_to_child, TRUE);
+    CloseHandle(started.hThread);
+    CloseHandle(started.hProcess);
+    *id = started.dwProcessId;
+    return 0;
+}
+
 static atomic_int deferrals;
 static atomic_bool interrupted;
 
@@ -164,9 +186,12 @@ static bool await(const struct child *child, const HANDLE *pipes, struct buf *st
 }
 
 /* A process that dies of an exception has its code for a status. Above those lie small negative numbers. */
-static bool is_exception(DWORD status)
+struct os_result win32_ending(struct arena *arena, DWORD status)
 {
-    return status >= 0x80000000 && status < 0xF0000000;
+    if (status >= 0x80000000 && status < 0xF0000000)
+        return (struct os_result){.ending = OS_CRASHED,
+                                  .crash = arena_printf(arena, "exception 0x%08lx", status)};
+    return (struct os_result){.ending = OS_EXITED, .status = (int)status};
 }
 
 static void collect(struct arena *arena, const struct child *child, const HANDLE *pipes, double seconds,
@@ -174,13 +199,9 @@ static void collect(struct arena *arena, const struct child *child, const HANDLE
 {
     struct buf streams[PIPE_COUNT] = {0};
     DWORD status = EXIT_FAILURE;
-    if (!await(child, pipes, streams, seconds))
-        *result = (struct os_result){.ending = OS_TIMED_OUT};
-    else if (GetExitCodeProcess(child->process, &status) && is_exception(status))
-        *result = (struct os_result){.ending = OS_CRASHED,
-                                     .crash = arena_printf(arena, "exception 0x%08lx", status)};
-    else
-        *result = (struct os_result){.ending = OS_EXITED, .status = (int)status};
+    bool ended = await(child, pipes, streams, seconds);
+    GetExitCodeProcess(child->process, &status);
+    *result = ended ? win32_ending(arena, status) : (struct os_result){.ending = OS_TIMED_OUT};
     result->output = buf_finish(&streams[OUTPUT], arena);
     result->errors = buf_finish(&streams[ERRORS], arena);
     result->channel = buf_finish(&streams[CHANNEL], arena);

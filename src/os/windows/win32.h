@@ -42,6 +42,14 @@ void console_start(void);
 /* The console outlives us and is shared with our children, so it is put back as it was found. */
 void console_restore(void);
 
+/* ---- process.c ---- */
+
+/* What a process's exit code says. */
+struct os_result win32_ending(struct arena *arena, DWORD status);
+/* Starts the command with this thread as its debugger. From then on Ctrl-C is the command's to answer. */
+int win32_start_debuggee(struct arena *arena, const struct os_command *command, bool output_to_errors,
+                         DWORD *id, struct error *err);
+
 /* ---- launch.c ---- */
 
 /* What CreateProcessW takes. */

@@ -130,12 +130,17 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     stems = next_part(next_part(setting));
 }
 
+static bool tells_everything(void)
+{
+    return stems && *stems == *WATCH_EVERYTHING;
+}
+
 static bool is_of_interest(const char *name)
 {
     for (const char *stem = stems; stem && *stem; stem = next_part(stem))
         if (starts(file_name(name), stem, span(stem, ':')))
             return true;
-    return false;
+    return tells_everything();
 }
 
 /* ---- Asking ---- */
@@ -234,6 +239,10 @@ unsigned la_objopen(struct link_map *map, Lmid_t lmid, uintptr_t *cookie)
     (void)lmid, (void)cookie;
     if (searcher && origin_count < MOST_OBJECTS)
         origins[origin_count++] = (struct origin){.object = map, .asker = searcher};
+    if (tells_everything() && (searcher || !*map->l_name)) {
+        copy(sought, sizeof(sought), map->l_name);
+        ask(KIND_LOAD, 0);
+    }
     searcher = NULL;
     return 0;
 }

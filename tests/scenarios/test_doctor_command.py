@@ -151,8 +151,9 @@ def test_an_unknown_verdict_points_to_watching(cudastrap):
 @pytest.mark.windows
 def test_windows_shows_loads_and_says_that_it_cannot_show_misses(cudastrap):
     platform = cudastrap.platform
-    name = library_names("cudart", "13.0.0", platform)[0]
-    source = '#include <windows.h>\n#include <stdio.h>\nint main(int c, char **v) { puts("hello"); return !LoadLibraryA(v[1]); }'
+    name = library_names("cudart", "12.9.1", platform)[0]
+    source = "#include <windows.h>\n#include <stdio.h>\n"
+    source += 'int main(int c, char **v) { puts("hello"); return !LoadLibraryA(v[1]); }'
     shutil.copy(compile_c("app.exe", source, platform=platform), cudastrap.cwd)
     place(Library(name), cudastrap.cwd, platform)
     report = watch(cudastrap, "cmd", "/c", "app.exe", name, verdict="unknown")
@@ -161,7 +162,7 @@ def test_windows_shows_loads_and_says_that_it_cannot_show_misses(cudastrap):
     assert library["asked_by"].endswith("app.exe")
     assert report["run"]["status"] == 0
     assert "libraries that it missed" in unchecked(report)
-    old = ("--driver", "535.104")
+    old = ("--driver", "472.12")
     assert ids(watch(cudastrap, "./app.exe", name, verdict="fault", options=old)) == ["old-driver"]
     assert "why the command failed" in unchecked(
         watch(cudastrap, "./app.exe", "absent.dll", verdict="unknown")

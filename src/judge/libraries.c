@@ -369,7 +369,8 @@ static void report(struct judge *self, const struct weighed *file)
                 self->judgement,
                 (struct unchecked){.what = "whether it loads its own copies before it needs them",
                                    .why = "only running it would show",
-                                   .decisive = true});
+                                   .decisive = true,
+                                   .watchable = !self->order->loader->foreign});
     }
 }
 

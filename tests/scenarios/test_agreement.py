@@ -78,7 +78,7 @@ def test_a_quoted_path_in_a_record_is_read(cudastrap, platform):
     record = site / "nvidia_cublas_cu12-12.9.1.4.dist-info/RECORD"
     record.parent.mkdir(parents=True)
     record.write_text(f'"nvidia/a,b/{name}",sha256=x,1\r\n')
-    findings = cudastrap.json("doctor", "env", status=1)["findings"]
+    findings = cudastrap.json("doctor", "env")["findings"]  # only a warning, as nothing uses that wheel
     assert [f for f in findings if f["id"] == "lost-file" and f"nvidia/a,b/{name}' is gone" in f["text"]]
 
 

@@ -1,4 +1,5 @@
-/* Files built into the executable: the manifests, the auditor, and whatever lies in an `assets` folder under src. */
+/* Files built into the executable: the manifests, the auditor, and whatever lies in an `assets` folder under
+ * src. */
 #pragma once
 
 #include <stddef.h>

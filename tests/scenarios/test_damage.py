@@ -326,6 +326,7 @@ def test_what_root_left_in_a_cache_does_not_stop_its_user_cleaning_it(executable
         [left] = cudastrap.json("cache", "list")["archives"]
         assert "curand" in left["name"]
 
+
 def test_the_repair_hint_names_a_prefix_that_would_not_be_found(cudastrap):
     cudastrap.install("curand", "--prefix", "other")
     (cudastrap.cwd / "other/include/curand.h").unlink()

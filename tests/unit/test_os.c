@@ -159,7 +159,15 @@ TEST(a_lock_can_be_removed_while_it_is_held)
     must(os_remove(at("held"), err));
     arena_free(&held);
     must(os_lock(waiter, OS_LOCK_EXCLUSIVE, err));
-    assert_true(os_lost_name(waiter));
+    if (!os_lost_name(waiter)) {
+        /* Wine keeps a removed file's name until its last handle is closed. A newcomer then opens the same
+         * file, and has to wait as ever. */
+        struct os_file *newcomer = opened("held", OS_UPDATE);
+        assert_true(os_platform()->windows);
+        assert_int_equal(os_lock(newcomer, OS_LOCK_EXCLUSIVE, err), -1);
+        assert_int_equal(err->kind, ERROR_BUSY);
+        os_close(newcomer, NULL);
+    }
     os_close(waiter, NULL);
     assert_int_equal(os_lstat(at("held"), NULL), OS_MISSING);
 }

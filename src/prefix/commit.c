@@ -54,6 +54,19 @@ static bool is_in_place(const struct change *change, const struct listed *wanted
            (!wanted->file->link || is_on_disk(change, wanted));
 }
 
+/* Whether a file of ours that is about to go has that name on disk. Windows takes nvjitlink.lib, which we
+ * make for a wheel, and the archive's nvJitLink.lib for one name. */
+static bool is_ours_in_other_case(const struct change *change, const struct listing *old,
+                                  const struct prefix_file *file)
+{
+    vec_each (held, &old->files)
+        if (text_equal_nocase(held->file->path, file->path) &&
+            !map_get(&change->next.paths, held->file->path) && !map_get(&change->found, held->file->path) &&
+            os_same_file(full_path(change, held->file), full_path(change, file)))
+            return true;
+    return false;
+}
+
 /* A file of the user's that is the very one to be placed can serve, and stays theirs. */
 static int check_way_is_clear(struct change *change, struct error *err)
 {
@@ -62,7 +75,8 @@ static int check_way_is_clear(struct change *change, struct error *err)
         if (map_get(&change->finished.paths, file->path) || map_get(&change->pending.paths, file->path))
             continue;
         const char *path = full_path(change, file);
-        if (os_lstat(path, NULL) == OS_MISSING)
+        if (os_lstat(path, NULL) == OS_MISSING || is_ours_in_other_case(change, &change->finished, file) ||
+            is_ours_in_other_case(change, &change->pending, file))
             continue;
         if (!is_on_disk(change, wanted)) {
             error_format(err, ERROR_FAILED, "'%s' is in the way, and cudastrap did not put it there", path);

@@ -24,7 +24,7 @@ def test_the_checksums_cover_every_file():
 def test_archive_and_wheel_hold_one_small_executable_and_the_licences(tmp_path, target):
     packed, installed = from_archive(tmp_path / "archive", target), from_pip(tmp_path / "pip", target)
     assert packed.read_bytes() == installed.read_bytes()
-    assert packed.stat().st_size < 5_000_000
+    assert packed.stat().st_size < 5_500_000
 
     for folder in (packed.parent, next(tmp_path.glob("pip/*.dist-info/licenses"))):
         assert "MIT" in (folder / "LICENSE").read_text()

@@ -87,7 +87,9 @@ def test_a_dry_run_fetches_no_archive_and_changes_nothing(cudastrap, index):
 
 
 def test_quiet_says_nothing(cudastrap):
-    result = cudastrap.install("cublas", "--quiet")
+    # Under qemu it cannot start itself to ask the driver, and would rightly warn of that.
+    stated = ["--driver", "580"] if cudastrap.runner and not cudastrap.platform.windows else []
+    result = cudastrap.install("cublas", "--quiet", *stated)
     assert result.stdout + result.stderr == ""
 
 

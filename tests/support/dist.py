@@ -1,5 +1,6 @@
 """The ways in which a user comes by cudastrap. Each puts it in a folder, and gives the executable."""
 
+import fcntl
 import re
 import shutil
 import subprocess
@@ -85,10 +86,19 @@ def bare_root(root, libraries, system=Path("/")):
 def from_conda_forge(package, subdir):
     """The folder that holds a package of any platform, fetched once and kept under build/."""
     folder = ROOT / "build/conda" / f"{package}-{subdir}".replace("=", "-")
-    if not (folder / "ready").exists():
-        if not shutil.which("micromamba"):
-            pytest.skip(f"fetching {package} takes micromamba")
-        where = ["--prefix", folder, "--override-channels", "--channel=conda-forge", f"--platform={subdir}"]
-        output_of("micromamba", "create", "--yes", "--quiet", *where, package)
-        (folder / "ready").touch()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with open(folder.parent / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # another worker may be fetching it
+        if not (folder / "ready").exists():
+            if not shutil.which("micromamba"):
+                pytest.skip(f"fetching {package} takes micromamba")
+            where = [
+                "--prefix",
+                folder,
+                "--override-channels",
+                "--channel=conda-forge",
+                f"--platform={subdir}",
+            ]
+            output_of("micromamba", "create", "--yes", "--quiet", *where, package)
+            (folder / "ready").touch()
     return folder

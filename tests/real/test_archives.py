@@ -40,7 +40,7 @@ def test_archives_and_wheels_of_one_release_mix(user, index):
     index.add(*real_wheels.release("12.9.1", ["cufft", "cccl", "nvcc"]))
     serve_archives(index, "12.9.1", ["nvjitlink", "cudart"])
     user("install", "nvjitlink", "--source", "archive", "--cuda", "12.9")
-    user("install", "cufft", "cudart")  # the index lacks cudart's wheel
+    user("install", "cufft", "cudart", "--source", "auto")  # the index lacks cudart's wheel
     expected = {
         "nvjitlink": "archive",
         "cudart": "archive",

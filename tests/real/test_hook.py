@@ -46,7 +46,7 @@ def outcomes(user, index, requirement, script):
     """The script's result with nothing, under `run` and under `hook`."""
     serve_13(index)
     make_environment(user, requirement)
-    user.install("--for", ".venv", "--cuda", "13.0.2")
+    user.install("--for", ".venv", "--cuda", "13.0.2", "--no-hook")
     command = [".venv/bin/python", "-c", script]
     bare, run = user.execute(command, status=None), user("run", "--", *command)
     user("hook", ".venv")

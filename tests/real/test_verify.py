@@ -23,6 +23,10 @@ EXTRAS = {
     "cusparselt": "nvidia-cusparselt",
     "cudss": "nvidia-cudss",
 }
+# These link MPI, InfiniBand or another optional library.
+PLUG_IN = re.compile(r"nvshmem_(bootstrap|transport)_|libcudss_(comm|mt)layer_|libcufile_rdma")
+# cuTENSOR 2.9's libcutensorMp calls ncclWaitSignal, which 2.28 lacks.
+FLOORS = {"nvidia-nccl-cu13": ">=2.29"}
 
 
 def by_name(report):
@@ -34,7 +38,8 @@ def test_every_library_of_a_release_loads_and_answers(user, index, cuda):
     major, components = cuda[:2], TOOLKIT[cuda].split()
     extras = list(EXTRAS)[:4] if major == "11" else list(EXTRAS)
     index.add(*real_wheels.release(cuda, [*components, "nvcc"]))
-    index.add(*(real_wheels.wheel(f"{EXTRAS[name]}-cu{major}") for name in extras))
+    projects = [f"{EXTRAS[name]}-cu{major}" for name in extras]
+    index.add(*(real_wheels.wheel(project + FLOORS.get(project, "")) for project in projects))
 
     report = user.json("install", "--cuda", cuda, "--verify", "load", *components, *extras)["verification"]
 
@@ -42,7 +47,8 @@ def test_every_library_of_a_release_loads_and_answers(user, index, cuda):
     assert {library["component"] for library in libraries} == {*components, *extras} - {"cccl", "crt"}
     for library in libraries:
         lacks_driver = re.fullmatch(r"it needs the driver's \S+, which is not here", library["detail"] or "")
-        assert library["load"] == "passed" or (library["load"] == "skipped" and lacks_driver), library
+        excused = lacks_driver or (PLUG_IN.match(library["name"]) and "needs" in library["detail"])
+        assert library["load"] == "passed" or (library["load"] == "skipped" and excused), str(library)
         assert not library["outside"]
     assert any(library["detail"].endswith("compiles a kernel with cuda_fp16.h") for library in libraries)
 

@@ -10,6 +10,7 @@ void error_format(struct error *err, enum error_kind kind, const char *format, .
     vsnprintf(err->message, sizeof(err->message), format, args);
     va_end(args);
     err->kind = kind;
+    err->code = CODE_OF_KIND;
     err->hint[0] = '\0';
 }
 
@@ -41,4 +42,24 @@ const char *error_cause(const struct error *err)
 {
     const char *last = strrchr(err->message, '\n');
     return last ? last + 1 : err->message;
+}
+
+const char *error_code_name(const struct error *err)
+{
+    static const char *const of_code[] = {
+        [CODE_NO_DRIVER] = "no-driver",
+        [CODE_OLD_DRIVER] = "old-driver",
+        [CODE_UNSUPPORTED_GPU] = "unsupported-gpu",
+        [CODE_OLD_GLIBC] = "old-glibc",
+        [CODE_NETWORK] = "network",
+        [CODE_NO_SPACE] = "no-space",
+    };
+    static const char *const of_kind[] = {
+        [ERROR_USAGE] = "usage",       [ERROR_MISSING] = "not-found", [ERROR_UNFIT] = "not-found",
+        [ERROR_BUSY] = "busy",         [ERROR_DAMAGED] = "digest",    [ERROR_UNREACHABLE] = "network",
+        [ERROR_UNTRUSTED] = "network", [ERROR_FORBIDDEN] = "network", [ERROR_UNVERIFIED] = "unverified",
+    };
+    if (err->code != CODE_OF_KIND)
+        return of_code[err->code];
+    return err->kind < COUNT_OF(of_kind) && of_kind[err->kind] ? of_kind[err->kind] : "failed";
 }

@@ -21,9 +21,22 @@ enum error_kind {
     ERROR_UNVERIFIED,  /* a prefix failed verification */
 };
 
+/* What a program that runs cudastrap is told with --json, where the kind does not say enough. The kind steers
+ * our own callers, so an old driver and a missing wheel share one: with both, another release might do. */
+enum error_code {
+    CODE_OF_KIND,
+    CODE_NO_DRIVER,
+    CODE_OLD_DRIVER,
+    CODE_UNSUPPORTED_GPU,
+    CODE_OLD_GLIBC,
+    CODE_NETWORK,
+    CODE_NO_SPACE,
+};
+
 struct error {
     enum error_kind kind;
-    char message[2048]; /* one line for each level, outermost first */
+    enum error_code code; /* error_format resets it, so set it afterwards */
+    char message[2048];   /* one line for each level, outermost first */
     char hint[768];
 };
 
@@ -39,3 +52,6 @@ void error_advise(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 
 /* The innermost line of the message. */
 const char *error_cause(const struct error *err);
+
+/* The stable name of the failure, such as "old-driver". docs/formats.md lists them. */
+const char *error_code_name(const struct error *err);

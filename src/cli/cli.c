@@ -13,8 +13,3 @@ void cli_report(const struct cli *cli, const char *format, ...)
     putchar('\n');
     fflush(stdout); /* so that a log has both streams in order */
 }
-
-void cli_print_json(const struct cli *cli, const cJSON *document)
-{
-    fputs(json_print_utf8(cli->arena, document), stdout);
-}

@@ -19,6 +19,8 @@ struct cli {
     const char *prefix;     /* absolute */
     struct receipt receipt; /* only for NEED_RECEIPT and NEED_PLAN */
     struct host_probe host;
+    cJSON
+        *document; /* the command's result, which main prints under --json, with the error if there is one */
 };
 
 /* A command returns its exit status, or -1 with an error, whose kind then decides the status. */
@@ -26,4 +28,3 @@ typedef int command_fn(struct cli *cli, struct error *err);
 
 /* Prints a line of the report for people on standard output, unless --quiet or --json was given. */
 void cli_report(const struct cli *cli, const char *format, ...) PRINTF_LIKE(2);
-void cli_print_json(const struct cli *cli, const cJSON *document);

@@ -73,7 +73,7 @@ static void report(const struct cli *cli, const struct bundle_result *result)
         cli_report(cli, "start the program through " BUNDLE_LAUNCHER ", or link it with " BUNDLE_LINK_FLAG);
 }
 
-static void print_json(const struct cli *cli, const struct bundle_result *result)
+static void set_document(struct cli *cli, const struct bundle_result *result)
 {
     cJSON *document = json_new(cli->arena);
     bool windows = result->receipt.plan.platform->windows;
@@ -82,16 +82,15 @@ static void print_json(const struct cli *cli, const struct bundle_result *result
     cJSON_AddItemReferenceToObject(document, "bundle", result->receipt.bundle);
     json_add_string(document, "launcher", windows ? NULL : BUNDLE_LAUNCHER);
     json_add_string(document, "link_flag", windows ? NULL : BUNDLE_LINK_FLAG);
-    cli_print_json(cli, document);
+    cli->document = document;
 }
 
-static int report_nothing(const struct cli *cli)
+static int report_nothing(struct cli *cli)
 {
     cJSON *document = json_new(cli->arena);
     cJSON_AddArrayToObject(document, "components");
     cli_report(cli, "nothing to bundle: the application lacks none of CUDA's libraries");
-    if (cli->options->json)
-        cli_print_json(cli, document);
+    cli->document = document;
     return EXIT_DONE;
 }
 
@@ -115,7 +114,6 @@ int cmd_bundle(struct cli *cli, struct error *err)
     if (!result.receipt.plan.platform)
         return report_nothing(cli);
     report(cli, &result);
-    if (options->json)
-        print_json(cli, &result);
+    set_document(cli, &result);
     return EXIT_DONE;
 }

@@ -125,8 +125,7 @@ int cmd_cache(struct cli *cli, struct error *err)
         cJSON *document = json_new(cli->arena);
         json_add_string(document, "cache", store.root);
         int status = actions[i].run(cli, &store, document, err);
-        if (status >= 0 && cli->options->json)
-            cli_print_json(cli, document);
+        cli->document = document;
         return status;
     }
     return error_set(err, ERROR_USAGE, "'cache' takes one of dir, list, verify, prune and clean");

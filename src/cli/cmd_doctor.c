@@ -311,7 +311,7 @@ int cmd_doctor(struct cli *cli, struct error *err)
         return -1;
     events_phase(&cli->events, NULL);
     if (cli->options->json)
-        cli_print_json(cli, doctor_to_json(&doctor));
+        cli->document = doctor_to_json(&doctor);
     else
         report(cli, &doctor, command->count ? command->items[0] : path);
     return judgement_verdict(&doctor.judgement) == VERDICT_FAULT ? EXIT_FAILED : EXIT_DONE;

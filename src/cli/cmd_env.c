@@ -94,7 +94,7 @@ int cmd_env(struct cli *cli, struct error *err)
     if (cli->options->json) {
         cJSON *document = json_new(cli->arena);
         environment_to_json(&environment, document);
-        cli_print_json(cli, document);
+        cli->document = document;
     } else {
         fputs(modulefile ? activate_modulefile(cli->arena, &environment, cli->receipt.plan.cuda)
                          : activate_script(cli->arena, shell, &environment),

@@ -18,12 +18,12 @@ static void print_words(const struct cli *cli, const char *style, const struct f
     puts(strings_join(cli->arena, &words, cargo ? "\n" : " "));
 }
 
-static void print_json(const struct cli *cli, const struct flags *flags)
+static void set_document(struct cli *cli, const struct flags *flags)
 {
     cJSON *document = json_new(cli->arena);
     json_add_strings(document, "compile", &flags->compile);
     json_add_strings(document, "link", &flags->link);
-    cli_print_json(cli, document);
+    cli->document = document;
 }
 
 int cmd_flags(struct cli *cli, struct error *err)
@@ -55,7 +55,7 @@ int cmd_flags(struct cli *cli, struct error *err)
                    "most of CUDA's headers include the runtime's; add them with: cudastrap install %s",
                    runtime->name);
     if (options->json)
-        print_json(cli, &flags);
+        set_document(cli, &flags);
     else
         print_words(cli, request.style, &flags);
     return EXIT_DONE;

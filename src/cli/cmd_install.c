@@ -4,12 +4,11 @@
 #include "cli/orders.h"
 #include "cli/verify_report.h"
 
-static int report_hopeless(const struct cli *cli, const struct install_result *result, struct error *err)
+static int report_hopeless(struct cli *cli, const struct install_result *result, struct error *err)
 {
     cJSON *document = json_new(cli->arena);
     cli_report_applications(cli, &result->applications, &result->hopeless, document, err);
-    if (cli->options->json)
-        cli_print_json(cli, document);
+    cli->document = document;
     return error_wrap(err, "nothing was fetched, as no install can help");
 }
 
@@ -45,8 +44,8 @@ static void report_next_steps(const struct cli *cli, const struct applications *
     }
 }
 
-static int report_no_need(const struct cli *cli, const struct session *session,
-                          const struct install_result *result, bool verifying, struct error *err)
+static int report_no_need(struct cli *cli, const struct session *session, const struct install_result *result,
+                          bool verifying, struct error *err)
 {
     bool failing = verifying, dry = cli->options->dry_run;
     struct judgements judgements = {0};
@@ -70,8 +69,7 @@ static int report_no_need(const struct cli *cli, const struct session *session,
     int status = cli_report_applications(cli, &result->applications, &judgements, document, err);
     if (verifying && !dry)
         report_next_steps(cli, &result->applications, &judgements);
-    if (cli->options->json)
-        cli_print_json(cli, document);
+    cli->document = document;
     return failing ? status : EXIT_DONE;
 }
 
@@ -120,7 +118,6 @@ int cmd_install(struct cli *cli, struct error *err)
         if (status == 0)
             report_next_steps(cli, &result.applications, &judgements);
     }
-    if (options->json)
-        cli_print_json(cli, document);
+    cli->document = document;
     return status;
 }

@@ -45,8 +45,7 @@ static int list_installed(struct cli *cli, struct error *err)
         report_prefix(cli, each);
         inner_to_json(each, document);
     }
-    if (cli->options->json)
-        cli_print_json(cli, document);
+    cli->document = document;
     return EXIT_DONE;
 }
 
@@ -75,7 +74,7 @@ static void add_offer(struct arena *arena, const struct cuda_major *major, const
             strings_add_once(arena, &offers->items[i].parts, library->on_request);
 }
 
-static void print_offers(const struct cli *cli, const struct platform *platform, const struct offers *offers)
+static void print_offers(struct cli *cli, const struct platform *platform, const struct offers *offers)
 {
     struct arena *arena = cli->arena;
     cJSON *document = json_new(arena);
@@ -93,8 +92,7 @@ static void print_offers(const struct cli *cli, const struct platform *platform,
                    offer->component->summary, offer->parts.count ? "; on request: " : "",
                    strings_join(arena, &offer->parts, ", "));
     }
-    if (cli->options->json)
-        cli_print_json(cli, document);
+    cli->document = document;
 }
 
 static int list_available(struct cli *cli, struct error *err)

@@ -17,7 +17,6 @@ int cmd_remove(struct cli *cli, struct error *err)
         ops_remove(&session, cli->prefix, &going, cli->options->dry_run, &applied, err) < 0)
         return -1;
     report_change(cli, &applied);
-    if (cli->options->json)
-        cli_print_json(cli, change_to_json(cli, &applied.receipt.plan));
+    cli->document = change_to_json(cli, &applied.receipt.plan);
     return EXIT_DONE;
 }

@@ -89,8 +89,7 @@ int cmd_verify(struct cli *cli, struct error *err)
             status = -1;
     }
     cJSON_AddBoolToObject(document, "ok", status == 0);
-    if (options->json)
-        cli_print_json(cli, document);
+    cli->document = document;
     if (status == 0 && !paths.count)
         cli_report(cli, "found nothing wrong in %s", path_shown(cli->arena, cli->prefix));
     return status;

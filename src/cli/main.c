@@ -66,11 +66,11 @@ static int dispatch(struct cli *cli, char **words, struct error *err)
     if (!command)
         return -1;
     struct options *options = arena_new(cli->arena, struct options);
-    cli->options = options;
     if (!help && options_parse(cli->arena, command, words + 1, options, err) < 0)
         return err->hint[0] ? -1
                             : error_hint(err, "'cudastrap %s --help' shows how to use it", command->name);
-    if (help || cli->options->help) {
+    cli->options = options;
+    if (help || options->help) {
         help_command(command);
         return EXIT_DONE;
     }
@@ -87,6 +87,26 @@ static int status_of(const struct error *err)
     return err->kind == ERROR_UNVERIFIED ? EXIT_UNVERIFIED : EXIT_FAILED;
 }
 
+/* A command line that could not be parsed is answered in JSON too, if it has the option anywhere. */
+static bool asks_for_json(const struct cli *cli, char **words)
+{
+    if (cli->options)
+        return cli->options->json;
+    while (*words && !text_equal(*words, "--") && !text_equal(*words, "--json"))
+        words++;
+    return text_equal(*words, "--json");
+}
+
+static void add_error(struct cli *cli, const struct error *err)
+{
+    if (!cli->document)
+        cli->document = json_new(cli->arena);
+    cJSON *error = cJSON_AddObjectToObject(cli->document, "error");
+    json_add_string(error, "code", error_code_name(err));
+    json_add_string(error, "message", err->message);
+    json_add_string(error, "hint", err->hint[0] ? err->hint : NULL);
+}
+
 int main(int argc, char **argv)
 {
     static struct arena arena; /* left for the system to take back, which is quicker */
@@ -96,6 +116,12 @@ int main(int argc, char **argv)
     json_init();
 
     int status = dispatch(&cli, argv + (argc > 0), &err);
+    if (asks_for_json(&cli, argv + (argc > 0))) {
+        if (status < 0)
+            add_error(&cli, &err);
+        if (cli.document)
+            fputs(json_print_utf8(&arena, cli.document), stdout);
+    }
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_DONE)
         status = error_fail(&err, "cannot write to standard output");
     if (status >= 0)

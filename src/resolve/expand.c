@@ -83,6 +83,7 @@ static int fall_back_to_archive(const struct file_query *query, struct selected_
         error_advise(&of_wheel, "an archive might do, but none could be had: %s", error_cause(err));
     error_format(err, ERROR_UNFIT, "%s%s", of_wheel.message,
                  selected->lacks_wheel ? ", nor is there an archive" : "");
+    err->code = of_wheel.code;
     return error_hint(err, "%s", of_wheel.hint);
 }
 

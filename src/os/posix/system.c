@@ -43,8 +43,10 @@ int posix_fail(struct error *err, const char *action, const char *path)
         kind = ERROR_EXISTS;
     error_format(err, kind, "cannot %s '%s': %s%s", action, path, strerror_r(code, reason, sizeof(reason)),
                  posix_limit_note(code));
-    if (code == ENOSPC || code == EDQUOT)
+    if (code == ENOSPC || code == EDQUOT) {
+        err->code = CODE_NO_SPACE;
         error_advise(err, "free some space, or name another disk with --cache-dir and --prefix");
+    }
     return -1;
 }
 

@@ -40,8 +40,10 @@ int win32_fail(struct error *err, const char *action, const char *path)
     error_format(err, kind_of(code), "cannot %s '%s': %s (error %lu)", action, path, reason_for(&arena, code),
                  code);
     arena_free(&arena);
-    if (code == ERROR_DISK_FULL || code == ERROR_HANDLE_DISK_FULL)
+    if (code == ERROR_DISK_FULL || code == ERROR_HANDLE_DISK_FULL) {
+        err->code = CODE_NO_SPACE;
         error_advise(err, "free some space, or name another disk with --cache-dir and --prefix");
+    }
     return -1;
 }
 

@@ -69,12 +69,14 @@ def test_a_large_file_comes_over_several_ranged_connections(cudastrap, index, la
 
 
 def test_the_largest_file_is_started_first(cudastrap, index, platform):
+    """No wheel is sent until the largest is asked for, which never happens if it waits for a free lane."""
     index.add(component("nvrtc", "12.9.1", platform, files={"include/big.bin": noise(500_000)}))
-    index.fault("/files/nvidia*.whl", delay(0.5))
+    asked, waits = threading.Event(), []
+    index.fault("/files/nvidia_cuda_nvrtc*.whl", lambda reply: asked.set())
+    index.fault("/files/nvidia*.whl", lambda reply: waits.append(asked.wait(20)))
     cudastrap.install("cusolver", "cufft", "curand", "cudnn", "cudart", "nvrtc")
-    started = [request.path for request in index.requested("/files/nvidia*.whl")]
-    assert len(started) > index.busiest  # so some had to wait
-    assert any("nvrtc" in path for path in started[: index.busiest])
+    assert len(waits) > 8  # more files than lanes
+    assert all(waits)
 
 
 def test_one_plain_get_serves_where_ranges_are_ignored(cudastrap, index, large):

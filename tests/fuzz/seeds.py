@@ -45,6 +45,13 @@ def fatbins():
     yield container(entry(256, 0, more=struct.pack("<II", 1, 64) + entry(2, 87, payload=b"")))
 
 
+def loader_caches():
+    header = b"glibc-ld.so.cache1.1" + struct.pack("<I24x", 1)
+    table = header + struct.pack("<IIIIQ", 0x303, 77, 72, 0, 0) + b"/lib/libcuda.so.1\0"
+    yield table
+    yield b"ld.so-1.7.0\0" + struct.pack("<I16x", 1) + table
+
+
 def pages(index, form):
     index.form = form
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -71,6 +78,7 @@ def seeds(cudastrap, index):
         "zip": zips(),
         "zip_directory": (b"#!/bin/sh\n" + data for data in zips()),
         "fatbin": fatbins(),
+        "loader_cache": loader_caches(),
         "index_html": pages(index, "html"),
         "index_json": pages(index, "json"),
         "requirements": [

@@ -119,8 +119,8 @@ static int add_headers(const struct chooser *self, struct error *err)
         const struct component *variant = variant_of(self, plan_find(self->plan, *name));
         compiler |= variant->emits_ptx;
         vec_each (header, &variant->with)
-            if (variant->emits_ptx && (bundle->headers || application_asks_for(bundle, *name)) &&
-                plan_find(self->plan, *header))
+            if (variant->provides[ROLE_RUN_TIME_COMPILER] &&
+                (bundle->headers || application_asks_for(bundle, *name)) && plan_find(self->plan, *header))
                 strings_add_once(bundle->arena, &bundle->compiling, *header);
     }
     if (bundle->headers && !(compiler && bundle->compiling.count)) {

@@ -262,7 +262,7 @@ static bool brings_recommended(const struct expander *self, const struct job *jo
 {
     const struct solver *solver = self->solver;
     const struct package *installed = solver_installed(solver, job->name);
-    bool builds = variant->emits_ptx || !solver->requirements.count,
+    bool builds = variant->provides[ROLE_RUN_TIME_COMPILER] || !solver->requirements.count,
          first = !installed || !installed->requested;
     vec_each (requirement, &solver->requirements)
         if (text_equal(requirement->name, job->name)) {

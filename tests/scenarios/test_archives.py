@@ -9,6 +9,8 @@ from support import AARCH64, LINUX, WINDOWS, archive, corrupt, publish, snapshot
 
 from redist_archives import Symlink, site, write
 
+NVCC_HEADERS = dict.fromkeys(["nvml", "profiler", "nvtx"], "wheel")
+
 
 @pytest.fixture(autouse=True)
 def archives(index, platform):
@@ -64,7 +66,7 @@ def test_auto_asks_for_no_archive_while_wheels_will_do(cudastrap, index):
 def test_before_13_nvcc_and_what_it_links_come_from_archives(cudastrap, platform, cuda, cudart, names):
     cudastrap.install(*names, "--cuda", cuda)
     expected = {"nvcc": "archive", "cudart": cudart, "cccl": "wheel", "cublas": "wheel"}
-    assert sources(cudastrap) == expected | ({"crt": "archive"} if "crt" in names else {})
+    assert sources(cudastrap) == expected | NVCC_HEADERS | ({"crt": "archive"} if "crt" in names else {})
     assert os.access(program(cudastrap, "nvcc"), os.F_OK if platform.windows else os.X_OK)
     assert (
         cudastrap.prefix / ("lib/x64/cudart.lib" if platform.windows else "lib/libcudart_static.a")
@@ -75,7 +77,8 @@ def test_adding_nvcc_replaces_the_wheels_that_it_cannot_use(cudastrap, index):
     cudastrap.install("cudart", "--cuda", "12.8")
     assert set(sources(cudastrap).values()) == {"wheel"}
     assert "+ cudart 12.8.90 (archive)" in cudastrap.install("nvcc").stdout
-    assert sources(cudastrap) == {"nvcc": "archive", "crt": "archive", "cudart": "archive", "cccl": "wheel"}
+    archives = dict.fromkeys(["nvcc", "crt", "cudart"], "archive")
+    assert sources(cudastrap) == archives | {"cccl": "wheel"} | NVCC_HEADERS
     assert len(index.requested("*cuda_nvcc*-archive*")) == 1
     assert cudastrap.json("verify", "--level", "none")["ok"]
 

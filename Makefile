@@ -1,15 +1,25 @@
-# `make` builds build/cudastrap. The other jobs are in scripts/mk; docs/development.md lists them.
+# `make` builds build/cudastrap. `make help` lists the other jobs, from the lines here and in scripts/mk that begin with ##.
 VERSION := 0.1.0
 
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
-WERROR ?= -Werror
+# .ci/run sets this to -Werror. A user's newer compiler may warn of more than ours, and must still build.
+WERROR ?=
+PKG_CONFIG ?= pkg-config
 
-# A cross build overrides these three, with CC, CFLAGS, LDFLAGS and BUILD.
+# A cross build overrides these two, with LIBS, CC, CFLAGS, LDFLAGS and BUILD.
 OS_DIR ?= posix
 EXE ?=
-LIBS ?= -lcurl -larchive -lcjson -lmbedcrypto -lisal -ldl -lpthread -lm
+
+# A library with no .pc file, such as Debian 12's mbedTLS, is taken to be where the compiler looks anyway.
+ifeq ($(origin LIBS),undefined)
+PACKAGES := libcurl libarchive libcjson mbedcrypto libisal
+ask_pkg_config = $(shell $(PKG_CONFIG) $1 $2 2>/dev/null)
+PACKAGE_CFLAGS := $(foreach name,$(PACKAGES),$(call ask_pkg_config,--cflags,$(name)))
+LIBS := $(foreach name,$(PACKAGES),$(or $(call ask_pkg_config,--libs,$(name)),-l$(name:lib%=%))) -ldl -lpthread -lm
+endif
+INCLUDES ?= $(PACKAGE_CFLAGS)
 
 PROGRAM := $(BUILD)/cudastrap$(EXE)
 SOURCES := $(wildcard src/*/*.c src/*/child/*.c src/os/$(OS_DIR)/*.c)
@@ -22,12 +32,23 @@ endif
 X86_32_FLAGS ?= -m32
 AUDITOR_FLAGS := -Os -g0 -fPIC -fno-builtin -fno-stack-protector -fno-asynchronous-unwind-tables
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DCUDASTRAP_VERSION='"$(VERSION)"' -Isrc
-COMPILE = $(CC) $(LANGUAGE) -Wall -Wextra -Wshadow $(WERROR) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+COMPILE = $(CC) $(LANGUAGE) -Wall -Wextra -Wshadow $(WERROR) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
-.PHONY: all share install uninstall clean
+.PHONY: all help share install uninstall clean
 .DELETE_ON_ERROR:
 
+## all: build build/cudastrap, with this machine's libraries
 all: $(PROGRAM)
+
+## help: list these jobs
+help:
+	@awk -F ': ' '/^## / { printf "make %-16s %s\n", substr($$1, 4), $$2 }' $(filter-out %.d,$(MAKEFILE_LIST))
+
+# Missing packages are named once, before any compiler's error can bury them.
+$(OBJECTS) $(AUDITORS): | $(if $(PACKAGES),$(BUILD)/checked)
+$(BUILD)/checked:
+	@scripts/check-build $(CC) $(INCLUDES) $(CPPFLAGS) $(CFLAGS)
+	@mkdir -p $(@D) && touch $@
 
 $(PROGRAM): $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
@@ -58,15 +79,18 @@ $(BUILD)/share/%: $(PROGRAM)
 
 share: $(SHARED:%=$(BUILD)/share/%)
 
+## install: copy it, its man page and its completions into PREFIX (/usr/local)
 install: $(PROGRAM) share
 	install -D -m 755 $(PROGRAM) "$(DESTDIR)$(PREFIX)/bin/cudastrap"
 	set -e; for file in $(SHARED); do \
 		install -D -m 644 "$(BUILD)/share/$$file" "$(DESTDIR)$(PREFIX)/share/$$file"; \
 	done
 
+## uninstall: remove those
 uninstall:
 	rm -f "$(DESTDIR)$(PREFIX)/bin/cudastrap" $(SHARED:%="$(DESTDIR)$(PREFIX)/share/%")
 
+## clean: remove build/
 clean:
 	rm -rf $(BUILD)
 

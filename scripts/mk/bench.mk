@@ -3,6 +3,7 @@ BENCH_PYTHON = env PYTHONPATH=scripts/fixtures $(VENV)/bin/python
 
 .PHONY: bench bench-installs bench-commands bench-watch bench-tools
 
+## bench: time cudastrap beside its peers
 bench:
 	$(MAKE) bench-installs
 	$(MAKE) bench-installs ARGS='--https --rows held open --sets cublas all --peers uv'

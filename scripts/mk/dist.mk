@@ -29,7 +29,9 @@ for_platform = --no-print-directory BUILD=$(build_of) THIRD_PARTY=$(stamp_of) \
 
 .PHONY: windows release $(PLATFORMS) dist test-wine test-aarch64 test-dist test-real-wine
 
+## windows: cross-build build/windows/cudastrap.exe
 windows: windows-x86_64
+## release: a self-contained build for this machine
 release: $(NATIVE)
 
 $(PLATFORMS): %: $(call stamp_of,%)
@@ -50,6 +52,7 @@ $(BUILD)/obj/manifest.o: src/os/windows/cudastrap.manifest
 	echo '1 24 "$<"' | x86_64-w64-mingw32-windres -J rc -o $@
 endif
 
+## dist: the archives and wheels of every platform, in build/dist
 dist: $(PLATFORMS)
 	$(MAKE) $(call for_platform,$(NATIVE)) share
 	rm -rf $(DIST)
@@ -62,6 +65,7 @@ dist: $(PLATFORMS)
 pytest_on = $(VENV)/bin/pytest --executable=$(program_of) --platform=$1 --runner='$2'
 QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
 
+## test-wine: the tests, on the Windows build under Wine
 test-wine: windows $(TOOLS)
 	scripts/setup test wine
 	$(if $(ARGS),,scripts/with-wine $(MAKE) $(call for_platform,windows-x86_64) RUNNER=wine test-unit)
@@ -72,17 +76,20 @@ test-wine: windows $(TOOLS)
 hook-report-windows: windows
 	$(MAKE) $(call for_platform,windows-x86_64) $(call build_of,windows-x86_64)/real/hook_report.exe
 
+## test-aarch64: the unit tests and installs, on the Arm build under qemu
 test-aarch64: linux-aarch64 $(TOOLS)
 	scripts/setup test qemu
 	$(if $(ARGS),,$(MAKE) $(call for_platform,linux-aarch64) RUNNER='$(QEMU)' test-unit)
 	$(call pytest_on,linux-aarch64,$(QEMU)) $(or $(ARGS),--numprocesses=$(JOBS) tests/scenarios/test_install.py)
 
+## test-dist: the scenarios on the release, and each way of installing it
 test-dist: dist $(TOOLS)
 	scripts/setup build test dist
 	$(call pytest_on,linux-x86_64,) $(or $(ARGS),--numprocesses=$(JOBS) tests/dist tests/scenarios)
 
 test-real: $(if $(ARGS),,dist)
 
+## test-real-wine: NVIDIA's real Windows wheels, under Wine
 test-real-wine: dist $(TOOLS)
 	scripts/setup real wine
 	scripts/with-wine $(call pytest_on,windows-x86_64,wine) $(or $(ARGS),tests/real -m windows)

@@ -8,6 +8,7 @@ FUZZ_BUILD = BUILD=build/fuzz CC=clang CPPFLAGS=-DARENA_BLOCK_SIZE=0 \
 
 .PHONY: fuzz fuzz-targets
 
+## fuzz: fuzz each parser for SECONDS_EACH
 fuzz: fuzz-targets
 	set -e; cd build/fuzz; for target in $(FUZZ); do \
 		./fuzz_$$target -max_total_time=$(SECONDS_EACH) -timeout=10 -verbosity=0 -print_funcs=0 -print_final_stats=1 \

@@ -9,6 +9,7 @@ PYTHON_SOURCE = $(call scripts_in,scripts src,py,python3)
 
 .PHONY: lint lint-c lint-shell lint-python lint-action format
 
+## lint: run every linter
 lint:
 	scripts/setup build lint
 	$(MAKE) -j$(JOBS) --keep-going --output-sync lint-c lint-shell lint-python lint-action
@@ -27,6 +28,7 @@ lint-python: $(TOOLS)
 lint-action: $(TOOLS)
 	$(VENV)/bin/zizmor --quiet --offline --strict-collection --persona=pedantic scripts/action/action.yml
 
+## format: format the C and the Python
 format: $(TOOLS)
 	@clang-format -i $(C_FILES)
 	$(VENV)/bin/ruff format --quiet $(PYTHON_SOURCE) tests

@@ -17,30 +17,37 @@ ORACLE := build/oracle.txt
 .PHONY: test test-unit test-scenarios test-sanitize test-threads test-faults test-real
 
 # Packages come first and by themselves, as nothing compiles without them.
+## test: set up, and run the unit tests and the scenarios
 test:
 	scripts/setup build test
 	$(MAKE) -j$(JOBS) $(PROGRAM) $(UNIT_TESTS) $(ORACLE)
 	$(MAKE) test-unit test-scenarios
 
+## test-unit: only the unit tests
 test-unit: $(UNIT_TESTS) $(ORACLE)
 	set -e; for test in $(UNIT_TESTS); do $(RUNNER) $$test; done
 
+## test-scenarios: only the scenarios, with pytest's arguments in ARGS
 test-scenarios: $(PROGRAM) $(TOOLS)
 	$(PYTEST) $(or $(ARGS),--numprocesses=$(JOBS))
 
+## test-sanitize: the tests, with AddressSanitizer and UndefinedBehaviorSanitizer
 test-sanitize:
 	$(MAKE) test BUILD=build/sanitize CFLAGS='-O1 -g $(SANITIZERS)'
 
 # The shared runtime finds no room for its thread-local data once the tests' LD_AUDIT module is loaded.
+## test-threads: the concurrent scenarios, with ThreadSanitizer
 test-threads:
 	scripts/setup build test
 	$(MAKE) -j$(JOBS) test-scenarios BUILD=build/threads CFLAGS='-O1 -g -fsanitize=thread' LDFLAGS=-static-libtsan \
 		ARGS='$(or $(ARGS),--numprocesses=$(JOBS) $(THREADED:%=tests/scenarios/test_%.py))'
 
+## test-faults: installs with FAULTS injected faults
 test-faults:
 	scripts/setup build test
 	$(MAKE) -j$(JOBS) test-scenarios ARGS='--numprocesses=$(JOBS) --faults=$(FAULTS) tests/scenarios/test_campaign.py'
 
+## test-real: install, build with and run NVIDIA's real wheels (several GB)
 test-real:
 	scripts/setup build test real
 	$(MAKE) -j$(JOBS) test-scenarios ARGS='$(or $(ARGS),tests/real)'

@@ -6,7 +6,7 @@ import re
 
 import pytest
 from support import AARCH64, LINUX, WINDOWS, release
-from support.dist import DIST, GLIBC, ROUTES, bare_root, from_archive, from_pip, output_of
+from support.dist import DIST, GLIBC, ROUTES, bare_root, from_archive, from_git_url, from_pip, output_of
 
 LIBRARIES = ["cjson", "curl", "libarchive", "libisal", "mbedtls", "xz-utils", "zlib"]
 WINDOWS_OWN = {"advapi32", "bcrypt", "crypt32", "iphlpapi", "kernel32", "msvcrt", "secur32", "ws2_32"}
@@ -55,7 +55,7 @@ def assert_loaded(report):
     assert {library["load"] for library in report["libraries"]} == {"passed"}
 
 
-@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("route", [*ROUTES, from_git_url])
 def test_each_route_installs_and_verifies(cudastrap, tmp_path, route):
     cudastrap.executable = route(tmp_path / "program")
     cudastrap("install", "--cuda", "12.9")

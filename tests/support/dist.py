@@ -13,6 +13,7 @@ from .binaries import HOST, ROOT
 
 DIST = ROOT / "build/dist"
 TOOLS = Path(sys.executable).parent
+QUICK_BUILD = {"PATH": "/usr/bin:/bin", "CFLAGS": "-O0"}
 GLIBC = ["libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1"]
 
 
@@ -59,8 +60,15 @@ def from_source(folder):
     """The last commit, built and installed, with its clone deleted afterwards."""
     clone = folder / "clone"
     output_of("git", "clone", "--quiet", ROOT, clone)
-    output_of("make", "-j2", "install", f"PREFIX={folder}", cwd=clone, env={"PATH": "/usr/bin:/bin"})
+    output_of("make", "-j2", "install", f"PREFIX={folder}", cwd=clone, env=QUICK_BUILD)
     shutil.rmtree(clone)
+    return folder / "bin/cudastrap"
+
+
+def from_git_url(folder):
+    """The last commit, as pip builds it. With no index, it can fetch nothing to build with."""
+    options = ["--no-index", "--no-cache-dir", "--disable-pip-version-check", "--target", folder]
+    output_of(TOOLS / "pip", "install", *options, f"git+{ROOT.as_uri()}", env=QUICK_BUILD)
     return folder / "bin/cudastrap"
 
 

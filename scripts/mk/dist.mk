@@ -71,6 +71,12 @@ test-wine: windows $(TOOLS)
 	$(if $(ARGS),,scripts/with-wine $(MAKE) $(call for_platform,windows-x86_64) RUNNER=wine test-unit)
 	scripts/with-wine $(call pytest_on,windows-x86_64,wine) $(or $(ARGS),--numprocesses=$(JOBS))
 
+# The unit tests, built and not run, for a real Windows machine.
+.PHONY: unit-tests-windows
+unit-tests-windows: windows
+	scripts/setup test
+	$(MAKE) -j$(JOBS) $(call for_platform,windows-x86_64) RUNNER=true test-unit
+
 # For tests/real/test_prove.py under Wine.
 .PHONY: hook-report-windows
 hook-report-windows: windows

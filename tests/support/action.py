@@ -19,12 +19,13 @@ def _read_pairs(path):
 class Job:
     """One job on a fresh runner. Jobs of one `cudastrap` share what actions/cache saves."""
 
-    def __init__(self, cudastrap, name="job"):
-        self.cudastrap, self.temp = cudastrap, cudastrap.home / f"{name} & temp"
+    def __init__(self, cudastrap):
+        self.cudastrap, self.temp = cudastrap, cudastrap.home / "runner & temp"
+        shutil.rmtree(self.temp, ignore_errors=True)
         self.saved = cudastrap.home / "saved"
         self.temp.mkdir()
         self.saved.mkdir(exist_ok=True)
-        self.values, self.keys = {}, []
+        self.values = {}
         self.env = {
             "RUNNER_OS": cudastrap.platform.system.capitalize(),
             "RUNNER_ARCH": "X64",
@@ -32,6 +33,13 @@ class Job:
             "GITHUB_ACTION_PATH": str(ACTION),
             "CUDASTRAP_CACHE_DIR": None,
         }
+
+    def download_action(self, server):
+        """As for `uses: owner/cudastrap/scripts/action@v1`, with `server` in GitHub's place."""
+        folder = self.temp / "_actions/owner/cudastrap/v1"
+        folder.parent.mkdir(parents=True)
+        folder.symlink_to(ROOT)
+        self.env |= {"GITHUB_ACTION_PATH": str(folder / "scripts/action"), "GITHUB_SERVER_URL": server.origin}
 
     def place_executable(self, path):
         """As an artifact arrives, with no execute bit. A foreign build is started by a script."""
@@ -64,24 +72,23 @@ class Job:
         """Returns the action's outputs, or the standard error of the step that failed."""
         action = yaml.safe_load((ACTION / "action.yml").read_text())
         assert inputs.keys() <= action["inputs"].keys()
+        self.values = {}
         for name, about in action["inputs"].items():
             self.values[f"inputs.{name}"] = str(inputs.get(name, about["default"]))
         for step in action["runs"]["steps"]:
-            if "if" in step and not self.values.get(re.fullmatch(r"(\S+) != ''", step["if"])[1]):
+            if "if" in step and not all(map(self._holds, step["if"].split(" && "))):
                 continue
             if "uses" in step:
-                self._restore(step)
+                self._use_cache(step)
                 continue
             result = self.run(self._fill(step["run"]), self._fill_all(step["env"]), step["id"], status=None)
             if result.returncode:
                 return result.stderr
         return {name: self._fill(about["value"]) for name, about in action["outputs"].items()}
 
-    def finish(self):
-        for key, folder in self.keys:
-            with tarfile.open(self.saved / key, "w") as archive:
-                archive.add(folder, ".")
-        shutil.rmtree(self.temp)
+    def _holds(self, condition):
+        name, text = re.fullmatch(r"(\S+) != '(.*)'", condition).groups()
+        return self.values.get(name, "") != text
 
     def _fill(self, text):
         return re.sub(r"\$\{\{ (\S+) }}", lambda match: self.values.get(match[1], ""), text)
@@ -89,10 +96,14 @@ class Job:
     def _fill_all(self, texts):
         return {name: self._fill(text) for name, text in texts.items()}
 
-    def _restore(self, step):
-        assert step["uses"].startswith("actions/cache@")
+    def _use_cache(self, step):
+        """Nothing is done at the job's end, which a failing job and a nested action cannot count on."""
+        job = re.match(r"actions/cache/(restore|save)@", step["uses"])[1]
         given = self._fill_all(step["with"])
-        self.keys.append((given["key"], given["path"]))
-        if (self.saved / given["key"]).exists():
-            shutil.unpack_archive(self.saved / given["key"], given["path"], "tar")
+        entry = self.saved / given["key"]
+        if job == "save":
+            with tarfile.open(entry, "x") as archive:
+                archive.add(given["path"], ".")
+        elif entry.exists():
+            shutil.unpack_archive(entry, given["path"], "tar")
             self.values[f"steps.{step['id']}.outputs.cache-hit"] = "true"

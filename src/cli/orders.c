@@ -140,8 +140,8 @@ int cli_spec(const struct cli *cli, struct spec *spec, bool several[PLATFORM_COU
     if ((options->source && source_choice_parse(options->source, &request->source, err) < 0) ||
         cli_components(cli, &request->components, err) < 0 ||
         (options->cuda && request_set_cuda(&cli->catalog, request, options->cuda, err) < 0) ||
-        target_parse(cli->arena, &cli->catalog, options->driver, options->gpu, options->glibc,
-                     &request->machine, err) < 0)
+        target_parse_request(cli->arena, &cli->catalog, options->driver, options->gpu, options->glibc,
+                             &request->machine, err) < 0)
         return -1;
     return several ? read_platforms(cli, several, &spec->platform, err)
                    : cli_platform(cli, &spec->platform, err);

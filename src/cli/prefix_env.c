@@ -2,9 +2,11 @@
 
 #include "base/quote.h"
 #include "devkit/build_env.h"
+#include "devkit/build_gpus.h"
 #include "hook/install.h"
 #include "hook/interpreter.h"
 #include "hook/preload_list.h"
+#include "os/program.h"
 #include "prefix/inner.h"
 #include "python/env.h"
 #include "python/shadowing.h"
@@ -16,30 +18,63 @@ static bool is_native(const struct cli *cli)
     return cli->receipt.plan.platform == os_platform();
 }
 
+static int load_catalog(struct cli *cli, struct error *err)
+{
+    return cli->catalog.majors.count ? 0
+                                     : catalog_load(cli->arena, cli->options->manifests, &cli->catalog, err);
+}
+
+/* The GPUs of this command's --gpu, or else of the one that the prefix remembers. There may be none. */
+static int named_gpus(struct cli *cli, bool for_this_machine, struct target *target, struct error *err)
+{
+    const char *stated = cli->options->gpu,
+               *gpus = stated ? stated : json_string(cli->receipt.request, "gpu");
+    if (target_parse_request(cli->arena, NULL, NULL, gpus, NULL, target, err) < 0)
+        return -1;
+    if (text_equal(target->gpu_set, "native")) {
+        if (for_this_machine && is_native(cli))
+            target->gpus = host_of(&cli->host)->target.gpus;
+        if (stated && !target->gpus.count) {
+            error_format(err, ERROR_FAILED, "--gpu native finds no GPU to build for");
+            return error_hint(err, "name the GPUs, as in --gpu 8.6,9.0, or use --gpu all-major");
+        }
+    }
+    if (!gpus)
+        return 0;
+    return load_catalog(cli, err) < 0
+               ? -1
+               : build_gpus_settle(cli->arena, &cli->catalog, &cli->receipt, target, err);
+}
+
 int cli_build_target(struct cli *cli, struct target *target, struct error *err)
 {
-    if (cli->options->gpu || !is_native(cli))
-        return target_parse(cli->arena, NULL, NULL, cli->options->gpu, NULL, target, err);
+    if (named_gpus(cli, true, target, err) < 0)
+        return -1;
+    if (target->gpus.count || !is_native(cli))
+        return 0;
     *target = host_of(&cli->host)->target;
-    return 0;
+    return build_gpus_settle(cli->arena, &cli->catalog, &cli->receipt, target, err);
 }
 
 /* With no GPU to ask, PyTorch and tvm-ffi fail, so they are given the oldest that the release supports. */
-static int name_gpus(struct cli *cli, struct environment *environment, struct error *err)
+static int name_gpus(struct cli *cli, bool for_this_machine, struct environment *environment,
+                     struct error *err)
 {
     struct target target;
-    if (cli_build_target(cli, &target, err) < 0)
+    if (named_gpus(cli, for_this_machine, &target, err) < 0)
         return -1;
-    if (cli->options->gpu)
-        build_name_gpus(cli->arena, environment, &target, true);
-    if (target.gpus.count)
+    if (target.gpus.count) {
+        build_gpus_name(cli->arena, environment, &target, cli->options->gpu ? GPUS_STATED : GPUS_REMEMBERED);
         return 0;
-    if (catalog_load(cli->arena, cli->options->manifests, &cli->catalog, err) < 0)
+    }
+    if (!for_this_machine || (is_native(cli) && host_of(&cli->host)->target.gpus.count))
+        return 0;
+    if (load_catalog(cli, err) < 0)
         return -1;
     const struct cuda_major *major = plan_major(&cli->catalog, &cli->receipt.plan);
     if (major) {
-        vec_add(cli->arena, &target.gpus)->capability = major->min_gpu;
-        build_name_gpus(cli->arena, environment, &target, false);
+        vec_add(cli->arena, &target.architectures)->capability = major->min_gpu;
+        build_gpus_name(cli->arena, environment, &target, GPUS_GUESSED);
     }
     return 0;
 }
@@ -50,11 +85,70 @@ static void warn_builder(const struct cli *cli, const struct host_compiler *comp
         events_say(&cli->events, EVENT_WARNING, "%s; %s", compiler->problem, compiler->fix);
     else if (compiler->problem)
         events_say(&cli->events, EVENT_DETAIL, "%s: using '%s'", compiler->problem, compiler->path);
+    const char *own = build_own_compiler(cli->arena),
+               *nvcc = build_nvcc(cli->arena, &cli->receipt, cli->prefix);
+    if (own && nvcc && !text_starts(own, "nvcc") &&
+        text_starts(path_name(path_with_slashes(cli->arena, own)), "nvcc") && !os_same_file(own, nvcc))
+        events_say(
+            &cli->events, EVENT_WARNING,
+            "CUDACXX names another toolkit's nvcc, '%s', which CMake will use; unset it to use the prefix's",
+            own);
     const char *breaker = strpbrk(cli->prefix, FLAG_BREAKERS);
     if (breaker && !cli->receipt.plan.platform->windows)
         events_say(&cli->events, EVENT_WARNING,
                    "the prefix's path holds '%c', so LDFLAGS cannot name it, and some builds will fail",
                    *breaker);
+}
+
+static const char *program_to_run(const struct cli *cli)
+{
+    const struct strings *command = &cli->options->arguments;
+    return command->count ? path_with_slashes(cli->arena, command->items[0]) : NULL;
+}
+
+/* The prefix's guide spares `run` reading the manifests, unless an older cudastrap wrote it. */
+static const char *wheel_folders(struct cli *cli, struct error *err)
+{
+    const char *folders = hook_guide_wheel_folders(cli->arena, cli->prefix);
+    if (folders || load_catalog(cli, err) < 0)
+        return folders;
+    return strings_join(cli->arena, &cli->catalog.wheel_library_folders, " ");
+}
+
+static int warn_of_shadowing(struct cli *cli, struct error *err)
+{
+    const char *python = python_root_for(cli->arena, program_to_run(cli));
+    const char *folders = python ? wheel_folders(cli, err) : NULL;
+    if (folders)
+        shadow_warn(cli->arena, folders, cli->prefix, python, &cli->events);
+    return python && !folders ? -1 : 0;
+}
+
+/* A build imports PyTorch, which must get its own cuBLAS and not the prefix's. With no environment active, as
+ * in most containers, the Python is the one on PATH. */
+static int put_own_wheels_first(struct cli *cli, struct environment *environment, struct error *err)
+{
+    struct arena *arena = cli->arena;
+    const char *python = python_root_for(arena, program_to_run(cli));
+    const char *on_path = python ? NULL : os_find_program(arena, "python3");
+    if (!python && !on_path)
+        return 0;
+    const char *patterns = wheel_folders(cli, err);
+    if (!patterns)
+        return -1;
+    struct strings pythons = {0}, folders = {0};
+    strings_add(arena, &pythons, python ? python : path_parent(arena, path_parent(arena, on_path)));
+    if (on_path && os_home(arena))
+        strings_add(arena, &pythons, path_join(arena, os_home(arena), ".local"));
+    if (text_equal(pythons.items[0], "/usr") || text_equal(on_path, "/bin/python3"))
+        strings_add(arena, &pythons, "/usr/local"); /* where Debian's and Red Hat's pip installs */
+    vec_each (root, &pythons) {
+        struct strings found = shadow_folders(arena, patterns, cli->prefix, *root);
+        vec_each (folder, &found)
+            strings_add(arena, &folders, *folder);
+    }
+    environment_put_first(arena, environment, "LD_LIBRARY_PATH", &folders);
+    return 0;
 }
 
 static int for_building(struct cli *cli, bool for_this_machine, struct environment *environment,
@@ -66,29 +160,10 @@ static int for_building(struct cli *cli, bool for_this_machine, struct environme
         compiler = host_compiler_choose(cli->arena, cli->prefix);
     warn_builder(cli, &compiler);
     *environment = build_environment(cli->arena, &cli->receipt, cli->prefix, &compiler);
-    return cli->options->gpu || (has_nvcc && for_this_machine) ? name_gpus(cli, environment, err) : 0;
-}
-
-static const char *program_to_run(const struct cli *cli)
-{
-    const struct strings *command = &cli->options->arguments;
-    return command->count ? path_with_slashes(cli->arena, command->items[0]) : NULL;
-}
-
-/* The prefix's guide spares `run` reading the manifests, unless an older cudastrap wrote it. */
-static int warn_of_shadowing(struct cli *cli, struct error *err)
-{
-    const char *python = python_root_for(cli->arena, program_to_run(cli));
-    if (!python)
-        return 0;
-    const char *folders = hook_guide_wheel_folders(cli->arena, cli->prefix);
-    if (!folders) {
-        if (catalog_load(cli->arena, cli->options->manifests, &cli->catalog, err) < 0)
-            return -1;
-        folders = strings_join(cli->arena, &cli->catalog.wheel_library_folders, " ");
-    }
-    shadow_warn(cli->arena, folders, cli->prefix, python, &cli->events);
-    return 0;
+    if (for_this_machine && !cli->receipt.plan.platform->windows &&
+        put_own_wheels_first(cli, environment, err) < 0)
+        return -1;
+    return cli->options->gpu || has_nvcc ? name_gpus(cli, for_this_machine, environment, err) : 0;
 }
 
 static void warn_of_store_python(struct cli *cli)
@@ -120,8 +195,12 @@ int cli_environment(struct cli *cli, bool for_this_machine, struct environment *
 {
     if (environment_check_root(cli->receipt.plan.platform, cli->prefix, err) < 0)
         return -1;
-    if (cli->options->build)
-        return for_building(cli, for_this_machine, environment, err);
+    if (cli->options->build) {
+        if (for_building(cli, for_this_machine, environment, err) < 0)
+            return -1;
+        add_inner_prefixes(cli, environment);
+        return 0;
+    }
     if (cli->options->gpu)
         return error_set(err, ERROR_USAGE, "--gpu has an effect only with --build");
     if (!cli->receipt.plan.platform->windows && warn_of_shadowing(cli, err) < 0)

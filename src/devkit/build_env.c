@@ -14,6 +14,22 @@ const char *build_nvcc(struct arena *arena, const struct receipt *receipt, const
     return os_stat(path, NULL) == OS_FILE ? path : NULL;
 }
 
+const char *build_own_compiler(struct arena *arena)
+{
+    const char *named = os_getenv(arena, "CUDACXX"), *active = os_getenv(arena, ACTIVE_VARIABLE);
+    const char *inside = named && active ? text_after(named, active) : NULL;
+    return inside && (*inside == '/' || *inside == '\\') ? NULL : named;
+}
+
+/* CMake's CUDACXX may name clang, which then takes its headers and libdevice from the prefix. */
+static void add_cuda_compiler(struct arena *arena, const struct receipt *receipt,
+                              struct environment *environment)
+{
+    if (!build_own_compiler(arena))
+        environment_point(arena, environment, "CUDACXX", nvcc_name(receipt),
+                          build_nvcc(arena, receipt, environment->root));
+}
+
 static void add_roots(struct arena *arena, const struct receipt *receipt, struct environment *environment)
 {
     const struct plan *plan = &receipt->plan;
@@ -26,7 +42,8 @@ static void add_roots(struct arena *arena, const struct receipt *receipt, struct
 }
 
 /* The prefix's `lib` stays out of LIBRARY_PATH: CMake would take it for a system folder, and leave it out of
- * the RUNPATH of what it builds. */
+ * the RUNPATH of what it builds. Makefiles and Meson give LDFLAGS to nvcc as well as to gcc, and -Xlinker as
+ * a word of its own is the one spelling that both take. */
 static void add_for_linux_linkers(struct arena *arena, struct environment *environment)
 {
     static const char *const folders[] = {STUB_LINK_FOLDER, "lib"};
@@ -34,7 +51,7 @@ static void add_for_linux_linkers(struct arena *arena, struct environment *envir
     environment_prepend(arena, environment, "PKG_CONFIG_PATH", PKG_CONFIG_FOLDER);
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         const char *folder = environment_path(arena, environment, folders[i]);
-        environment_flag(arena, environment, "LDFLAGS", "-Wl,-rpath-link,", folder);
+        environment_flag(arena, environment, "LDFLAGS", "-Xlinker -rpath-link=", folder);
         environment_flag(arena, environment, "NVCC_APPEND_FLAGS", "-Xlinker=-rpath-link=", folder);
     }
 }
@@ -42,38 +59,35 @@ static void add_for_linux_linkers(struct arena *arena, struct environment *envir
 struct environment build_environment(struct arena *arena, const struct receipt *receipt, const char *root,
                                      const struct host_compiler *compiler)
 {
-    struct environment environment = environment_base(arena, receipt, root);
+    struct environment environment = environment_of(arena, receipt, root);
+    environment_for_building(arena, &environment);
     add_roots(arena, receipt, &environment);
-    environment_point(arena, &environment, "CUDACXX", nvcc_name(receipt), build_nvcc(arena, receipt, root));
+    add_cuda_compiler(arena, receipt, &environment);
     if (environment.platform->windows)
         return environment;
     add_for_linux_linkers(arena, &environment);
     if (compiler->path) {
         /* Not NVCC_CCBIN, which the older toolkits ignore, and they are the ones that need this most. */
         environment_flag(arena, &environment, "NVCC_PREPEND_FLAGS", "-ccbin=", compiler->path);
-        environment_set(arena, &environment, "CUDAHOSTCXX", compiler->path);
+        const char *own = os_getenv(arena, "CUDAHOSTCXX");
+        environment_set(arena, &environment, "CUDAHOSTCXX", own ? own : compiler->path);
     }
     return environment;
 }
 
-static void set_list(struct arena *arena, struct environment *environment, const char *name, const char *list,
-                     bool replace)
+/* nvcc looks nowhere else once targets/x86_64-linux exists, and on a disk with no symlinks a link to a folder
+ * becomes an empty one. So `targets` is itself a link, and there it stays empty. */
+void build_add_targets(struct arena *arena, const struct catalog *catalog, struct receipt *receipt)
 {
-    const char *own = replace ? NULL : os_getenv(arena, name);
-    environment_set(arena, environment, name, own ? own : list);
-}
-
-void build_name_gpus(struct arena *arena, struct environment *environment, const struct target *target,
-                     bool replace)
-{
-    struct strings gpus = {0};
-    vec_each (gpu, &target->gpus)
-        strings_add_once(arena, &gpus, version_text(arena, &gpu->capability, 2));
-    const char *list = strings_join(arena, &gpus, " ");
-    set_list(arena, environment, "TVM_FFI_CUDA_ARCH_LIST", list, replace);
-    set_list(arena, environment, "TORCH_CUDA_ARCH_LIST", arena_printf(arena, "%s+PTX", list), replace);
-    /* CUDAARCHS would override a CMake project's own default, so it is set only when the user names GPUs. */
-    if (replace)
-        environment_set(arena, environment, "CUDAARCHS",
-                        text_replace(arena, strings_join(arena, &gpus, ";"), ".", ""));
+    static const char *const folders[] = {"include", "lib"};
+    const struct platform *platform = receipt->plan.platform;
+    if (platform->windows || !plan_provider(catalog, &receipt->plan, ROLE_RUNTIME))
+        return;
+    const char *machine = text_equal(platform->machine, "aarch64") ? "sbsa" : platform->machine;
+    /* It comes first: after `cp -rL`, the copy in its place is known by the copies in share/targets. */
+    *vec_add(arena, &receipt->own) = (struct prefix_file){.path = "targets", .link = "share/targets"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        *vec_add(arena, &receipt->own) = (struct prefix_file){
+            .path = arena_printf(arena, "share/targets/%s-linux/%s", machine, folders[i]),
+            .link = arena_printf(arena, "../../../%s", folders[i])};
 }

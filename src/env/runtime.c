@@ -44,7 +44,25 @@ static struct strings *search_path(struct arena *arena, struct environment *envi
 void environment_prepend(struct arena *arena, struct environment *environment, const char *name,
                          const char *relative)
 {
-    strings_add(arena, search_path(arena, environment, name), environment_path(arena, environment, relative));
+    strings_add_once(arena, search_path(arena, environment, name),
+                     environment_path(arena, environment, relative));
+}
+
+void environment_put_first(struct arena *arena, struct environment *environment, const char *name,
+                           const struct strings *folders)
+{
+    struct strings *path = search_path(arena, environment, name), joined = {0};
+    vec_each (folder, folders)
+        strings_add_once(arena, &joined, *folder);
+    vec_each (folder, path)
+        strings_add_once(arena, &joined, *folder);
+    *path = joined;
+}
+
+void environment_for_building(struct arena *arena, struct environment *environment)
+{
+    environment->for_building = true;
+    environment_point(arena, environment, BUILD_VARIABLE, ".", true);
 }
 
 void environment_flag(struct arena *arena, struct environment *environment, const char *name,

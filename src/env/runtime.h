@@ -7,6 +7,8 @@
 
 /* Libraries that are only for linking, the driver's among them. */
 #define STUB_FOLDER "lib/stubs"
+/* Names the prefix whose build environment is in use. */
+#define BUILD_VARIABLE "CUDASTRAP_BUILD"
 /* No quoting of these suits all of make, the shell, nvcc and XLA. The activation scripts have
  * the same list. */
 #define FLAG_BREAKERS "\"'\\$`,"
@@ -24,6 +26,7 @@ struct folder_flag {
 struct environment {
     const struct platform *platform;
     const char *root; /* NULL if the paths are relative */
+    bool for_building;
     VEC(struct os_variable) set;
     VEC(struct search_path) prepend;
     VEC(struct folder_flag) flags;
@@ -33,8 +36,10 @@ struct environment {
 /* The environment for running programs. With the prefix's absolute path as `root`, its paths are absolute and
  * in the platform's own spelling. With NULL they are relative, use '/', and the prefix itself is ".". */
 struct environment environment_of(struct arena *arena, const struct receipt *receipt, const char *root);
-/* The same without LD_LIBRARY_PATH and XLA_FLAGS, for builds and for the Python hook. */
+/* The same without LD_LIBRARY_PATH and XLA_FLAGS, for the Python hook. */
 struct environment environment_base(struct arena *arena, const struct receipt *receipt, const char *root);
+/* Marks it as a build environment, which a later activation of the same prefix leaves in place. */
+void environment_for_building(struct arena *arena, struct environment *environment);
 
 /* A path inside the prefix, as this environment spells it. */
 const char *environment_path(struct arena *arena, const struct environment *environment,
@@ -46,6 +51,9 @@ void environment_point(struct arena *arena, struct environment *environment, con
                        const char *relative, bool wanted);
 void environment_prepend(struct arena *arena, struct environment *environment, const char *name,
                          const char *relative);
+/* Puts absolute folders, which may lie anywhere, in front of those that the search path has so far. */
+void environment_put_first(struct arena *arena, struct environment *environment, const char *name,
+                           const struct strings *folders);
 /* Adds nothing if the folder's path holds one of FLAG_BREAKERS. */
 void environment_flag(struct arena *arena, struct environment *environment, const char *name,
                       const char *option, const char *folder);

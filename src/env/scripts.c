@@ -17,6 +17,9 @@ struct dialect {
     const char *relative; /* the word for a {path} that follows the script's own folder */
     const char *set, *forget, *prepend, *flag;
     const char *if_file; /* runs {statement} if {word} exists */
+    /* What goes around a script so that it does nothing in a shell that has entered the build environment of
+     * the prefix at {word}. That holds all that the script would set. */
+    const char *unless_building, *end;
 };
 
 #define FUNCTION_CALLS                                                                                       \
@@ -25,16 +28,29 @@ struct dialect {
     .prepend = "_cudastrap_prepend {name} {word}", .flag = "_cudastrap_flag {name} {option} {word}"
 
 static const struct dialect dialects[] = {
-    {"sh", "sh", FUNCTION_CALLS, .quote = quote_sh, .if_file = "if [ -e {word} ]; then {statement}; fi"},
-    {"fish", "fish", FUNCTION_CALLS, .quote = quote_fish, .if_file = "if test -e {word}; {statement}; end"},
+    {"sh", "sh", FUNCTION_CALLS, .quote = quote_sh, .if_file = "if [ -e {word} ]; then {statement}; fi",
+     .unless_building =
+         "if command -v cudastrap_deactivate >/dev/null && [ \"${{name}-}\" -ef {word} ]; then\n"
+         "    unset _cudastrap_root\nelse\n",
+     .end = "fi\n"},
+    {"fish", "fish", FUNCTION_CALLS, .quote = quote_fish, .if_file = "if test -e {word}; {statement}; end",
+     .unless_building = "if not functions -q cudastrap_deactivate; or not set -q {name}\n"
+                        "    or test (builtin realpath -- ${name} | string collect) != "
+                        "(builtin realpath -- {word} | string collect)\n",
+     .end = "end\n"},
     {"powershell", "ps1", FUNCTION_CALLS, .quote = quote_powershell,
-     .if_file = "if (Test-Path {word}) { {statement} }"},
+     .if_file = "if (Test-Path {word}) { {statement} }",
+     .unless_building = "if (-not (Test-Path Function:cudastrap_deactivate) -or $env:{name} -ne {word}) {\n",
+     .end = "}\n"},
     {"cmd", "bat", .changes = "@rem CHANGES\n", .quote = quote_batch, .relative = "%_CUDASTRAP_ROOT%{path}",
      .set = "@set \"_CUDASTRAP_OLD_{name}=%{name}%\"\n"
             "@set \"_CUDASTRAP_NAMES=%_CUDASTRAP_NAMES% {name}\"\n"
             "@set \"{name}={word}\"",
      .prepend = "@if defined {name} set \"{name}={word};%{name}%\"\n"
-                "@if not defined {name} set \"{name}={word}\""},
+                "@if not defined {name} set \"{name}={word}\"",
+     .unless_building = "@if defined _CUDASTRAP_NAMES if /i \"%{name}%\"==\"{word}\" "
+                        "(set \"_CUDASTRAP_ROOT=\" & exit /b 0)\n",
+     .end = ""},
 };
 
 struct script {
@@ -123,11 +139,18 @@ const char *activate_script(struct arena *arena, const char *shell, const struct
 
     const char *text = text_replace(arena, asset(arena, "activate", script.dialect), script.dialect->changes,
                                     buf_finish(&script.changes, arena));
+    bool cmd = text_equal(shell, "cmd");
+    if (cmd)
+        text = arena_printf(arena, "%s\n%s", embedded_text(ASSETS "deactivate.bat"), text);
+    if (!environment->for_building) {
+        const char *root = word_for(&script, environment_path(arena, environment, "."));
+        text = arena_printf(arena, "%s%s%s",
+                            fill(&script, script.dialect->unless_building, BUILD_VARIABLE, root), text,
+                            script.dialect->end);
+    }
     if (!environment->root)
         text = arena_printf(arena, "%s\n%s", asset(arena, "locate", script.dialect), text);
-    if (!text_equal(shell, "cmd"))
-        return text;
-    return with_crlf(arena, arena_printf(arena, "%s\n%s", embedded_text(ASSETS "deactivate.bat"), text));
+    return cmd ? with_crlf(arena, text) : text;
 }
 
 void activate_add_scripts(struct arena *arena, struct receipt *receipt)
@@ -155,10 +178,11 @@ const char *activate_modulefile(struct arena *arena, const struct environment *e
         buf_printf(&text, "prepend-path %s %s\n", path->name,
                    quote_tcl(arena, strings_join(arena, &path->folders, ":")));
     vec_each (flag, &environment->flags) {
-        /* Environment Modules would split a quoted flag at its spaces, and Lmod cannot read the quotes. */
+        /* Environment Modules would split a quoted flag at its spaces, and Lmod cannot read the quotes.
+         * Both drop a word that the variable has already, so a tab joins -Xlinker to its argument. */
         if (quote_is_plain(flag->folder))
             buf_printf(&text, "prepend-path --delim \" \" %s %s\n", flag->name,
-                       folder_flag_text(arena, flag));
+                       text_replace(arena, folder_flag_text(arena, flag), " ", "\\t"));
         else
             buf_printf(&text, "# %s is left alone: its flag would need quotes.\n", flag->name);
     }

@@ -2,6 +2,7 @@
 #include "ops/internal.h"
 
 #include "devkit/app_headers.h"
+#include "devkit/build_env.h"
 #include "devkit/linkable.h"
 #include "env/scripts.h"
 #include "hook/preload_list.h"
@@ -82,6 +83,7 @@ static int generate_files(const void *context, const struct receipt *current, st
     add_version_files(arena, catalog, receipt);
     if (!receipt->plan.platform->windows)
         *vec_add(arena, &receipt->own) = (struct prefix_file){.path = "lib64", .link = "lib"};
+    build_add_targets(arena, catalog, receipt);
     app_headers_add(arena, catalog, current, receipt);
     linkable_add_files(arena, catalog, receipt);
     environment_record(arena, catalog, receipt);

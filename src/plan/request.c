@@ -206,8 +206,11 @@ struct request request_merge(struct arena *arena, const struct request *remember
         merged.source = given->source;
     if (given->machine.driver.count)
         merged.machine.driver = given->machine.driver;
-    if (given->machine.gpus.count)
+    if (given->machine.gpus.count || given->machine.gpu_set) {
         merged.machine.gpus = given->machine.gpus;
+        merged.machine.architectures = given->machine.architectures;
+        merged.machine.gpu_set = given->machine.gpu_set;
+    }
     if (given->machine.glibc.count)
         merged.machine.glibc = given->machine.glibc;
     merge_components(arena, remembered, given, upgrade, &merged);

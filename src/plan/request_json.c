@@ -126,7 +126,7 @@ cJSON *request_to_json(struct arena *arena, const struct request *request, const
     add_if_set(json, "cuda", text_if_set(arena, &request->cuda));
     add_if_set(json, "source", request->source == CHOOSE_AUTO ? NULL : source_choice_name(request->source));
     add_if_set(json, "driver", machine->driver.count ? driver_text(arena, &machine->driver) : NULL);
-    add_if_set(json, "gpu", target_capabilities(arena, machine));
+    add_if_set(json, "gpu", target_gpu_option(arena, machine));
     add_if_set(json, "glibc", text_if_set(arena, &machine->glibc));
     if (document.static_libraries)
         cJSON_AddTrueToObject(json, "static");
@@ -215,8 +215,8 @@ static int read_request(struct document *document, const cJSON *json, struct req
     *request = (struct request){.static_libraries = json_flag(json, "static"),
                                 .lock = read_path(document, json, "lock")};
     if (json_check_fields(json, request_fields, err) < 0 || read_source(json, &request->source, err) < 0 ||
-        target_parse(document->arena, NULL, json_string(json, "driver"), json_string(json, "gpu"),
-                     json_string(json, "glibc"), &request->machine, err) < 0)
+        target_parse_request(document->arena, NULL, json_string(json, "driver"), json_string(json, "gpu"),
+                             json_string(json, "glibc"), &request->machine, err) < 0)
         return -1;
     if (cuda && !version_parse(cuda, &request->cuda))
         return error_fail(err, "'cuda' is not a version: '%s'", cuda);

@@ -16,12 +16,37 @@ static int read_number(const char *option, const char *text, const char *example
     return error_hint(err, "write it like %s", example);
 }
 
-/* "8.6", or "86" and "sm_86" as compilers write it. */
-static int read_gpu(struct arena *arena, const char *text, struct gpu *gpu, struct error *err)
+const char *gpu_output_suffix(enum gpu_output output)
 {
-    const char *bare = text_after(text_lower(arena, text), "sm_");
+    static const char *const suffixes[] = {
+        [OUTPUT_USUAL] = "", [OUTPUT_REAL] = "-real", [OUTPUT_VIRTUAL] = "-virtual"};
+    return suffixes[output];
+}
+
+/* Notes what the compilers' spellings add to the number, and returns that alone. */
+static const char *read_spelling(struct arena *arena, const char *text, struct architecture *gpu)
+{
+    const char *lower = text_lower(arena, text);
+    const char *real = text_after(lower, "sm_"), *virtual = text_after(lower, "compute_");
+    const char *number = real ? real : virtual ? virtual : lower;
+    size_t length = strspn(number, "0123456789.");
+    const char *rest = number + length;
+    if (*rest == 'a' || *rest == 'f')
+        gpu->letter = *rest++;
+    if (text_equal(rest, "-real"))
+        gpu->output = OUTPUT_REAL;
+    else if (text_equal(rest, "-virtual") || (virtual && !*rest))
+        gpu->output = OUTPUT_VIRTUAL;
+    else if (*rest && !text_equal(rest, "+ptx"))
+        return text;
+    return arena_printf(arena, "%.*s", (int)length, number);
+}
+
+/* "8.6"; or "86", "sm_90a", "86-real" and "8.6+PTX", as nvcc, CMake and PyTorch write it. */
+static int read_gpu(struct arena *arena, const char *text, struct architecture *gpu, struct error *err)
+{
     struct version *capability = &gpu->capability;
-    if (read_number("gpu", bare ? bare : text, "8.6", capability, err) < 0 ||
+    if (read_number("gpu", read_spelling(arena, text, gpu), "8.6", capability, err) < 0 ||
         capability->parts[0] >= FIRST_MODEL_NUMBER) {
         error_format(err, ERROR_USAGE, "'%s' is not a compute capability, which --gpu takes", text);
         return error_hint(err, "write it like 8.9 or 6.1,8.6; 'nvidia-smi --query-gpu=compute_cap "
@@ -51,11 +76,23 @@ int target_parse(struct arena *arena, const struct catalog *catalog, const char 
     struct strings capabilities = text_split(arena, gpus, ",; ");
     *target = (struct target){0};
     vec_each (text, &capabilities)
-        if (read_gpu(arena, *text, vec_add(arena, &target->gpus), err) < 0)
+        if (read_gpu(arena, *text, vec_add(arena, &target->architectures), err) < 0)
             return -1;
+    vec_each (architecture, &target->architectures)
+        vec_add(arena, &target->gpus)->capability = architecture->capability;
     if (read_driver(catalog, driver, &target->driver, err) < 0)
         return -1;
     return read_number("glibc", glibc, "2.28", &target->glibc, err);
+}
+
+int target_parse_request(struct arena *arena, const struct catalog *catalog, const char *driver,
+                         const char *gpus, const char *glibc, struct target *target, struct error *err)
+{
+    bool is_set = text_equal(gpus, "all") || text_equal(gpus, "all-major") || text_equal(gpus, "native");
+    if (target_parse(arena, catalog, driver, is_set ? NULL : gpus, glibc, target, err) < 0)
+        return -1;
+    target->gpu_set = is_set ? gpus : NULL;
+    return 0;
 }
 
 bool target_is_known(const struct target *target)
@@ -103,10 +140,17 @@ const char *target_describe(struct arena *arena, const struct target *target)
     return strings_join(arena, &parts, " and ");
 }
 
-const char *target_capabilities(struct arena *arena, const struct target *target)
+const char *architecture_text(struct arena *arena, const struct architecture *gpu)
 {
-    struct strings capabilities = {0};
-    vec_each (gpu, &target->gpus)
-        strings_add_once(arena, &capabilities, version_text(arena, &gpu->capability, 2));
-    return capabilities.count ? strings_join(arena, &capabilities, ",") : NULL;
+    return arena_printf(arena, "%s%s", version_text(arena, &gpu->capability, 2), (char[]){gpu->letter, 0});
+}
+
+const char *target_gpu_option(struct arena *arena, const struct target *target)
+{
+    struct strings words = {0};
+    vec_each (gpu, &target->architectures)
+        strings_add_once(
+            arena, &words,
+            arena_printf(arena, "%s%s", architecture_text(arena, gpu), gpu_output_suffix(gpu->output)));
+    return words.count ? strings_join(arena, &words, ",") : target->gpu_set;
 }

@@ -13,29 +13,49 @@ bool shadow_replaces(struct library_copy winner, struct library_copy own)
     return os_stat(winner.path, &a) == OS_FILE && os_stat(own.path, &b) == OS_FILE && a.size != b.size;
 }
 
-static void add_shadowed(struct arena *arena, const char *folder, const char *root, struct strings *shadowed)
+struct shadowed {
+    struct strings names, folders;
+};
+
+static void add_shadowed(struct arena *arena, const char *folder, const char *root, struct shadowed *shadowed)
 {
     struct strings names = folder_names(arena, folder);
     vec_each (name, &names) {
         struct library_copy ours = {.path = arena_printf(arena, "%s/lib/%s", root, *name)};
         struct library_copy theirs = {.path = path_join(arena, folder, *name)};
-        if (text_match("lib*.so*", *name) && shadow_replaces(ours, theirs))
-            strings_add_once(arena, shadowed, *name);
+        if (text_match("lib*.so*", *name) && shadow_replaces(ours, theirs)) {
+            strings_add_once(arena, &shadowed->names, *name);
+            strings_add_once(arena, &shadowed->folders, folder);
+        }
     }
 }
 
-void shadow_warn(struct arena *arena, const char *wheel_folders, const char *root, const char *python,
-                 const struct events *events)
+static struct shadowed find_shadowed(struct arena *arena, const char *wheel_folders, const char *root,
+                                     const char *python)
 {
-    struct strings sites = site_packages_in(arena, python, false), shadowed = {0};
+    struct strings sites = site_packages_in(arena, python, false);
+    struct shadowed shadowed = {0};
     vec_each (site, &sites) {
         struct strings folders = paths_matching(arena, *site, wheel_folders);
         vec_each (folder, &folders)
             add_shadowed(arena, *folder, root, &shadowed);
     }
+    return shadowed;
+}
+
+struct strings shadow_folders(struct arena *arena, const char *wheel_folders, const char *root,
+                              const char *python)
+{
+    return find_shadowed(arena, wheel_folders, root, python).folders;
+}
+
+void shadow_warn(struct arena *arena, const char *wheel_folders, const char *root, const char *python,
+                 const struct events *events)
+{
+    struct strings shadowed = find_shadowed(arena, wheel_folders, root, python).names;
     if (shadowed.count)
         events_say(events, EVENT_WARNING,
                    "the Python environment '%s' has its own, different %s, which LD_LIBRARY_PATH now hides; "
-                   "with --build, the loader's path is left alone",
+                   "with --build, its own libraries come first",
                    python, strings_join(arena, &shadowed, ", "));
 }

@@ -18,3 +18,6 @@ bool shadow_replaces(struct library_copy winner, struct library_copy own);
  * at `root`. `wheel_folders` is the catalog's `wheel_library_folders`, joined by spaces. */
 void shadow_warn(struct arena *arena, const char *wheel_folders, const char *root, const char *python,
                  const struct events *events);
+/* The environment's folders that hold those libraries. */
+struct strings shadow_folders(struct arena *arena, const char *wheel_folders, const char *root,
+                              const char *python);

@@ -125,3 +125,15 @@ def test_the_build_environment_is_the_same_from_env_as_under_run(cudastrap, shel
     printed = cudastrap("run", "--build", "--prefix", prefix, "env", "-0", env=before).stdout
     assert inside == again == variables(printed)
     assert after == before
+
+
+def test_activation_and_the_build_environment_combine_in_either_order(cudastrap, shell, enter, prefixes):
+    cudastrap.install("nvcc", "--prefix", prefixes["A"])
+    build = shell.evaluate.format("A", "--build")
+    steps = [enter("A"), build, UNDO, build, enter("A"), enter("B"), UNDO, enter("B"), UNDO]
+    before, active, one, _, _, other, switched, _, direct, after = shell.run(cudastrap, *steps, env=prefixes)
+    assert one == other
+    assert one.keys() >= {"CUDACXX", *active}
+    assert one["LD_LIBRARY_PATH"] == active["LD_LIBRARY_PATH"]
+    assert switched == direct
+    assert after == before

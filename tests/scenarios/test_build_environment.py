@@ -1,7 +1,10 @@
 """`run --build`, the choice of a host compiler, and what verification says of a stand-in nvcc."""
 
+import json
+import shutil
+
 import pytest
-from support import Executable, component
+from support import LINUX, Executable, component, give_driver
 from support.shells import variables
 
 pytestmark = [pytest.mark.linux, pytest.mark.native]
@@ -30,7 +33,7 @@ def machine(cudastrap, index):
     return having
 
 
-def test_build_systems_are_pointed_at_the_prefix_and_the_loader_is_left_alone(cudastrap):
+def test_build_systems_are_pointed_at_the_prefix(cudastrap):
     cudastrap.install("nvcc", "cudnn", "--cuda", CUDA)
     prefix = cudastrap.prefix
     found = building(cudastrap, env={"LD_LIBRARY_PATH": ":/mine", "LDFLAGS": "-s", "CUDA_ROOT": "/stale"})
@@ -39,10 +42,56 @@ def test_build_systems_are_pointed_at_the_prefix_and_the_loader_is_left_alone(cu
     )
     assert {found[name] for name in roots.split()} == {str(prefix)}
     assert found["CUDACXX"] == f"{prefix}/bin/nvcc"
-    assert found["LD_LIBRARY_PATH"] == ":/mine"
-    assert found["LDFLAGS"].endswith(f"-Wl,-rpath-link,{prefix}/lib/stubs/link -s")
+    assert found["LD_LIBRARY_PATH"] == f"{prefix}/lib:/mine"
+    assert found["LDFLAGS"].endswith(f"-Xlinker -rpath-link={prefix}/lib/stubs/link -s")
     assert building(cudastrap, env=found) == found
-    assert "LD_LIBRARY_PATH" not in building(cudastrap)
+
+
+@pytest.mark.parametrize("how", ["active", "the command's", "on PATH"])
+def test_a_pythons_own_wheels_come_before_the_prefix(cudastrap, how):
+    cudastrap.install("cublas", "--cuda", "12")
+    venv, ours = cudastrap.cwd / "venv", cudastrap.prefix / "lib"
+    theirs = venv / "lib/python3.12/site-packages/nvidia/cublas/lib"
+    theirs.mkdir(parents=True)
+    (venv / "pyvenv.cfg").touch()
+    (venv / "bin").mkdir()
+    (venv / "bin/python3").symlink_to("/usr/bin/env")
+    env = {"active": {"VIRTUAL_ENV": venv}, "on PATH": {"PATH": venv / "bin"}}.get(how, {})
+    program = "venv/bin/python3" if how == "the command's" else "/usr/bin/env"
+
+    def searched():
+        return variables(cudastrap("run", "--build", program, "-0", env=env).stdout)["LD_LIBRARY_PATH"]
+
+    assert searched() == str(ours)
+    (theirs / "libcublas.so.12").write_text("another version")
+    assert searched() == f"{theirs}:{ours}"
+
+
+def test_meson_finds_a_targets_folder_also_in_a_prefix_that_was_made_without(cudastrap, index):
+    cudastrap.install("cudart", "--cuda", CUDA)
+    prefix = cudastrap.prefix
+    receipt = json.loads((prefix / "cudastrap.json").read_text())
+    receipt["files"] = {path: stamp for path, stamp in receipt["files"].items() if "targets" not in path}
+    (prefix / "cudastrap.json").write_text(json.dumps(receipt))
+    (prefix / "targets").unlink()
+    shutil.rmtree(prefix / "share/targets")
+    index.log.clear()
+    cudastrap.install()
+    assert not index.requested("*.whl")
+    target = prefix / "targets" / ("x86_64-linux" if cudastrap.platform == LINUX else "sbsa-linux")
+    assert (target / "lib").samefile(prefix / "lib")
+    assert (target / "include").samefile(prefix / "include")
+
+
+def test_the_users_cuda_compiler_stands_and_another_prefixs_does_not(cudastrap, machine):
+    machine({"gcc": 13, "g++": 13})
+    assert building(cudastrap, env={"CUDACXX": "clang++"})["CUDACXX"] == "clang++"
+    other = {"CUDACXX": "/other/bin/nvcc"}
+    done = cudastrap("run", "--build", "/usr/bin/env", "-0", env=other)
+    assert variables(done.stdout)["CUDACXX"] == "/other/bin/nvcc"
+    assert "another toolkit's nvcc" in done.stderr
+    switched = building(cudastrap, env=other | {"CUDASTRAP_ACTIVE": "/other"})
+    assert switched["CUDACXX"] == f"{cudastrap.prefix}/bin/nvcc"
 
 
 def test_a_prefix_with_no_compiler_claims_none(cudastrap):
@@ -59,6 +108,66 @@ def test_builders_that_would_ask_for_a_gpu_are_given_one(cudastrap):
     stated = building(cudastrap, "--gpu", "8.6,12.0", env=mine)
     assert list(map(stated.get, names)) == ["8.6 12.0+PTX", "8.6 12.0", "86;120"]
     assert "--build" in cudastrap("run", "--gpu", "8.6", "true", status=2).stderr
+
+
+def architectures(found):
+    return found.get("CUDAARCHS"), found.get("TORCH_CUDA_ARCH_LIST")
+
+
+def test_a_build_is_for_the_gpus_that_the_prefix_remembers(cudastrap):
+    cudastrap.install("nvcc", "--cuda", CUDA, "--gpu", "86-real;90a")
+    first = building(cudastrap)
+    assert architectures(first) == ("86-real;90a", "8.6 9.0a+PTX")
+    assert architectures(building(cudastrap, env={"CUDAARCHS": "80"})) == ("80", "8.6 9.0a+PTX")
+    assert architectures(building(cudastrap, "--gpu", "8.9")) == ("89", "8.9+PTX")
+    assert "setenv CUDAARCHS" in cudastrap("env", "--build", "--shell", "modulefile").stdout
+    assert "code=sm_86" in cudastrap("flags", "--style", "nvcc", "cudart").stdout
+
+    cudastrap.install("--gpu", "all-major")
+    # What the first environment set is not taken for the user's own.
+    assert building(cudastrap, env=first)["CUDAARCHS"] == "75-real;80-real;90-real;100-real;110-real;120"
+
+
+def test_gpu_takes_the_compilers_spellings(cudastrap):
+    cudastrap.install("nvcc", "--cuda", CUDA)
+    for stated, expected in {
+        "sm_90a": ("90a", "9.0a+PTX"),
+        "120f": ("120f", "12.0f+PTX"),
+        "12.0a,8.6": ("120a;86", "12.0a+PTX 8.6"),
+        "75-virtual;86-real": ("75-virtual;86-real", "7.5+PTX 8.6"),
+        "compute_80": ("80-virtual", "8.0+PTX"),
+        "8.0 8.6+PTX": ("80;86", "8.0 8.6+PTX"),
+    }.items():
+        assert architectures(building(cudastrap, "--gpu", stated)) == expected
+    assert building(cudastrap, "--gpu", "all")["CUDAARCHS"].startswith("75-real;80-real;86-real;")
+    for stated in ("90b", "86-", "-real", "a", "all,86"):
+        assert "not a compute capability" in cudastrap("env", "--build", f"--gpu={stated}", status=2).stderr
+    assert "finds no GPU" in cudastrap("env", "--build", "--gpu", "native", status=1).stderr
+    give_driver(cudastrap, ["8.9"], "580.95.05", "13.0")
+    assert architectures(building(cudastrap, "--gpu", "native")) == ("89", "8.9+PTX")
+
+
+@pytest.mark.parametrize(
+    ("cuda", "refusals"),
+    [
+        ("13.0", {"6.1": "too old", "10.1": "knows no", "9.9": "knows no", "86a": "'a'", "90f": "'f'"}),
+        ("12.4", {"12.0": "needs 12.8"}),
+        ("11.8", {"90a": "CUDA 12.0"}),
+    ],
+)
+def test_what_nvcc_cannot_build_is_refused(cudastrap, cuda, refusals):
+    cudastrap.install("cudart", "--cuda", cuda)
+    for gpu, cause in refusals.items():
+        for command in (["env", "--build"], ["flags", "--style", "nvcc", "cudart"]):
+            said = cudastrap(*command, "--gpu", f"8.0,{gpu}", status=1).stderr
+            assert "cannot build for" in said
+            assert cause in said
+
+
+def test_nvcc_is_asked_about_a_gpu_that_the_manifests_do_not_know(cudastrap, index):
+    nvcc_that(cudastrap, index, "echo sm_120; echo sm_130")
+    assert building(cudastrap, "--gpu", "130a")["CUDAARCHS"] == "130a"
+    assert "knows no" in cudastrap("env", "--build", "--gpu", "13.1", status=1).stderr
 
 
 def test_a_path_that_flags_cannot_hold_gets_a_warning_and_no_broken_flag(cudastrap):

@@ -101,16 +101,16 @@ def test_a_modulefile_loads_and_unloads(cudastrap, tool, name, options):
     module.write_text(cudastrap("env", "--shell", "modulefile", *options).stdout)
 
     steps = [f'eval "$({MODULE_COMMANDS[tool]} bash {verb} cuda/13)"' for verb in ("load", "unload")]
-    env = {"MODULEPATH": module.parent.parent, "XLA_FLAGS": "--mine", "LDFLAGS": "--mine"}
+    env = {"MODULEPATH": module.parent.parent, "XLA_FLAGS": "--mine", "LDFLAGS": "-Xlinker --mine"}
     before, loaded, after = SHELLS["bash"].run(cudastrap, *steps, env=env)
     wanted = cudastrap.json("env", *options)
     for variable, value in wanted["set"].items():
         # What was guessed for this machine must not reach a file that other machines read.
-        assert loaded.get(variable) == (None if variable.endswith("ARCH_LIST") else value)
+        assert loaded.get(variable) == (None if variable.endswith(("ARCH_LIST", "_GPUS")) else value)
     for variable, folders in wanted["prepend"].items():
         assert loaded[variable].split(":")[: len(folders)] == folders
     for variable, flags in wanted["flags"].items():
         own = before.get(variable, "")
-        assert loaded.get(variable, "") == (f"{flags} {own}".strip() if name == "plain" else own)
+        assert loaded.get(variable, "").split() == (f"{flags} {own}" if name == "plain" else own).split()
     for variable in wanted["set"] | wanted["prepend"] | wanted["flags"]:
         assert after.get(variable) == before.get(variable)

@@ -76,6 +76,28 @@ int file_replace(const char *path, const void *bytes, size_t length, struct erro
     return status;
 }
 
+static int set_aside(const char *path, const char *aside, struct error *err)
+{
+    if (err->kind != ERROR_BUSY)
+        return -1;
+    struct arena arena = {0};
+    int status = os_rename(path, path_unique(&arena, aside), err);
+    arena_free(&arena);
+    return status;
+}
+
+int file_discard(const char *path, const char *aside, struct error *err)
+{
+    return os_remove(path, err) == 0 ? 0 : set_aside(path, aside, err);
+}
+
+int file_supplant(const char *from, const char *to, const char *aside, struct error *err)
+{
+    if (os_rename(from, to, err) == 0)
+        return 0;
+    return set_aside(to, aside, err) < 0 ? -1 : os_rename(from, to, err);
+}
+
 static void unlock(void *file)
 {
     os_close(file, NULL);

@@ -12,6 +12,10 @@ int64_t file_read_start(const char *path, void *bytes, size_t size);
 int file_create(const char *path, const void *bytes, size_t length, struct error *err);
 /* Replaces a file atomically, by way of a temporary name beside it. It stays as private as it was. */
 int file_replace(const char *path, const void *bytes, size_t length, struct error *err);
+/* os_remove and os_rename, for a path that may hold a DLL that is loaded, perhaps through another hard link.
+ * Windows lets that only be renamed, so it becomes path_unique(aside), for the caller to sweep up later. */
+int file_discard(const char *path, const char *aside, struct error *err);
+int file_supplant(const char *from, const char *to, const char *aside, struct error *err);
 
 #define WAITING_FOR "waiting for another cudastrap that is using %s"
 

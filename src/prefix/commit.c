@@ -1,11 +1,13 @@
 #include "prefix/commit.h"
 
 #include "archive/member.h"
+#include "os/access.h"
 #include "os/files.h"
 #include "prefix/keep.h"
 #include "prefix/link_copy.h"
 #include "prefix/listing.h"
 #include "store/file_check.h"
+#include "store/space.h"
 
 #include <string.h>
 
@@ -173,12 +175,17 @@ static int rescue_all(const struct change *change, struct error *err)
     return 0;
 }
 
+static bool is_unlisted(const struct change *change, const struct prefix_file *file)
+{
+    return !map_get(&change->next.paths, file->path) && !map_get(&change->found, file->path);
+}
+
 static int take_out_unlisted(const struct change *change, const struct listing *old, struct error *err)
 {
     vec_each (held, &old->files)
-        if (!map_get(&change->next.paths, held->file->path) && !map_get(&change->found, held->file->path) &&
-            tree_take_out(change->tree, held->file, err) < 0)
+        if (is_unlisted(change, held->file) && tree_take_out(change->tree, held->file, err) < 0)
             return -1;
+    tree_prune(change->tree);
     return 0;
 }
 
@@ -194,25 +201,65 @@ static void plan_rounds(struct change *change)
     }
 }
 
-/* Nothing is placed through a symlink of the user's, such as a lib that was moved to another disk. Finding
- * that out midway would leave a working prefix unfinished. */
-static int check_folders_are_real(const struct change *change, struct error *err)
+static int check_folder_is_real(const struct change *change, const struct prefix_file *file, struct error *err)
 {
     struct tree *tree = change->tree;
+    const char *path = file->path;
+    while (!tree_reaches(tree, path))
+        path = path_parent(tree->arena, path);
+    if (path == file->path || map_get(&change->finished.paths, path) || map_get(&change->pending.paths, path))
+        return 0;
+    path = path_join(tree->arena, tree->root, path);
+    if (os_lstat(path, NULL) == OS_MISSING)
+        return 0;
+    error_format(err, ERROR_FAILED, "'%s' is in the way: it is not a real folder", path);
+    return error_hint(err, "put the folder back in its place, and run the command again");
+}
+
+/* Nothing is placed or removed through a symlink of the user's, such as a lib that was moved to another disk.
+ * Finding that out midway would leave a working prefix unfinished, and passing over it would leave libraries
+ * that programs still find and no receipt lists. */
+static int check_folders_are_real(const struct change *change, struct error *err)
+{
     for (size_t i = 0; i < COUNT_OF(change->rounds); i++)
-        vec_each (file, &change->rounds[i]) {
-            const char *path = (*file)->path;
-            while (!tree_reaches(tree, path))
-                path = path_parent(tree->arena, path);
-            if (path == (*file)->path || map_get(&change->finished.paths, path) ||
-                map_get(&change->pending.paths, path))
-                continue;
-            path = path_join(tree->arena, tree->root, path);
-            if (os_lstat(path, NULL) != OS_MISSING) {
-                error_format(err, ERROR_FAILED, "'%s' is in the way: it is not a real folder", path);
-                return error_hint(err, "put the folder back in its place, and run the command again");
-            }
+        vec_each (file, &change->rounds[i])
+            if (check_folder_is_real(change, *file, err) < 0)
+                return -1;
+    vec_each (held, &change->current->files)
+        if (is_unlisted(change, held->file) && !tree_reaches(change->tree, held->file->path) &&
+            os_lstat(full_path(change, held->file), NULL) != OS_MISSING &&
+            check_folder_is_real(change, held->file, err) < 0)
+            return -1;
+    return 0;
+}
+
+/* Settles whether links to the cache would suit the prefix's users, and whether the copies will fit. The files
+ * of one archive lie in one folder, so the first speaks for them all. */
+static int plan_copies(const struct change *change, struct error *err)
+{
+    struct tree *tree = change->tree;
+    const struct prefix_file *const *files = change->rounds[0].items;
+    struct os_space here = {0}, there;
+    const char *folder = NULL;
+    uint64_t all = 0, distant = 0;
+    bool elsewhere = false;
+    os_space(tree->root, &here);
+    for (size_t i = 0; i < change->rounds[0].count; i++) {
+        const char *origin = files[i]->origin;
+        if (!origin || files[i]->copy || tree_is_twin(files, i))
+            continue;
+        if (!folder || !text_starts(origin, folder)) {
+            folder = path_parent(tree->arena, origin);
+            elsewhere = os_space(folder, &there) && there.volume != here.volume;
+            if (!os_link_suits(origin, tree->root))
+                tree->copying = true;
         }
+        all += files[i]->size;
+        distant += elsewhere ? files[i]->size : 0;
+    }
+    uint64_t needed = tree->copying ? all : distant;
+    if (needed && space_check_packed(tree->arena, tree->root, needed, err) < 0)
+        return error_hint(err, "free some space, or name another disk with --prefix");
     return 0;
 }
 
@@ -284,6 +331,8 @@ int prefix_commit(struct tree *tree, const struct prefix_state *prefix, const st
 
     plan_rounds(&change);
     if (prefix_current(prefix) && check_folders_are_real(&change, err) < 0)
+        return -1;
+    if (!tree->drafting && plan_copies(&change, err) < 0)
         return -1;
     if ((prefix->finished || tree->drafting) &&
         tree_stage(tree, change.rounds[0].items, change.rounds[0].count, err) < 0)

@@ -20,9 +20,15 @@ static const char *full_path(const struct tree *tree, const char *path)
     return path_join(tree->arena, tree->root, path);
 }
 
+/* How the names begin that tree_sweep removes. */
+static const char *temporary_start(const struct tree *tree)
+{
+    return full_path(tree, PREFIX_TEMPORARY);
+}
+
 static const char *temporary_path(const struct tree *tree)
 {
-    return path_unique(tree->arena, full_path(tree, PREFIX_TEMPORARY));
+    return path_unique(tree->arena, temporary_start(tree));
 }
 
 /* Returns 1 if every folder above the path is real, making them if asked, or 0 if one is missing or is no
@@ -97,13 +103,13 @@ static int create(struct tree *tree, const struct prefix_file *file, const char 
                         : file_create(path, file->bytes, (size_t)file->size, err);
 }
 
-static int move_into_place(int status, const char *temporary, const char *path, struct error *err)
+static int move_into_place(const struct tree *tree, int status, const char *temporary, const char *path, struct error *err)
 {
     struct error ignored;
     if (status == 0 && os_lstat(path, NULL) == OS_FOLDER)
         os_remove_folder(path);
     if (status == 0)
-        status = os_rename(temporary, path, err);
+        status = file_supplant(temporary, path, temporary_start(tree), err);
     os_remove(temporary, &ignored); /* renaming one name of a file onto another leaves both */
     return status;
 }
@@ -119,12 +125,13 @@ static int place_file(struct tree *tree, const struct prefix_file *file, struct 
                    : shared && os_hard_link(file->origin, path, err) == 0)
         return 0;
     const char *temporary = temporary_path(tree);
-    return move_into_place(create(tree, file, temporary, err), temporary, path, err);
+    return move_into_place(tree, create(tree, file, temporary, err), temporary, path, err);
 }
 
 struct placing {
     struct tree *tree;
     const struct prefix_file *const *files;
+    size_t count;
     bool only_stage;
 };
 
@@ -133,23 +140,51 @@ static int place_staged(struct tree *tree, const char *staged, const struct pref
 {
     if (reach(tree, file->path, true, err) < 0)
         return -1;
-    return move_into_place(0, staged, full_path(tree, file->path), err);
+    return move_into_place(tree, 0, staged, full_path(tree, file->path), err);
+}
+
+static const char *staged_path(const struct placing *placing, struct arena *arena, size_t index)
+{
+    const char *staging = placing->tree->staging;
+    return staging ? arena_printf(arena, "%s/%zu", staging, index) : NULL;
+}
+
+static int place_one(const struct placing *placing, struct tree *own, size_t index,
+                     const struct prefix_file *file, struct error *err)
+{
+    const char *staged = staged_path(placing, own->arena, index);
+    if (placing->only_stage)
+        return create(own, file, staged, err);
+    return staged ? place_staged(own, staged, file, err) : place_file(own, file, err);
+}
+
+bool tree_is_twin(const struct prefix_file *const *files, size_t index)
+{
+    return index && files[index]->origin && text_equal(files[index]->origin, files[index - 1]->origin);
+}
+
+/* Twins are linked to the first of them, which may be a copy, so all are made by the slice that has it. */
+static int place_with_twins(const struct placing *placing, struct tree *own, size_t first, struct error *err)
+{
+    int status = place_one(placing, own, first, placing->files[first], err);
+    for (size_t i = first + 1; status == 0 && i < placing->count && tree_is_twin(placing->files, i); i++) {
+        struct prefix_file twin = *placing->files[i];
+        twin.origin = placing->only_stage ? staged_path(placing, own->arena, first)
+                                          : full_path(own, placing->files[first]->path);
+        twin.copy = false;
+        status = place_one(placing, &(struct tree){.arena = own->arena, .root = own->root}, i, &twin, err);
+    }
+    return status;
 }
 
 static int place_slice(void *context, struct arena *arena, size_t first, size_t end, struct error *err)
 {
     const struct placing *placing = context;
-    const char *staging = placing->tree->staging;
     struct tree own = {.arena = arena, .root = placing->tree->root, .copying = placing->tree->copying};
     int status = 0;
-    for (size_t i = first; i < end && status == 0; i++) {
-        const struct prefix_file *file = placing->files[i];
-        const char *staged = staging ? arena_printf(arena, "%s/%zu", staging, i) : NULL;
-        if (placing->only_stage)
-            status = create(&own, file, staged, err);
-        else
-            status = staged ? place_staged(&own, staged, file, err) : place_file(&own, file, err);
-    }
+    for (size_t i = first; i < end && status == 0; i++)
+        if (!tree_is_twin(placing->files, i))
+            status = place_with_twins(placing, &own, i, err);
     if (own.copying)
         placing->tree->copying = true;
     return status;
@@ -190,7 +225,7 @@ int tree_stage(struct tree *tree, const struct prefix_file *const *files, size_t
     if (os_make_folder(tree->staging = temporary_path(tree), err) < 0)
         return -1;
     return parallel_for(count, FILES_IN_A_SLICE, place_slice,
-                        &(struct placing){.tree = tree, .files = files, .only_stage = true}, err);
+                        &(struct placing){.tree = tree, .files = files, .count = count, .only_stage = true}, err);
 }
 
 int tree_place(struct tree *tree, const struct prefix_file *const *files, size_t count, struct error *err)
@@ -198,35 +233,43 @@ int tree_place(struct tree *tree, const struct prefix_file *const *files, size_t
     if (tree->drafting)
         return place_drafts(tree, files, count, err);
     int status = parallel_for(count, FILES_IN_A_SLICE, place_slice,
-                              &(struct placing){.tree = tree, .files = files, .only_stage = false}, err);
+                              &(struct placing){.tree = tree, .files = files, .count = count}, err);
     tree->staging = NULL;
     return status;
 }
 
-/* A change that was killed may have removed the innermost ones already. */
-static void remove_empty_folders(struct tree *tree, const char *path, struct error *err)
+/* A change that was killed may have removed the innermost folders already. */
+static void note_folders(struct tree *tree, const char *path)
 {
     while (strchr(path, '/')) {
-        bool reached = reach(tree, path, false, err) != 0;
+        bool reached = tree_reaches(tree, path);
         path = path_parent(tree->arena, path);
-        if (!reached)
-            continue;
-        if (!os_remove_folder(full_path(tree, path)))
+        if (reached && map_add(tree->arena, &tree->thinned, path, path))
             return;
-        tree->folders = (struct map){0};
+        if (reached)
+            strings_add(tree->arena, &tree->to_prune, path);
     }
 }
 
+/* In a bundle, a file that was set aside would be shipped. */
 int tree_take_out(struct tree *tree, const struct prefix_file *file, struct error *err)
 {
     const char *path = full_path(tree, file->path);
-    bool reached = reach(tree, file->path, false, err);
-    if (reached && os_lstat(path, NULL) == OS_FOLDER)
-        os_remove_folder(path); /* if it holds anything, that is the user's */
-    else if (reached && os_remove(path, err) < 0)
-        return -1;
-    remove_empty_folders(tree, file->path, err);
+    note_folders(tree, file->path);
+    if (!tree_reaches(tree, file->path))
+        return 0;
+    if (os_lstat(path, NULL) != OS_FOLDER)
+        return tree->drafting ? os_remove(path, err) : file_discard(path, temporary_start(tree), err);
+    os_remove_folder(path); /* if it holds anything, that is the user's */
     return 0;
+}
+
+void tree_prune(struct tree *tree)
+{
+    strings_sort(&tree->to_prune);
+    while (tree->to_prune.count)
+        os_remove_folder(full_path(tree, tree->to_prune.items[--tree->to_prune.count]));
+    tree->folders = tree->thinned = (struct map){0};
 }
 
 static int write_draft(struct tree *tree, const char *name, const char *text, bool durable, struct error *err)
@@ -255,7 +298,7 @@ int tree_write(struct tree *tree, const char *name, const char *text, bool durab
     struct os_stat old;
     if (status == 0 && os_lstat(full_path(tree, RECEIPT_NAME), &old) == OS_FILE)
         status = os_set_mode(temporary, old.mode | 0600, err);
-    return move_into_place(status, temporary, full_path(tree, name), err);
+    return move_into_place(tree, status, temporary, full_path(tree, name), err);
 }
 
 void tree_sweep(struct tree *tree)

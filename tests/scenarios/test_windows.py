@@ -3,13 +3,15 @@
 import os
 import shutil
 import signal
+import stat
 import subprocess
+import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from support import ROOT, WINDOWS, compile_c, snapshot
+from support import ROOT, WINDOWS, compile_c, component, snapshot
 
 pytestmark = pytest.mark.windows
 CUDART = "cudart64_12.dll"
@@ -133,12 +135,69 @@ def test_an_update_outwaits_a_scanner(cudastrap, probe):
     assert cudastrap.installed()["cudart"].startswith("12.9")
 
 
-def test_a_loaded_dll_that_blocks_an_update_is_named_and_the_next_try_completes(cudastrap, probe):
-    with holding(cudastrap, probe, "load", cudastrap.prefix / "bin" / CUDART):
-        message = cudastrap.install("cudart", "--cuda", "12.9", status=1).stderr
-    assert f"{CUDART}': a running program has it loaded" in message
-    assert "close the programs" in message
+def leftovers(folder):
+    return list(folder.rglob("*.tmp"))
 
+
+@pytest.mark.parametrize("user", [".cuda", "other"])
+@pytest.mark.parametrize("change", ["upgrade", "remove"])
+def test_a_loaded_dll_is_set_aside_and_swept_up_later(cudastrap, probe, change, user):
+    command = {"upgrade": ["install", "--verify=none", "cudart", "--cuda=12.9"], "remove": ["remove", "cudart"]}
+    for prefix in ("other", "expected"):
+        cudastrap.install("cudart", "--cuda", "12.8", "--prefix", prefix)
+    cudastrap(*command[change], "--prefix", "expected")
+    expected = cudastrap.cwd / "expected"
+
+    with holding(cudastrap, probe, "load", cudastrap.cwd / user / "bin" / CUDART):
+        cudastrap(*command[change])
+        assert snapshot(cudastrap.prefix / "bin") == snapshot(expected / "bin")
+        assert cudastrap.installed() == cudastrap.installed("--prefix", expected)
+        assert leftovers(cudastrap.prefix)
     cudastrap.install("cudart", "--cuda", "12.9")
-    cudastrap.install("cudart", "--cuda", "12.9", "--prefix", "fresh")
-    assert snapshot(cudastrap.prefix / "bin") == snapshot(cudastrap.cwd / "fresh/bin")
+    assert not leftovers(cudastrap.prefix)
+    cudastrap("verify", "--level=none", "--prefix", "other")
+
+
+def test_a_folder_that_cannot_be_removed_is_not_waited_for(cudastrap, probe, index):
+    """Five seconds for each of these headers would pass the limit on a command's time."""
+    index.add(component("cudart", "12.9.1", WINDOWS, files={f"include/{n}.h": b"//" for n in range(30)}))
+    cudastrap.install("cudart", "--cuda", "12.9")
+    with holding(cudastrap, probe, "scan", cudastrap.prefix / "include"):
+        cudastrap("remove", "cudart")
+    assert snapshot(cudastrap.prefix / "include") == {}
+    assert not (cudastrap.prefix / "bin").exists()
+
+
+def test_a_dll_is_stored_once_on_another_volume(cudastrap):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        prefix = Path(folder, "prefix")
+        for cuda in ("12.8", "12.9"):  # a change is staged first, and a first install is not
+            cudastrap.install("cudart", "--cuda", cuda, "--prefix", prefix)
+            assert (prefix / "bin" / CUDART).samefile(prefix / "bin/x64" / CUDART)
+            cudastrap("verify", "--level=none", "--prefix", prefix)
+
+
+@pytest.mark.parametrize(
+    ("cached", "folder", "linked"),
+    [
+        (0o600, 0o755, False),
+        (0o644, 0o700, False),
+        (0o666, 0o755, False),
+        (0o600, 0o700, True),
+        (0o644, 0o755, True),
+    ],
+)
+def test_a_file_is_linked_only_if_it_is_open_to_the_prefixs_users(cudastrap, cached, folder, linked):
+    """Wine makes an access list out of a mode."""
+    files = list(cudastrap.cache.glob("*/entries/*/[0-9]*"))
+    for file in files:
+        file.chmod(cached)
+    prefix = cudastrap.cwd / "tools"
+    prefix.mkdir()
+    prefix.chmod(folder)
+    cudastrap.install("cudart", "--cuda", "12.8", "--prefix", prefix)
+    dll = prefix / "bin" / CUDART
+    assert any(map(dll.samefile, files)) == linked
+    assert dll.samefile(prefix / "bin/x64" / CUDART)
+    assert {stat.S_IMODE(file.stat().st_mode) for file in files} == {cached}
+    assert linked or stat.S_IMODE(dll.stat().st_mode) == 0o644

@@ -1,10 +1,12 @@
 #include "os/windows/win32.h"
 
-#include <aclapi.h>
-
-/* A virus scanner or an indexer holds a new file for a moment. The waits double, to five seconds in all. */
-#define FIRST_WAIT_MS 10
-#define LAST_WAIT_MS 2560
+/* How long to wait for another program to let go. A virus scanner can take most of a minute over a large DLL.
+ * A folder is held for as long as any file in it, so its callers have other ways, and need not wait. */
+#define HELD_FILE_MS 60000
+#define DENIED_FILE_MS 5000
+#define HELD_FOLDER_MS 500
+#define FIRST_PAUSE_MS 10
+#define LONGEST_PAUSE_MS 500
 
 /* Opens a file or a folder only to ask about it. */
 static HANDLE open_name(const wchar_t *path, DWORD flags)
@@ -69,35 +71,6 @@ bool os_has_other_names(const char *path)
     BY_HANDLE_FILE_INFORMATION info;
     bool link;
     return describe(WIDE_PATH(path), FILE_FLAG_OPEN_REPARSE_POINT, &info, &link) && info.nNumberOfLinks > 1;
-}
-
-static bool is_user(PSID owner)
-{
-    union {
-        TOKEN_USER token;
-        char room[sizeof(TOKEN_USER) + SECURITY_MAX_SID_SIZE];
-    } user;
-    DWORD size;
-    HANDLE token;
-    if (!OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &token))
-        return false;
-    bool same = GetTokenInformation(token, TokenUser, &user, sizeof(user), &size) &&
-                EqualSid(owner, user.token.User.Sid);
-    CloseHandle(token);
-    return same;
-}
-
-/* What a user makes from an elevated prompt belongs to the Administrators, whom everyone has to trust. */
-bool os_owned_by_user(const char *path)
-{
-    PSID owner;
-    PSECURITY_DESCRIPTOR descriptor;
-    if (GetNamedSecurityInfoW(WIDE_PATH(path), SE_FILE_OBJECT, OWNER_SECURITY_INFORMATION, &owner, NULL, NULL,
-                              NULL, &descriptor) != ERROR_SUCCESS)
-        return false;
-    bool owned = owner && (is_user(owner) || IsWellKnownSid(owner, WinBuiltinAdministratorsSid));
-    LocalFree(descriptor);
-    return owned;
 }
 
 int os_set_mode(const char *path, uint32_t mode, struct error *err)
@@ -207,33 +180,48 @@ int os_make_folder(const char *path, struct error *err)
     return CreateDirectoryW(WIDE_PATH(path), NULL) ? 0 : win32_fail(err, "make the folder", path);
 }
 
-/* Call after a failure. If another program's hold could explain it, waits and says to try again. */
-static bool worth_retrying(DWORD *waited)
+/* Whether the file cannot be opened in that way only because another program has it. */
+static bool is_held_against(const wchar_t *path, DWORD access, DWORD sharing)
 {
-    DWORD code = GetLastError();
-    bool held =
-        code == ERROR_ACCESS_DENIED || code == ERROR_SHARING_VIOLATION || code == ERROR_LOCK_VIOLATION;
-    if (!held || *waited >= LAST_WAIT_MS)
-        return false;
-    *waited = *waited ? *waited * 2 : FIRST_WAIT_MS;
-    Sleep(*waited);
-    return true;
+    HANDLE handle = CreateFileW(path, access, sharing, NULL, OPEN_EXISTING, 0, NULL);
+    if (handle == INVALID_HANDLE_VALUE)
+        return GetLastError() == ERROR_SHARING_VIOLATION;
+    CloseHandle(handle);
+    return false;
 }
 
-/* Windows says only "access is denied" of a DLL that some program has loaded. Asking for the file alone tells
- * that from a lack of rights. */
-static int fail_on_held(struct error *err, const char *action, const char *path)
+/* A DLL that a program has loaded, by any of its names, can be renamed but not written or deleted. */
+static bool is_loaded(const wchar_t *path)
 {
-    win32_fail(err, action, path);
-    HANDLE alone = CreateFileW(WIDE_PATH(path), GENERIC_WRITE, 0, NULL, OPEN_EXISTING, 0, NULL);
-    if (alone != INVALID_HANDLE_VALUE) {
-        CloseHandle(alone);
-    } else if (GetLastError() == ERROR_SHARING_VIOLATION) {
-        error_format(err, ERROR_BUSY, "cannot %s '%s': a running program has it loaded or open", action,
-                     path);
-        error_advise(err, "close the programs that use it ('tasklist /m %s' lists them), and try again",
-                     path_name(path));
+    return is_held_against(path, GENERIC_WRITE, SHARE_ALL) && !is_held_against(path, DELETE, SHARE_ALL);
+}
+
+/* Call after failing to remove or replace `path`. If another program's hold could explain that, and may soon
+ * end, it pauses and returns 0 to try again. Windows often says only "access is denied" of a file that is
+ * held; asking for the file alone tells that from a lack of rights. */
+static int wait_or_fail(const char *action, const char *path, bool folder, DWORD *waited, struct error *err)
+{
+    DWORD code = GetLastError();
+    const wchar_t *wide = WIDE_PATH(path);
+    bool denied = code == ERROR_ACCESS_DENIED, loaded = denied && is_loaded(wide);
+    bool held = code == ERROR_SHARING_VIOLATION || code == ERROR_LOCK_VIOLATION ||
+                (denied && is_held_against(wide, GENERIC_READ, 0));
+    DWORD limit = folder ? HELD_FOLDER_MS : held ? HELD_FILE_MS : DENIED_FILE_MS;
+    if (loaded) {
+        error_format(err, ERROR_BUSY, "cannot %s '%s': a running program has it loaded", action, path);
+        return error_hint(err, "close the programs that use it ('tasklist /m %s' lists them), and try again",
+                          path_name(path));
     }
+    if ((held || denied) && *waited < limit) {
+        DWORD pause = MIN_OF(*waited + FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
+        Sleep(pause);
+        *waited += pause;
+        return 0;
+    }
+    SetLastError(code);
+    win32_fail(err, action, path);
+    if (held || (denied && folder))
+        error_advise(err, "another program has it open, perhaps a virus scanner: try again when that is done");
     return -1;
 }
 
@@ -248,15 +236,18 @@ static DWORD make_removable(const wchar_t *path)
     return attributes;
 }
 
+/* OneDrive makes the folders that it keeps read-only. */
 bool os_remove_folder(const char *path)
 {
     const wchar_t *wide = WIDE_PATH(path);
     if (os_lstat(path, NULL) != OS_FOLDER) /* a junction would go, whatever lies behind it */
         return false;
-    for (DWORD waited = 0; !RemoveDirectoryW(wide);)
-        if (!worth_retrying(&waited))
-            return false;
-    return true;
+    DWORD attributes = make_removable(wide);
+    if (RemoveDirectoryW(wide))
+        return true;
+    if (attributes & FILE_ATTRIBUTE_READONLY)
+        SetFileAttributesW(wide, attributes);
+    return false;
 }
 
 int os_remove(const char *path, struct error *err)
@@ -268,8 +259,8 @@ int os_remove(const char *path, struct error *err)
     for (DWORD waited = 0; !(folder ? RemoveDirectoryW(wide) : DeleteFileW(wide));) {
         if (GetLastError() == ERROR_FILE_NOT_FOUND || GetLastError() == ERROR_PATH_NOT_FOUND)
             break;
-        if (!worth_retrying(&waited))
-            return fail_on_held(err, "remove", path);
+        if (wait_or_fail("remove", path, folder, &waited, err) < 0)
+            return -1;
     }
     return 0;
 }
@@ -284,8 +275,8 @@ int os_rename(const char *from, const char *to, struct error *err)
     if (onto_folder)
         os_remove_folder(to);
     for (DWORD waited = 0; !MoveFileExW(source, target, folder ? 0 : MOVEFILE_REPLACE_EXISTING);)
-        if (!worth_retrying(&waited))
-            return fail_on_held(err, "replace", to);
+        if (wait_or_fail("replace", to, folder, &waited, err) < 0)
+            return -1;
     return 0;
 }
 

@@ -63,7 +63,8 @@ int wmain(int argc, wchar_t **argv)
     if (!wcscmp(part, L"load"))
         return LoadLibraryW(argv[2]) ? stay() : 1;
     if (!wcscmp(part, L"scan")) {
-        HANDLE file = CreateFileW(argv[2], GENERIC_READ, FILE_SHARE_READ, NULL, OPEN_EXISTING, 0, NULL);
+        HANDLE file = CreateFileW(argv[2], GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_WRITE, NULL,
+                                  OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, NULL);
         return file == INVALID_HANDLE_VALUE ? 1 : stay();
     }
     for (int i = 2; i < argc; i++)

@@ -6,7 +6,7 @@ int cmd_remove(struct cli *cli, struct error *err)
 {
     struct session session = cli_local_session(cli);
     struct requirements going;
-    struct applied applied;
+    struct remove_result result;
     if (!cli->options->arguments.count) {
         error_format(err, ERROR_USAGE, "'remove' needs the name of a component");
         return error_hint(err, "'cudastrap list' shows them");
@@ -14,9 +14,14 @@ int cmd_remove(struct cli *cli, struct error *err)
     /* Nothing comes from the cache, so it need not exist. */
     if (cli_components(cli, &going, err) < 0 ||
         session_open(&session, &(struct session_settings){.no_cache = true}, err) < 0 ||
-        ops_remove(&session, cli->prefix, &going, cli->options->dry_run, &applied, err) < 0)
+        ops_remove(&session, cli->prefix, &going, cli->options->dry_run, &result, err) < 0)
         return -1;
-    report_change(cli, &applied);
-    cli->document = change_to_json(cli, &applied.receipt.plan);
+    cli->document = change_to_json(cli, &result.applied.receipt.plan);
+    if (result.applied.diff.changes.count)
+        report_change(cli, &result.applied);
+    vec_each (inner, &result.inner) {
+        report_change(cli, inner);
+        inner_to_json(&inner->receipt, cli->document);
+    }
     return EXIT_DONE;
 }

@@ -396,8 +396,8 @@ static int try_remove(const struct session *session, const char *root, const str
     return apply_goal(session, (struct apply_order){.state = state}, &before, &after, dry_run, result, err);
 }
 
-int ops_remove(const struct session *session, const char *root, const struct requirements *going,
-               bool dry_run, struct applied *result, struct error *err)
+int remove_from_prefix(const struct session *session, const char *root, const struct requirements *going,
+                       bool dry_run, struct applied *result, struct error *err)
 {
     struct hooked before = hooked_before(session, root);
     for (unsigned tries = 1; try_remove(session, root, going, dry_run, result, err) < 0; tries++)

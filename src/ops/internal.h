@@ -48,6 +48,9 @@ int require_release(struct arena *arena, const struct request *request, struct e
 /* ops_install for one prefix, with no project and no hook. */
 int install_prefix(const struct session *session, const struct install_order *order,
                    struct install_result *result, struct error *err);
+/* Takes components out of one prefix, and that prefix out of the hooks that it would then mislead. */
+int remove_from_prefix(const struct session *session, const char *root, const struct requirements *going,
+                       bool dry_run, struct applied *result, struct error *err);
 /* Takes every component out of a prefix. */
 int prefix_empty(const struct session *session, const char *root, bool dry_run, struct applied *result,
                  struct error *err);

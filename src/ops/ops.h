@@ -110,8 +110,15 @@ struct install_result {
 int ops_install(const struct session *session, const struct install_order *given,
                 struct install_result *result, struct error *err);
 
+struct remove_result {
+    struct applied applied;    /* if nothing went from the prefix itself, its receipt has only the plan */
+    VEC(struct applied) inner; /* the changes to the prefixes inside it */
+};
+
+/* Takes each component out of the prefix and those inside it, wherever it is. If another needs it in
+ * one of them, none changes. */
 int ops_remove(const struct session *session, const char *root, const struct requirements *going,
-               bool dry_run, struct applied *result, struct error *err);
+               bool dry_run, struct remove_result *result, struct error *err);
 
 /* What a prefix is for. A receipt of format 1 stores no request, and gets the one that its plan implies. */
 int ops_remembered_request(struct arena *arena, const struct catalog *catalog, const struct receipt *receipt,

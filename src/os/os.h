@@ -84,9 +84,10 @@ int os_list(struct arena *arena, const char *folder, struct strings *names, stru
 /* Makes one folder. Fails with ERROR_EXISTS if the name is taken, and ERROR_MISSING if its
  * parent is absent. */
 int os_make_folder(const char *path, struct error *err);
-/* Returns whether an empty folder was removed. */
+/* Returns whether an empty folder was removed. It never waits. */
 bool os_remove_folder(const char *path);
-/* Removes a file or a symlink. One that is absent already is no error. */
+/* Removes a file or a symlink. One that is absent already is no error. On Windows this and os_rename wait up
+ * to a minute for a file that another program has open, and fail at once with ERROR_BUSY on a loaded DLL. */
 int os_remove(const char *path, struct error *err);
 /* Atomic. A file replaces a file; a folder fails with ERROR_EXISTS if a folder that holds
  * anything is there. */

@@ -114,6 +114,17 @@ static bool is_debris(const struct change *change, const struct listed *held)
     return stat.size == file->size && stat.mtime == held->mtime && !is_text(path);
 }
 
+/* What stays in a bundle is shipped, so an edited dist/with-cuda becomes dist.with-cuda.orig wherever it can
+ * be moved out. */
+static int keep_edited(const struct change *change, const char *path, struct error *err)
+{
+    const struct tree *tree = change->tree;
+    const char *outside = arena_printf(tree->arena, "%s.%s", tree->root, path_name(path));
+    if (tree->drafting && keep_aside_as(tree->arena, path, outside, change->events, err) == 0)
+        return 0;
+    return keep_aside(tree->arena, path, change->events, err);
+}
+
 /* Sees to it that nothing of the user's is lost at a path that is about to be replaced or removed. */
 static int rescue(const struct change *change, const struct listed *held, struct error *err)
 {
@@ -135,7 +146,7 @@ static int rescue(const struct change *change, const struct listed *held, struct
                          path_join(arena, change->tree->root, member_follow(arena, file->path, file->link))))
         return 0;
     if (!is_debris(change, held))
-        return keep_aside(arena, path, change->events, err);
+        return found ? keep_aside(arena, path, change->events, err) : keep_edited(change, path, err);
     events_say(change->events, EVENT_NOTE, "%s '%s', which was damaged", wanted ? "replacing" : "removing",
                path);
     return 0;
@@ -201,7 +212,8 @@ static void plan_rounds(struct change *change)
     }
 }
 
-static int check_folder_is_real(const struct change *change, const struct prefix_file *file, struct error *err)
+static int check_folder_is_real(const struct change *change, const struct prefix_file *file,
+                                struct error *err)
 {
     struct tree *tree = change->tree;
     const char *path = file->path;
@@ -233,8 +245,8 @@ static int check_folders_are_real(const struct change *change, struct error *err
     return 0;
 }
 
-/* Settles whether links to the cache would suit the prefix's users, and whether the copies will fit. The files
- * of one archive lie in one folder, so the first speaks for them all. */
+/* Settles whether links to the cache would suit the prefix's users, and whether the copies will fit. The
+ * files of one archive lie in one folder, so the first speaks for them all. */
 static int plan_copies(const struct change *change, struct error *err)
 {
     struct tree *tree = change->tree;

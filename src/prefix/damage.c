@@ -8,6 +8,9 @@
 #include "store/abilities.h"
 #include "store/file_check.h"
 
+/* A program with one of these runs with its owner's or its group's rights, whoever starts it. */
+#define SET_ID_BITS 06000
+
 /* What is found where a symlink belongs, if it is what a disk with no symlinks would hold. */
 enum substitute { NO_SUBSTITUTE, TRUE_COPY, EMPTY_FOLDER };
 
@@ -79,6 +82,8 @@ static enum damage_kind check_file(const struct inspector *self, struct arena *a
         return state == FILE_IS_MISSING ? DAMAGE_MISSING : DAMAGE_CHANGED;
     if (!self->modes)
         return DAMAGE_NONE;
+    if (stat.mode & SET_ID_BITS)
+        return DAMAGE_MODE;
     if (self->receipt->bundle) /* it shares no file, and has one program */
         return text_equal(file->path, BUNDLE_LAUNCHER) && !(stat.mode & 0100) ? DAMAGE_MODE : DAMAGE_NONE;
     return check->damage.package ? check_access(self, arena, path, file, &stat) : DAMAGE_NONE;

@@ -103,7 +103,8 @@ static int create(struct tree *tree, const struct prefix_file *file, const char 
                         : file_create(path, file->bytes, (size_t)file->size, err);
 }
 
-static int move_into_place(const struct tree *tree, int status, const char *temporary, const char *path, struct error *err)
+static int move_into_place(const struct tree *tree, int status, const char *temporary, const char *path,
+                           struct error *err)
 {
     struct error ignored;
     if (status == 0 && os_lstat(path, NULL) == OS_FOLDER)
@@ -225,7 +226,8 @@ int tree_stage(struct tree *tree, const struct prefix_file *const *files, size_t
     if (os_make_folder(tree->staging = temporary_path(tree), err) < 0)
         return -1;
     return parallel_for(count, FILES_IN_A_SLICE, place_slice,
-                        &(struct placing){.tree = tree, .files = files, .count = count, .only_stage = true}, err);
+                        &(struct placing){.tree = tree, .files = files, .count = count, .only_stage = true},
+                        err);
 }
 
 int tree_place(struct tree *tree, const struct prefix_file *const *files, size_t count, struct error *err)

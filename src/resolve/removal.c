@@ -2,14 +2,20 @@
 #include "plan/deps.h"
 #include "resolve/internal.h"
 
-static int check_installed(const struct cuda_major *major, const struct plan *installed,
-                           const struct requirement *named, struct error *err)
+bool resolve_is_installed(const struct cuda_major *major, const struct plan *installed,
+                          const struct requirement *named)
 {
     const struct package *package = plan_find(installed, named->name);
     const char *extra = requirement_extra(named);
     struct version version = version_of(package ? package->version : NULL);
-    if (package && major && requirement_allows(named, major, &version) &&
-        (!extra || strings_has(&package->extras, extra)))
+    return package && major && requirement_allows(named, major, &version) &&
+           (!extra || strings_has(&package->extras, extra));
+}
+
+static int check_installed(const struct cuda_major *major, const struct plan *installed,
+                           const struct requirement *named, struct error *err)
+{
+    if (resolve_is_installed(major, installed, named))
         return 0;
     error_format(err, ERROR_FAILED, "'%s' is not installed", named->text);
     return error_hint(err, "'cudastrap list' shows what is");

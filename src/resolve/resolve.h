@@ -57,3 +57,6 @@ int resolve_platforms(struct sources *sources, const struct platforms_query *que
  * is not installed, or if another component needs it. */
 int resolve_removal(struct arena *arena, const struct catalog *catalog, const struct plan *installed,
                     const struct requirements *going, struct plan *plan, struct error *err);
+/* Whether the plan, which is of that major, has what a name given to `remove` stands for. */
+bool resolve_is_installed(const struct cuda_major *major, const struct plan *installed,
+                          const struct requirement *named);

@@ -335,3 +335,29 @@ def test_the_repair_hint_names_a_prefix_that_would_not_be_found(cudastrap):
     cudastrap.install("--prefix", "other")
     cudastrap("verify", "--level", "none", "--prefix", "other")
     assert not cudastrap.prefix.exists()
+
+
+@linux
+@pytest.mark.parametrize("bit", [stat.S_ISUID, stat.S_ISGID], ids=["setuid", "setgid"])
+@pytest.mark.parametrize("path", ["lib/libcublas.so.12", "activate"])
+def test_a_set_id_bit_is_found_and_taken_off(cudastrap, path, bit):
+    cudastrap.install("cublas", *CUDA)
+    before = modes(cudastrap.prefix)
+    file = cudastrap.prefix / path
+    file.chmod(file.stat().st_mode | bit)
+    assert faults(cudastrap) == {path: "mode"}
+    cudastrap.install()
+    assert modes(cudastrap.prefix) == before
+
+
+@linux
+@as_root
+def test_copies_that_will_not_fit_are_refused_with_a_warm_cache(cudastrap, index):
+    index.add(component("cublas", "12.9.1", files={"include/large.h": bytes(4 << 20)}))
+    cudastrap.install("cublas", *CUDA)
+    (cudastrap.cwd / "small").mkdir()
+    disk = ["unshare", "--mount", "sh", "-ec", 'mount -t tmpfs -o size=2m disk small; exec "$@"', "sh"]
+    command = cudastrap.command("install", "cublas", *CUDA, "--prefix=small/cuda")
+    message = cudastrap.execute([*disk, *command], status=1).stderr
+    assert "not enough space" in message
+    assert "--prefix" in message

@@ -89,11 +89,32 @@ def test_a_receipt_cannot_name_a_file_outside_the_prefix(cudastrap, absolute):
 
 
 @pytest.mark.linux
-def test_removal_does_not_follow_a_folder_that_became_a_symlink(cudastrap):
+def test_removal_neither_follows_a_folder_that_became_a_symlink_nor_leaves_files_there(cudastrap):
     cudastrap.install("cublas", "curand")
     elsewhere = (cudastrap.prefix / "include").rename(cudastrap.home / "headers")
     (cudastrap.prefix / "include").symlink_to(elsewhere)
     before = snapshot(elsewhere)
+    assert "include' is in the way" in cudastrap("remove", "cublas", status=1).stderr
+    assert cudastrap.installed().keys() == {"cublas", "curand"}
+    assert snapshot(elsewhere) == before
+
+    (cudastrap.prefix / "include").unlink()
+    elsewhere.rename(cudastrap.prefix / "include")
     cudastrap("remove", "cublas")
     assert cudastrap.installed().keys() == {"curand"}
-    assert snapshot(elsewhere) == before
+
+
+def test_a_component_goes_from_inner_prefixes_too(cudastrap):
+    inner = ("--prefix", ".cuda/cuda-12")
+    cudastrap.install("cublas", "curand", "--cuda", "13")
+    cudastrap.install("cusolver", "curand", "cufft", "--cuda", "12", *inner)
+    before = snapshot(cudastrap.prefix)
+    assert "which 'cusolver' needs" in cudastrap("remove", "cublas", status=1).stderr
+    assert "'nvrtc' is not installed" in cudastrap("remove", "cufft", "nvrtc", status=1).stderr
+    assert "would remove 1 component in .cuda/cuda-12" in cudastrap("remove", "cufft", "--dry-run").stdout
+    assert snapshot(cudastrap.prefix) == before
+
+    assert cudastrap("remove", "cufft").stdout.startswith("removed 1 component in .cuda/cuda-12")
+    assert [each["cuda"][:2] for each in cudastrap.json("remove", "curand")["inner"]] == ["12"]
+    assert cudastrap.installed().keys() == {"cublas"}
+    assert not cudastrap.installed(*inner).keys() & {"cufft", "curand"}

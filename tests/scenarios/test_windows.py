@@ -142,7 +142,10 @@ def leftovers(folder):
 @pytest.mark.parametrize("user", [".cuda", "other"])
 @pytest.mark.parametrize("change", ["upgrade", "remove"])
 def test_a_loaded_dll_is_set_aside_and_swept_up_later(cudastrap, probe, change, user):
-    command = {"upgrade": ["install", "--verify=none", "cudart", "--cuda=12.9"], "remove": ["remove", "cudart"]}
+    command = {
+        "upgrade": ["install", "--verify=none", "cudart", "--cuda=12.9"],
+        "remove": ["remove", "cudart"],
+    }
     for prefix in ("other", "expected"):
         cudastrap.install("cudart", "--cuda", "12.8", "--prefix", prefix)
     cudastrap(*command[change], "--prefix", "expected")

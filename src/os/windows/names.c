@@ -221,7 +221,8 @@ static int wait_or_fail(const char *action, const char *path, bool folder, DWORD
     SetLastError(code);
     win32_fail(err, action, path);
     if (held || (denied && folder))
-        error_advise(err, "another program has it open, perhaps a virus scanner: try again when that is done");
+        error_advise(err,
+                     "another program has it open, perhaps a virus scanner: try again when that is done");
     return -1;
 }
 

@@ -106,7 +106,10 @@ struct cuda_major {
     struct version linux_driver, windows_driver;
     struct version_pairs driver_branches; /* release -> the driver branch that came with it */
     struct version min_gpu, max_gpu;
-    struct version_pairs gpu_since; /* compute capability -> the first release that supports it */
+    struct version older_gpus_until; /* the last driver branch that serves GPUs below min_gpu */
+    unsigned min_l4t;                /* the oldest Jetson system that its wheels suit; 0 if they suit none */
+    struct versions jetson_gpus;     /* as in the catalog */
+    struct version_pairs gpu_since;  /* compute capability -> the first release that supports it */
     VEC(struct new_symbols) symbols_since;
     VEC(struct component) components;
 };

@@ -38,19 +38,11 @@ static const struct json_field common_fields[] = {
 };
 
 static const struct json_field major_fields[] = {
-    {"format", JSON_NUMBER},
-    {"cuda", JSON_NUMBER},
-    {"suffix", JSON_STRING},
-    {"required", JSON_STRINGS},
-    {"flat_archives", JSON_FLAG},
-    {"driver", JSON_OBJECT},
-    {"driver_branches", JSON_OBJECT},
-    {"min_gpu", JSON_STRING},
-    {"max_gpu", JSON_STRING},
-    {"gpu_since", JSON_OBJECT},
-    {"symbols_since", JSON_OBJECT},
-    {"components", JSON_OBJECT},
-    {0},
+    {"format", JSON_NUMBER},           {"cuda", JSON_NUMBER},        {"suffix", JSON_STRING},
+    {"required", JSON_STRINGS},        {"flat_archives", JSON_FLAG}, {"driver", JSON_OBJECT},
+    {"driver_branches", JSON_OBJECT},  {"min_gpu", JSON_STRING},     {"max_gpu", JSON_STRING},
+    {"older_gpus_until", JSON_STRING}, {"min_l4t", JSON_NUMBER},     {"gpu_since", JSON_OBJECT},
+    {"symbols_since", JSON_OBJECT},    {"components", JSON_OBJECT},  {0},
 };
 
 static const struct json_field system_library_fields[] = {
@@ -152,12 +144,14 @@ static int read_major(struct arena *arena, const cJSON *json, const cJSON *commo
     const cJSON *driver = json_get(json, "driver"), *components = json_get(json, "components"), *entry;
     major->number = (unsigned)json_whole(json, "cuda");
     major->flat_archives = json_flag(json, "flat_archives");
+    major->min_l4t = (unsigned)json_whole(json, "min_l4t");
     major->required = json_strings(arena, json, "required");
     if (json_check_fields(json, major_fields, err) < 0 ||
         manifest_read_version(driver, "linux", &major->linux_driver, err) < 0 ||
         manifest_read_version(driver, "windows", &major->windows_driver, err) < 0 ||
         manifest_read_version(json, "min_gpu", &major->min_gpu, err) < 0 ||
         manifest_read_version(json, "max_gpu", &major->max_gpu, err) < 0 ||
+        manifest_read_version(json, "older_gpus_until", &major->older_gpus_until, err) < 0 ||
         read_pairs(arena, json_get(json, "driver_branches"), &major->driver_branches, err) < 0 ||
         read_symbols(arena, json_get(json, "symbols_since"), major, err) < 0 ||
         read_pairs(arena, json_get(json, "gpu_since"), &major->gpu_since, err) < 0)
@@ -365,7 +359,7 @@ int catalog_load(struct arena *arena, const char *folder, struct catalog *catalo
     if (read_common(arena, common->json, catalog, err) < 0)
         return bad_manifest(common->path, err);
     vec_each (manifest, &manifests) {
-        struct cuda_major major = {0};
+        struct cuda_major major = {.jetson_gpus = catalog->jetson_gpus};
         if (manifest == common)
             continue;
         if (read_major(arena, manifest->json, common->json, &major, err) < 0)

@@ -172,6 +172,15 @@ void cli_report_libraries(const struct cli *cli, const char *name, const struct 
                        library->loaded ? "   loaded in its Python" : "");
 }
 
+static enum error_code code_of(const struct finding *finding)
+{
+    if (text_equal(finding->id, "old-driver"))
+        return CODE_OLD_DRIVER;
+    if (text_equal(finding->id, "no-gpu-code") || text_equal(finding->id, "unsupported-gpu"))
+        return CODE_UNSUPPORTED_GPU;
+    return text_ends(finding->id, "-driver") ? CODE_NO_DRIVER : CODE_OF_KIND; /* a stub, or a broken one */
+}
+
 int cli_report_applications(const struct cli *cli, const struct applications *applications,
                             const struct judgements *judgements, cJSON *object, struct error *err)
 {
@@ -194,6 +203,7 @@ int cli_report_applications(const struct cli *cli, const struct applications *ap
         if (!cli->options->quiet && !cli->options->json) /* the faults have just been shown */
             return error_set(err, ERROR_UNVERIFIED, "'%s' would not run", application->path);
         error_format(err, ERROR_UNVERIFIED, "%s", finding->text);
+        err->code = code_of(finding);
         if (finding->fix)
             error_advise(err, "%s", finding->fix);
         return error_wrap(err, "'%s' would not run", application->path);

@@ -156,12 +156,13 @@ static void report_compiler(const struct cli *cli, const struct verdict *compile
 
 static void report_driver(const struct cli *cli, const struct host *host, const struct verdict *driver)
 {
-    if (host && driver->load == OUTCOME_PASSED && !verdict_failed(driver))
-        cli_report(cli, "GPU 0 is %s (%s), under driver %s", host->target.gpus.items[0].name,
-                   version_text(cli->arena, &host->target.gpus.items[0].capability, 2),
+    if (driver->kernel == OUTCOME_PASSED || (driver->in_ptx && !driver->busy))
+        cli_report(cli, "GPU %u is %s, under driver %s", driver->gpu,
+                   gpu_text(cli->arena, &host->target.gpus.items[driver->gpu]),
                    host->driver_version ? host->driver_version : "of an unknown version");
-    else
-        cli_report(cli, "kernels %s: %s", verdict_failed(driver) ? "FAILED" : "skipped", driver->detail);
+    if (driver->kernel != OUTCOME_PASSED)
+        cli_report(cli, "%s %s: %s", driver->in_ptx ? "the driver's PTX kernel" : "kernels",
+                   verdict_failed(driver) ? "FAILED" : "skipped", driver->detail);
 }
 
 static void warn(const struct cli *cli, const struct host *host, const struct verification *result)
@@ -177,7 +178,7 @@ static void warn(const struct cli *cli, const struct host *host, const struct ve
     if (result->compiler.warning)
         events_say(&cli->events, EVENT_WARNING, "%s", result->compiler.warning);
     vec_each (verdict, &result->libraries) {
-        if (verdict->warning)
+        if (verdict->warning && strings_add_once(cli->arena, &named, verdict->warning))
             events_say(&cli->events, EVENT_WARNING, "%s", verdict->warning);
         vec_each (path, &verdict->outsiders)
             if (!verdict_failed(verdict) && strings_add_once(cli->arena, &named, *path))
@@ -191,6 +192,7 @@ static void warn(const struct cli *cli, const struct host *host, const struct ve
 static int blame(const struct verdict *verdict, const char *subject, struct error *err)
 {
     error_format(err, ERROR_UNVERIFIED, "%s%s%s", subject, *subject ? ": " : "", verdict->detail);
+    err->code = verdict->code;
     return verdict->fix ? error_hint(err, "%s", verdict->fix) : -1;
 }
 

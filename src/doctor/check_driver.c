@@ -178,6 +178,10 @@ void check_driver(struct doctor *doctor)
         check_absent(doctor);
     check_nixos(doctor, driver);
     check_link_name(doctor);
+    struct shadowed_compiler compiler;
+    if (driver_compiler_is_shadowed(doctor->arena, &compiler))
+        diagnose(doctor, FAULT, "wsl-ptx-compiler", "", fix_prepend(doctor, compiler.folder), "%s",
+                 compiler.problem);
     if (doctor->wsl && driver->winner && is_from_windows(doctor, driver->winner) && !unversioned->winner)
         diagnose(doctor, WARNING, "wsl-driver-name", "", fix_prepend(doctor, doctor->wsl),
                  "WSL's driver loads as %s but not as %s, which cuDNN 8 asks for", driver->name,

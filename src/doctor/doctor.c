@@ -64,7 +64,7 @@ static void examine_driver(struct doctor *doctor, double seconds)
 {
     struct arena *arena = doctor->arena;
     bool windows = doctor->loader.platform->windows;
-    doctor->host = *host_of(&(struct host_probe){.arena = arena, .seconds = seconds});
+    doctor->host = *host_of(&(struct host_probe){.arena = arena, .seconds = seconds, .unaided = true});
     struct strings names = text_split(
         arena, windows ? DRIVER_DLL " nvml.dll" : DRIVER_SONAME " " DRIVER_LINK_FILE " libnvidia-ml.so.1",
         " ");

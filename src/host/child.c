@@ -1,5 +1,7 @@
 #include "host/child.h"
 
+#include "host/driver_files.h"
+
 #include <string.h>
 
 /* A fact is a key, a space and a value between two control characters, which leave it free to hold any path.
@@ -79,6 +81,11 @@ static void explain_ending(struct arena *arena, const struct os_result *result, 
         arena_printf(arena, "%s %s%s", step ? step : "the check", how, last_words(arena, result));
     if (result->ending == OS_TIMED_OUT)
         answer->fix = "see whether nvidia-smi answers; on a slow machine, raise --time-limit";
+    struct shadowed_compiler wsl;
+    if (result->ending == OS_CRASHED && driver_compiler_is_shadowed(arena, &wsl))
+        answer->fix =
+            arena_printf(arena, "%s; put '%s' first in LD_LIBRARY_PATH, or have that package removed",
+                         wsl.problem, wsl.folder);
 }
 
 struct answer child_ask(struct arena *arena, const struct strings *arguments, struct os_command command,

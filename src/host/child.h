@@ -18,7 +18,8 @@ struct child {
 void child_tell(struct child *child, const char *key, const char *value);
 /* Tells the "problem" and its "fix", which may be NULL. Only the first failure counts. */
 void child_fail(struct child *child, const char *fix, const char *format, ...) PRINTF_LIKE(3);
-/* Says that no more will come. A child that ends without this has failed. */
+/* Says that the work is done. A child that ends without this has failed; how it ends after it does not count.
+ */
 void child_finish(struct child *child);
 
 /* ---- In the parent ---- */

@@ -18,3 +18,15 @@ extern const char *const drivers_out_of_reach[];
  * libcuda.so: not beside it, on LIBRARY_PATH or in the linker's own folders. Otherwise NULL. Folders of
  * LIBRARY_PATH that lie in `ignored`, which may be NULL, do not count. */
 const char *driver_without_link_name(struct arena *arena, const char *ignored);
+
+struct shadowed_compiler {
+    const char *problem; /* a sentence that names the file in the way */
+    const char *folder;  /* where Windows supplies the right one */
+};
+
+/* Whether this is WSL, and the loader would take a Linux driver package's PTX compiler for that of Windows'
+ * driver. Ubuntu's own CUDA packages bring one. */
+bool driver_compiler_is_shadowed(struct arena *arena, struct shadowed_compiler *shadowed);
+
+/* The major of L4T, the system of a Jetson: 36 for JetPack 6. It is 0 on any other machine. */
+unsigned jetson_release(struct arena *arena);

@@ -1,6 +1,7 @@
 #include "host/host.h"
 
 #include "host/child.h"
+#include "host/driver_files.h"
 
 static void read_gpus(struct arena *arena, const struct answer *answer, struct target *target)
 {
@@ -24,16 +25,35 @@ static enum driver_state state_of(const struct answer *answer)
     return text_equal(state, "no device") ? DRIVER_NO_DEVICE : DRIVER_BROKEN;
 }
 
-static void detect(struct arena *arena, double seconds, struct host *host)
+/* The library path on which `run` and the checks find the driver. */
+static struct os_variable driver_path(struct arena *arena)
 {
+    struct strings folders = {0};
+    for (const char *const *driver = drivers_out_of_reach; *driver; driver++)
+        if (os_stat(*driver, NULL) == OS_FILE)
+            strings_add(arena, &folders, path_parent(arena, *driver));
+    const char *inherited = os_getenv(arena, "LD_LIBRARY_PATH");
+    if (inherited)
+        strings_add(arena, &folders, inherited);
+    return (struct os_variable){.name = "LD_LIBRARY_PATH",
+                                .value = folders.count ? strings_join(arena, &folders, ":") : NULL};
+}
+
+static void detect(const struct host_probe *probe, struct host *host)
+{
+    struct arena *arena = probe->arena;
+    struct os_variable path = driver_path(arena);
+    struct os_command command = {.variables = &path,
+                                 .variable_count = !probe->unaided && !os_platform()->windows};
     struct strings arguments = {0};
     strings_add(arena, &arguments, PROBE_COMMAND);
-    struct answer answer = child_ask(arena, &arguments, (struct os_command){0}, seconds);
+    struct answer answer = child_ask(arena, &arguments, command, probe->seconds);
     *host = (struct host){
         .target = {.platform = os_platform(),
                    .glibc = version_of(os_glibc()),
                    .driver = version_of(answer_get(&answer, "version")),
-                   .driver_cuda = version_of(answer_get(&answer, "cuda"))},
+                   .driver_cuda = version_of(answer_get(&answer, "cuda")),
+                   .l4t = jetson_release(arena)},
         .state = state_of(&answer),
         .driver_version = answer_get(&answer, "version"),
         .driver_path = answer_get(&answer, "path"),
@@ -54,7 +74,7 @@ const struct host *host_of(struct host_probe *probe)
 {
     if (!probe->answer) {
         probe->answer = arena_new(probe->arena, struct host);
-        detect(probe->arena, probe->seconds, probe->answer);
+        detect(probe, probe->answer);
     }
     return probe->answer;
 }

@@ -21,12 +21,12 @@ struct host {
     const char *fix;            /* may be NULL */
 };
 
-/* Asks about this machine at most once, and only when something wants to know. Fill the first three fields.
- */
+/* Asks about this machine at most once, and only when something wants to know. Fill the first fields. */
 struct host_probe {
     struct arena *arena;
     const struct events *events;
     double seconds; /* that the driver gets to answer */
+    bool unaided;   /* look for the driver as any program here would, not as one under `run` */
 
     struct host *answer;
     bool warned;

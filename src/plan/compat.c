@@ -5,17 +5,20 @@
 
 #define CAPABILITY(version) (version).parts[0], (version).parts[1]
 
+/* Fails with ERROR_UNFIT and a code. */
+#define misfit(err, why, ...) (error_format(err, ERROR_UNFIT, __VA_ARGS__), (err)->code = (why), -1)
+
 static int check_gpus(struct arena *arena, const char *subject, const struct version *least,
                       const struct version *most, const struct target *target, struct error *err)
 {
     vec_each (gpu, &target->gpus) {
         const char *unit = gpu->name ? "compute capability " : "";
         if (version_compare(&gpu->capability, least) < 0)
-            return error_set(err, ERROR_UNFIT, "%s is too old for %s, which needs %s%u.%u or higher",
-                             gpu_text(arena, gpu), subject, unit, CAPABILITY(*least));
+            return misfit(err, CODE_UNSUPPORTED_GPU, "%s is too old for %s, which needs %s%u.%u or higher",
+                          gpu_text(arena, gpu), subject, unit, CAPABILITY(*least));
         if (most->count && version_compare(&gpu->capability, most) > 0)
-            return error_set(err, ERROR_UNFIT, "%s is too new for %s, which stops at %s%u.%u",
-                             gpu_text(arena, gpu), subject, unit, CAPABILITY(*most));
+            return misfit(err, CODE_UNSUPPORTED_GPU, "%s is too new for %s, which stops at %s%u.%u",
+                          gpu_text(arena, gpu), subject, unit, CAPABILITY(*most));
     }
     return 0;
 }
@@ -30,8 +33,8 @@ int compat_driver(struct arena *arena, const struct cuda_major *major, const str
     bool says_older = target->driver_cuda.count && target->driver_cuda.parts[0] < major->number;
     if (!below_least && !says_older)
         return 0;
-    return error_set(err, ERROR_UNFIT, "%s is too old for CUDA %u, which needs driver %s or later",
-                     target_driver(arena, target), major->number, driver_text(arena, least));
+    return misfit(err, CODE_OLD_DRIVER, "%s is too old for CUDA %u, which needs driver %s or later",
+                  target_driver(arena, target), major->number, driver_text(arena, least));
 }
 
 /* A release that is given by its major alone, or not at all, is taken to be the best of that major. */
@@ -43,8 +46,8 @@ static int check_since(struct arena *arena, const struct cuda_major *major, cons
         return 0;
     const char *name =
         whole_major ? arena_printf(arena, "%u", major->number) : version_text(arena, release, 2);
-    return error_set(err, ERROR_UNFIT, "%s is too new for CUDA %s, and needs %s or later",
-                     gpu_text(arena, gpu), name, version_text(arena, since, 2));
+    return misfit(err, CODE_UNSUPPORTED_GPU, "%s is too new for CUDA %s, and needs %s or later",
+                  gpu_text(arena, gpu), name, version_text(arena, since, 2));
 }
 
 int compat_gpus(struct arena *arena, const struct cuda_major *major, const struct version *release,
@@ -59,12 +62,45 @@ int compat_gpus(struct arena *arena, const struct cuda_major *major, const struc
                       target, err);
 }
 
+/* Where its system was not read, as in a container or with --gpu, a Jetson is known by its GPU. */
+static bool is_jetson(const struct cuda_major *major, const struct target *target)
+{
+    vec_each (gpu, &target->gpus)
+        vec_each (jetson, &major->jetson_gpus)
+            if (version_compare(&gpu->capability, jetson) == 0 &&
+                text_equal(target->platform->machine, "aarch64"))
+                return true;
+    return target->l4t;
+}
+
+/* JetPack's own CUDA of the same major does run there, so this is no rule of compat_gpus. */
+static int check_jetson(const struct cuda_major *major, const struct target *target, struct error *err)
+{
+    if (!is_jetson(major, target))
+        return 0;
+    if (!major->min_l4t)
+        return misfit(err, CODE_UNSUPPORTED_GPU,
+                      "CUDA %u's wheels are for Arm servers, and have no code for a Jetson", major->number);
+    if (target->l4t && target->l4t < major->min_l4t)
+        return misfit(err, CODE_UNSUPPORTED_GPU,
+                      "a Jetson with L4T %u is too old for CUDA %u, which needs L4T %u or later", target->l4t,
+                      major->number, major->min_l4t);
+    return 0;
+}
+
 /* The GPUs come first, since a newer driver would not help with them. */
 int compat_release(struct arena *arena, const struct cuda_major *major, const struct version *release,
                    const struct target *target, struct error *err)
 {
-    return compat_gpus(arena, major, release, target, err) < 0 ? -1
-                                                               : compat_driver(arena, major, target, err);
+    if (check_jetson(major, target, err) < 0 || compat_gpus(arena, major, release, target, err) < 0)
+        return -1;
+    return compat_driver(arena, major, target, err);
+}
+
+bool compat_is_gamble(const struct cuda_major *major, const struct target *target)
+{
+    return !target->gpus.count && target->driver.count &&
+           target->driver.parts[0] <= major->older_gpus_until.parts[0];
 }
 
 int compat_variant(struct arena *arena, const struct component *variant, const char *version,
@@ -79,8 +115,8 @@ int compat_glibc(struct arena *arena, const char *name, const char *version, con
 {
     if (!target->glibc.count || version_compare(floor, &target->glibc) <= 0)
         return 0;
-    return error_set(err, ERROR_UNFIT, "glibc %s is too old for %s %s, which needs %s or later",
-                     version_text(arena, &target->glibc, 2), name, version, version_text(arena, floor, 2));
+    return misfit(err, CODE_OLD_GLIBC, "glibc %s is too old for %s %s, which needs %s or later",
+                  version_text(arena, &target->glibc, 2), name, version, version_text(arena, floor, 2));
 }
 
 int compat_package(struct arena *arena, const struct component *variant, const struct package *package,
@@ -126,6 +162,9 @@ int compat_suggest(struct arena *arena, const struct catalog *catalog, const str
         return error_hint(err, "the best that this machine can run is CUDA %u (--cuda %u)", best->number,
                           best->number);
 
+    if (is_jetson(catalog->majors.items, target))
+        return error_hint(err, "cudastrap needs JetPack 7 or later; before that, use JetPack's own CUDA (the "
+                               "package nvidia-jetpack)");
     struct target any_driver = {.platform = target->platform, .gpus = target->gpus};
     if ((best = best_major(arena, catalog, &any_driver)))
         return error_hint(err, "with driver %s or later, this machine could run CUDA %u",

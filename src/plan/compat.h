@@ -8,7 +8,9 @@
 
 int compat_release(struct arena *arena, const struct cuda_major *major, const struct version *release,
                    const struct target *target, struct error *err);
-/* The same, whatever the driver. */
+/* Whether the GPUs are unknown, and the driver is one that also serves GPUs too old for this major. */
+bool compat_is_gamble(const struct cuda_major *major, const struct target *target);
+/* As compat_release, whatever the driver. */
 int compat_gpus(struct arena *arena, const struct cuda_major *major, const struct version *release,
                 const struct target *target, struct error *err);
 /* The same, whatever the GPUs. */

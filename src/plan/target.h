@@ -26,6 +26,7 @@ struct target {
     struct version driver;      /* 580.95.05 */
     struct version driver_cuda; /* the newest release that the driver says it knows: 13.0 */
     const char *driver_problem; /* why this machine's driver does not work; NULL if it does, or is absent */
+    unsigned l4t;               /* the major of a Jetson's system: 36 for JetPack 6; 0 if it is no Jetson */
     VEC(struct gpu) gpus;
     VEC(struct architecture) architectures; /* the stated GPUs again, with what only builds need to know */
     const char *gpu_set; /* "all", "all-major" or "native", if that was stated in place of a list */

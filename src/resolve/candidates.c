@@ -24,29 +24,43 @@ bool exceeds_ptx_limit(const struct solver *solver, const struct target *target,
     return false;
 }
 
+enum { RANK_BEST, RANK_NEW_PTX, RANK_GAMBLE, RANK_COUNT = RANK_GAMBLE + RANK_NEW_PTX + 1 };
+
 int candidates_rank(const struct candidates *candidates, const struct release *release)
 {
     if (!target_is_known(&candidates->target))
-        return release->major->number != candidates->solver->catalog->default_cuda;
-    return exceeds_ptx_limit(candidates->solver, &candidates->target, release);
+        return release->major->number == candidates->solver->catalog->default_cuda ? RANK_BEST : RANK_GAMBLE;
+    return (compat_is_gamble(release->major, &candidates->target) ? RANK_GAMBLE : RANK_BEST) +
+           (exceeds_ptx_limit(candidates->solver, &candidates->target, release) ? RANK_NEW_PTX : RANK_BEST);
+}
+
+static const char *reason_for_rank(const struct candidates *candidates, const struct release *release,
+                                   bool gamble)
+{
+    struct arena *arena = candidates->solver->arena;
+    const char *driver = target_driver(arena, &candidates->target);
+    if (!driver)
+        return "the default when no driver is known";
+    return gamble ? arena_printf(arena,
+                                 "as no GPU is known, and %s also serves some that are too old for CUDA %u; "
+                                 "--gpu states yours",
+                                 driver, release->major->number)
+                  : arena_printf(arena, "as %s cannot load PTX from a later minor", driver);
 }
 
 static void order_releases(struct candidates *candidates)
 {
-    struct arena *arena = candidates->solver->arena;
     struct releases ordered = {0};
-    const char *driver = target_driver(arena, &candidates->target);
-    const char *reason = driver ? arena_printf(arena, "as %s cannot load PTX from a later minor", driver)
-                                : "the default when no driver is known";
-    vec_each (release, &candidates->releases)
-        if (candidates_rank(candidates, release) == 0)
-            *vec_add(arena, &ordered) = *release;
-    bool any_better = ordered.count;
-    vec_each (release, &candidates->releases)
-        if (candidates_rank(candidates, release) != 0) {
-            *vec_add(arena, &ordered) = *release;
-            if (any_better)
-                candidates_reject(candidates, release, reason);
+    for (int rank = RANK_BEST; rank < RANK_COUNT; rank++)
+        vec_each (release, &candidates->releases) {
+            if (candidates_rank(candidates, release) != rank)
+                continue;
+            *vec_add(candidates->solver->arena, &ordered) = *release;
+            int best = candidates_rank(candidates, ordered.items);
+            if (rank > best)
+                candidates_reject(
+                    candidates, release,
+                    reason_for_rank(candidates, release, rank >= RANK_GAMBLE && best < RANK_GAMBLE));
         }
     candidates->releases = ordered;
 }
@@ -205,9 +219,10 @@ static const struct cuda_major *find_best_major(const struct candidates *candida
     if (best)
         return best;
     vec_each (major, &solver->catalog->majors) {
-        bool is_default =
-            !target_is_known(&candidates->target) && major->number == solver->catalog->default_cuda;
-        if ((!best || is_default) && request_allows_major(solver->query->request, major) &&
+        bool is_safer = target_is_known(&candidates->target)
+                            ? best && compat_is_gamble(best, &candidates->target)
+                            : major->number == solver->catalog->default_cuda;
+        if ((!best || is_safer) && request_allows_major(solver->query->request, major) &&
             compat_release(solver->arena, major, &(struct version){0}, &candidates->target, &ignored) == 0)
             best = major;
     }

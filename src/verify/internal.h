@@ -15,6 +15,9 @@ struct verifier {
     struct verification *result;
 };
 
+/* verify.c. This machine with only one of its GPUs. */
+struct target verifier_target(const struct verifier *verifier, unsigned gpu);
+
 /* expected.c. Adds a verdict for each library that the prefix holds or should hold. Those that are missing or
  * changed have failed already. */
 void survey_libraries(struct verifier *verifier);

@@ -23,6 +23,11 @@ static const struct os_variable extra_variables[] = {
     {.name = "CUDA_CACHE_DISABLE", .value = "1"},  /* a compile that was cached would prove nothing */
     {.name = "NCCL_SOCKET_IFNAME", .value = "lo"}, /* one rank needs no network */
     {.name = "NCCL_IB_DISABLE", .value = "1"},
+    /* A cluster's own choices, such as NCCL_NET=IB, cannot be met on the loopback interface. */
+    {.name = "NCCL_NET", .value = "Socket"},
+    {.name = "NCCL_NET_PLUGIN", .value = "none"},
+    {.name = "NCCL_SOCKET_FAMILY", .value = "AF_INET"},
+    {.name = "NCCL_COMM_ID"},
 };
 
 static struct os_command command_of(const struct verifier *verifier)

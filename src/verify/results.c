@@ -149,32 +149,69 @@ static void audit(struct verifier *verifier, struct verdict *verdict, const stru
  * other work. The manifests know that it has no code for that GPU. */
 static void check_gpu_limits(struct verifier *verifier, struct verdict *verdict)
 {
-    struct target first = verifier->request->host->target;
+    struct target target = verifier_target(verifier, verdict->gpu);
     struct error err;
-    first.gpus.count = MIN_OF(first.gpus.count, 1);
-    if (compat_variant(verifier->arena, verdict->component, verdict->package->version, &first, &err) == 0)
+    if (compat_variant(verifier->arena, verdict->component, verdict->package->version, &target, &err) == 0)
         return;
     if (verdict->kernel != OUTCOME_FAILED)
-        verdict->detail = "it does not support GPU 0";
+        verdict->detail = arena_printf(verifier->arena, "it does not support GPU %u", verdict->gpu);
     verdict->kernel = OUTCOME_FAILED;
+    verdict->code = err.code;
     verdict->fix = arena_printf(
         verifier->arena, "%s: install into a new prefix, which gets a version that suits it", err.message);
+}
+
+/* The solver lets an NVRTC be newer than the driver if only a library needs it, as that has it make machine
+ * code. */
+static void read_ptx(struct verifier *verifier, struct verdict *verdict, const char *ptx)
+{
+    if (text_equal(ptx, "too new") && !verdict->package->requested) {
+        verdict->detail = arena_printf(
+            verifier->arena,
+            "%s; its PTX, which is newer than the driver, is skipped, as only a library needs NVRTC",
+            verdict->detail);
+        verdict->warning = NULL;
+    } else {
+        verdict->ptx = text_equal(ptx, "passed") ? OUTCOME_PASSED : OUTCOME_FAILED;
+    }
+}
+
+/* What others do with the GPUs says nothing of the prefix, so it fails only the level "kernel". */
+static void read_busy(struct verifier *verifier, struct verdict *verdict)
+{
+    verdict->busy = true;
+    verdict->detail =
+        arena_printf(verifier->arena, "no GPU is free; on GPU %u, %s", verdict->gpu, verdict->detail);
+    if (verifier->request->level == VERIFY_KERNEL) {
+        verdict->kernel = OUTCOME_FAILED;
+        return;
+    }
+    verdict->warning =
+        arena_printf(verifier->arena, "kernels were skipped, as no GPU is free: %s", verdict->fix);
+    if (verdict->package)
+        verdict->detail = arena_printf(verifier->arena, "kernel skipped: %s", verdict->detail);
 }
 
 static void read_kernel(struct verifier *verifier, struct verdict *verdict, const struct answer *answer)
 {
     const char *work = answer_get(answer, "kernel"), *skipped = answer_get(answer, "skipped");
     const char *ptx = answer_get(answer, "ptx");
-    if (ptx)
-        verdict->ptx = text_equal(ptx, "passed") ? OUTCOME_PASSED : OUTCOME_FAILED;
+    verdict->in_ptx = !verdict->package && text_equal(answer_get(answer, "step"), "cuModuleLoadData");
+    if (answer_get(answer, "busy")) {
+        read_busy(verifier, verdict);
+        return;
+    }
     if (answer->problem) {
         verdict->kernel = OUTCOME_FAILED;
     } else if (work) {
         verdict->kernel = OUTCOME_PASSED;
-        verdict->detail = arena_printf(verifier->arena, "%s correct on GPU 0", work);
+        verdict->detail = arena_printf(verifier->arena, "%s correct on GPU %u", work, verdict->gpu);
     } else if (skipped) {
-        verdict->detail = arena_printf(verifier->arena, "kernel skipped: %s", skipped);
+        verdict->detail =
+            verdict->package ? arena_printf(verifier->arena, "kernel skipped: %s", skipped) : skipped;
     }
+    if (ptx && verdict->package)
+        read_ptx(verifier, verdict, ptx);
 }
 
 void judge_answer(struct verifier *verifier, struct verdict *verdict, const struct answer *answer)

@@ -10,7 +10,7 @@ enum verify_level {
     VERIFY_NONE,   /* only the files */
     VERIFY_LOAD,   /* and all that needs no GPU */
     VERIFY_KERNEL, /* and kernels; having no GPU fails */
-    VERIFY_AUTO,   /* and kernels, unless there is no driver or no device */
+    VERIFY_AUTO,   /* and kernels, unless there is no driver, or no GPU that is free */
 };
 
 struct verify_request {
@@ -36,7 +36,11 @@ struct verdict {
     bool computes; /* it has work for the GPU, whether or not that ran */
     const char *path;
     enum outcome load, kernel;
-    enum outcome ptx; /* NVRTC's PTX, apart from its machine code */
+    enum outcome ptx;     /* NVRTC's PTX, apart from its machine code */
+    unsigned gpu;         /* the ordinal of the last GPU that it was tried on */
+    bool busy;            /* that GPU was full, taken or prohibited, and there was no other */
+    bool in_ptx;          /* the driver's kernel got as far as loading its PTX, and no further */
+    enum error_code code; /* of a failure */
     const char *detail, *fix, *warning;
     const char *lacks;        /* the absent file that an optional library was skipped for */
     struct strings outsiders; /* NVIDIA's libraries in its process that are not the prefix's */
@@ -52,6 +56,8 @@ struct verification {
     bool ok;
 };
 
+/* Fails as verification at the level "kernel" would for want of a GPU, so that an install need not begin. */
+int verify_require_gpu(const struct host *host, struct error *err);
 bool verify_needs_host(const struct verify_request *request);
 void verify_prefix(struct arena *arena, const struct verify_request *request, struct verification *result);
 

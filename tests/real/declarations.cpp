@@ -110,3 +110,6 @@ NV_FUNCTION(size_t, cutensorGetVersion, void);
 NV_FUNCTION(int, cudssGetProperty, int property, int *value);
 NV_FUNCTION(int, nvvmVersion, int *major, int *minor);
 NV_FUNCTION(int, nvFatbinVersion, unsigned *major, unsigned *minor);
+
+#define NV_STATUS(name, value) NV_CONSTANT(name, value);
+#include "verify/child/statuses.h"

@@ -1,5 +1,6 @@
 """What verification assumes of NVIDIA's interfaces, against NVIDIA's own headers and assembler."""
 
+import re
 import shutil
 import subprocess
 import zipfile
@@ -40,6 +41,26 @@ def compare(headers, source):
 def test_our_declarations_agree_with_the_headers(headers):
     done = compare(headers, ROOT / "src")
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("cuda", COMPILER)
+def test_each_library_exports_the_function_that_names_its_failures(cuda):
+    checks = (ROOT / "src/verify/child/checks.c").read_text()
+    wanted = {
+        *re.findall(r'status_names = "([a-z]\w+)"', checks),
+        "cudnnGetLastErrorString",
+        "ncclGetLastError",
+    }
+    assert "cublasGetStatusName" in wanted
+    wheels = real_wheels.release(cuda, ["cudart", "nvrtc", "cublas", "cusparse"])
+    wheels += [real_wheels.wheel(f"{project}-cu{cuda[:2]}") for project in EXTRAS.split()[:4]]
+    for wheel in wheels:
+        with zipfile.ZipFile(wheel) as archive:
+            for name in archive.namelist():
+                if re.search(r"/lib(cudart|nvrtc|cublas|cusparse|cudnn|nccl|cutensor)(Lt)?\.so", name):
+                    with archive.open(name) as library:  # the names of exports lie near the start
+                        wanted -= set(library.read(4 << 20).decode("latin-1").split("\0"))
+    assert not wanted
 
 
 def test_the_comparison_finds_mistakes(headers, tmp_path):

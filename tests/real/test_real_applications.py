@@ -40,7 +40,7 @@ def offer(index, cuda, components, platform=real_wheels.HOST):
 
 def planned(cudastrap, path):
     """On a driver that could run CUDA 13."""
-    plan = cudastrap.json("install", "--dry-run", "--for", path, "--driver", "580.95")
+    plan = cudastrap.json("install", "--dry-run", "--for", path, "--driver", "590.48")
     return plan["cuda"], {entry["name"]: entry["version"] for entry in plan["components"]}
 
 

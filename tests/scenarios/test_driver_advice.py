@@ -152,3 +152,49 @@ def test_an_nvcc_that_lacks_the_wheels_headers_is_replaced(cudastrap):
     assert shutil.which("nvcc", path=cudastrap.env["PATH"]) == str(cudastrap.prefix / "bin/nvcc")
     assert (cudastrap.prefix / "include/curand_kernel.h").is_file()
     assert not findings(cudastrap, "compiler-lacks-headers", ".venv")
+
+
+def overlay(cudastrap, folder):
+    """From now on, the returned folder is laid over one of the system's."""
+    layer = cudastrap.home / "layer"
+    layer.mkdir()
+    in_namespace(cudastrap, f"mount -t overlay overlay -o lowerdir={layer}:{folder} {folder}")
+    return layer
+
+
+def on_wsl(cudastrap):
+    wsl = overlay(cudastrap, "/usr/lib") / "wsl"
+    driver = give_driver(cudastrap, nvml=True)
+    shutil.copytree(driver.parent, wsl / "lib")
+    shutil.copy(driver, wsl / "lib/libcuda.so")
+    del cudastrap.env["LD_LIBRARY_PATH"]
+    return wsl
+
+
+def test_wsls_driver_is_asked_though_the_loader_does_not_know_it(cudastrap):
+    on_wsl(cudastrap)
+    assert "correct on GPU 0" in cudastrap("install", "cudart").stdout
+    assert findings(cudastrap, "wsl-driver-unreached")
+
+
+def test_a_linux_ptx_compiler_under_wsl_is_named(cudastrap):
+    wsl = on_wsl(cudastrap)
+    for folder in (wsl / "drivers/nvmdi.inf_amd64_1", cudastrap.home / "apt"):
+        folder.mkdir(parents=True)
+        shutil.copy(Library("libnvidia-ptxjitcompiler.so.1").build(), folder)
+    cudastrap.env |= {"LD_LIBRARY_PATH": folder, "STANDIN_FAULTS": "cuModuleLoadData:crash"}
+    hint = cudastrap("install", "cudart", status=3).stderr.split("hint:")[1]
+    assert str(folder) in hint
+    assert "put '/usr/lib/wsl/drivers/nvmdi.inf_amd64_1' first" in hint
+    (finding,) = findings(cudastrap, "wsl-ptx-compiler")
+    follow(cudastrap, finding["fix"])
+    assert not findings(cudastrap, "wsl-ptx-compiler")
+
+
+def test_a_jetson_is_refused_before_jetpack_7(cudastrap, index):
+    release = overlay(cudastrap, "/etc") / "nv_tegra_release"
+    release.write_text("# R36 (release), REVISION: 4.3, GCID: 38968081, BOARD: generic\n")
+    assert "JetPack 7" in cudastrap.refuses("cublas")
+    assert not index.requested("/files/nvidia*")
+    release.write_text("# R38 (release), REVISION: 2.0\n")
+    assert "using CUDA 13" in cudastrap.install("cublas").stderr

@@ -105,7 +105,7 @@ def test_another_cuda_moves_the_lock(cudastrap, cuda, moved):
 
 
 def test_pins_that_do_not_suit_a_new_target_need_upgrade(cudastrap):
-    lock(cudastrap, "cudnn", "--driver=580")
+    lock(cudastrap, "cudnn", "--driver=590")
     before = read_lock(cudastrap)
     assert before["plans"][0]["cuda"] == "13.0.2"
     message = lock(cudastrap, "--gpu=6.1", status=1).stderr

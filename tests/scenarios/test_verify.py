@@ -42,11 +42,13 @@ def test_the_other_majors_verify(cudastrap, cuda):
     assert cudastrap.json("install", "--cuda", cuda, "cusolver", "cudnn")["verification"]["ok"]
 
 
-def test_the_kernel_level_fails_with_no_gpu_and_the_prefix_is_kept(cudastrap):
+def test_the_kernel_level_fails_with_no_gpu_before_any_download(cudastrap, index):
     done = cudastrap("install", "cudart", "--verify", "kernel", status=3)
     assert "no NVIDIA driver" in done.stderr
-    assert "cudart" in cudastrap.installed()
-    assert not cudastrap.json("install", "cudart", "--verify", "kernel", status=3)["verification"]["ok"]
+    assert not index.requested("*")
+    assert not cudastrap.prefix.exists()
+    cudastrap.install("cudart")
+    assert not cudastrap.json("verify", "--level", "kernel", status=3)["ok"]
 
 
 def test_the_level_none_loads_nothing(cudastrap):

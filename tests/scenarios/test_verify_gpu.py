@@ -170,6 +170,90 @@ class TestFaults:
         assert nvrtc["detail"] == "it cannot make code for compute capability 8.9"
 
 
+def test_a_busy_gpu_gives_way_to_the_next_that_suits(cudastrap, everything):
+    report = verify(cudastrap, gpus="89 89 35 89 86", busy="46 2", modes="0 0 0 2", device=4)
+    assert having(report, "kernel", "passed") == everything | {"driver"}
+    assert report["cublas"]["detail"] == "matrix product correct on GPU 4"
+
+
+@pytest.mark.parametrize(
+    ("state", "reason"),
+    [({"busy": 2}, "no free memory"), ({"busy": 46}, "to itself"), ({"modes": 2}, "compute mode prohibits")],
+)
+def test_with_no_free_gpu_kernels_are_skipped_unless_they_are_required(cudastrap, state, reason):
+    cudastrap.install("--cuda", CUDA, "cudart")
+    give_driver(cudastrap)
+    cudastrap.env |= {f"STANDIN_{name.upper()}": value for name, value in state.items()}
+    report = verify(cudastrap)
+    assert having(report, "kernel", "skipped") == set(report)
+    assert reason in report["driver"]["detail"]
+    assert "warning: kernels were skipped" in cudastrap("verify").stderr
+    assert reason in cudastrap("verify", "--level=kernel", status=3).stderr
+
+
+@pytest.mark.usefixtures("required")
+def test_a_library_that_finds_no_room_is_skipped_and_a_wrong_result_is_not(cudastrap):
+    cudastrap.env |= {"STANDIN_FREE": 188, "STANDIN_FAULTS": "cublasCreate_v2:1"}
+    cublas = verify(cudastrap, "cublasCreate_v2:1")["cublas"]
+    assert cublas["kernel"] == "skipped"
+    assert "(CUBLAS_STATUS_NOT_INITIALIZED), with 188 MB of the GPU's memory free" in cublas["detail"]
+    assert "188 MB" in cudastrap("verify", "--level=kernel", status=3).stderr
+    assert verify(cudastrap, "cublasSgemm_v2:wrong", status=3)["cublas"]["kernel"] == "failed"
+    roomy = verify(cudastrap, "cublasCreate_v2:1", gpus="89 89", free="188 7000", status=3)["cublas"]
+    assert "7.0 GB" in roomy["detail"]
+
+
+def test_a_failure_comes_in_the_librarys_own_words(cudastrap, everything):
+    report = verify(cudastrap, "cudnnCreate:1001 cufftPlan1d:5 ncclCommInitAll:5", status=3)
+    assert "1001 (CUDNN_STATUS_NOT_INITIALIZED: cudaGetDeviceCount(" in report["cudnn"]["detail"]
+    assert "5 (CUFFT_INTERNAL_ERROR), with 8.0 GB of the GPU's memory free" in report["cufft"]["detail"]
+    if "nccl" in everything:
+        assert "5 (invalid usage: Error: network IB not found.)" in report["nccl"]["detail"]
+    assert "(CUDA_ERROR_NOT_SUPPORTED)" in verify(cudastrap, "cuInit:801", status=3)["driver"]["detail"]
+
+
+@pytest.mark.usefixtures("required")
+@pytest.mark.parametrize(("fault", "outcome"), [("221", "failed"), ("crash", "failed"), ("223", "skipped")])
+def test_a_ptx_fault_does_not_stop_the_libraries(cudastrap, fault, outcome):
+    report = verify(
+        cudastrap, f"cuModuleLoadData:{fault}", status=3
+    )  # the fault takes NVRTC's machine code too
+    assert (report["driver"]["kernel"], report["cublas"]["kernel"]) == (outcome, "passed")
+
+
+@pytest.mark.linux
+def test_the_kernel_level_fails_if_no_kernel_ran(cudastrap):
+    cudastrap.install("--cuda", CUDA, "nvtx")
+    give_driver(cudastrap)
+    cudastrap.env["STANDIN_FAULTS"] = "cuModuleLoadData:223"
+    assert "PTX kernel skipped: the driver's PTX compiler is switched off" in cudastrap("verify").stdout
+    assert "switched off" in cudastrap("verify", "--level=kernel", status=3).stderr
+
+
+@pytest.mark.linux
+def test_the_ptx_of_an_nvrtc_that_only_a_library_needs_is_no_cause_for_a_warning(cudastrap):
+    give_driver(cudastrap)
+    cudastrap.env["STANDIN_PTX"] = "10.0"
+    done = cudastrap("install", "cudnn")
+    assert "warning" not in done.stderr
+    assert "its PTX, which is newer than the driver, is skipped" in done.stdout
+    assert "ptx" not in verify(cudastrap)["nvrtc"]
+
+
+@pytest.mark.linux
+def test_a_clusters_nccl_settings_do_not_fail_the_check(cudastrap):
+    give_driver(cudastrap)
+    cudastrap.env |= {"NCCL_NET": "IB", "NCCL_NET_PLUGIN": "gib", "NCCL_COMM_ID": "127.0.0.1:1"}
+    assert "all-reduce correct" in cudastrap("install", "nccl").stdout
+
+
+def test_a_crash_in_nvml_costs_only_the_drivers_version(cudastrap):
+    cudastrap.install("--cuda", CUDA, "cudart")
+    give_driver(cudastrap, nvml=True)
+    driver = verify(cudastrap, "nvmlInit_v2:crash")["driver"]
+    assert (driver["kernel"], driver["version"], driver["cuda"]) == ("passed", None, "13.0")
+
+
 def test_a_driver_of_an_older_major_fails(cudastrap):
     cudastrap.install("--cuda", "13.0")
     give_driver(cudastrap, version="535.104.05", cuda="12.2")

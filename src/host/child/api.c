@@ -11,6 +11,16 @@ int api_open(struct api *api, struct child *child, const char *name, struct erro
     return api->library ? 0 : -1;
 }
 
+static const char *describe_driver_error(void *context, int status)
+{
+    struct api *driver = context;
+    nv_cuGetErrorName *get_name = NV_OPTIONAL(driver, cuGetErrorName);
+    const char *name = NULL;
+    return get_name && get_name(status, &name) == 0 && name
+               ? arena_printf(driver->child->arena, " (%s)", name)
+               : "";
+}
+
 int api_open_driver(struct api *api, struct child *child, struct error *err)
 {
     int status = api_open(api, child, os_platform()->windows ? DRIVER_DLL : DRIVER_SONAME, err);
@@ -18,6 +28,8 @@ int api_open_driver(struct api *api, struct child *child, struct error *err)
         os_stat(NIXOS_DRIVER, NULL) == OS_FILE)
         status = api_open(api, child, NIXOS_DRIVER, err);
     api->cuda_errors = true;
+    api->describe = describe_driver_error;
+    api->context = api;
     return status;
 }
 
@@ -44,7 +56,8 @@ void api_check(struct api *api, const char *name, int status)
     if (known)
         child_fail(child, known->fix, "%s (error %d from %s)", known->cause, status, name);
     else
-        child_fail(child, NULL, "%s failed with %s %d", name, api->cuda_errors ? "error" : "status", status);
+        child_fail(child, NULL, "%s failed with %s %d%s", name, api->cuda_errors ? "error" : "status", status,
+                   api->describe ? api->describe(api->context, status) : "");
 }
 
 int api_attribute(struct api *driver, int device, int attribute)

@@ -10,6 +10,10 @@ struct api {
     void *library;
     bool cuda_errors;       /* its statuses are the error numbers that the driver and the runtime share */
     const char *decoration; /* if set, a function is exported as __<name><decoration> */
+    /* What a failure's message says after its number, such as " (CUBLAS_STATUS_ALLOC_FAILED)". May be NULL.
+     */
+    const char *(*describe)(void *context, int status);
+    void *context;
 };
 
 /* Loads a library by its bare name. Fails as os_library_open does, and does not fail the child. */
@@ -18,6 +22,8 @@ int api_open(struct api *api, struct child *child, const char *name, struct erro
 int api_open_driver(struct api *api, struct child *child, struct error *err);
 /* The address of a function or a variable. NULL if the child has failed, as it has if there is none. */
 void *api_find(struct api *api, const char *name);
+/* The address of a function that we can do without, or NULL. It neither fails nor heeds a failure. */
+#define NV_OPTIONAL(api, name) ((nv_##name *)os_library_symbol((api)->library, #name))
 /* Fails the child unless the status is 0. */
 void api_check(struct api *api, const char *name, int status);
 

@@ -1,6 +1,8 @@
 /* What CUDA's error numbers mean to a user. The driver and the runtime number them alike. */
 #pragma once
 
+#define FREE_THE_GPU "try again when the programs that nvidia-smi lists have ended"
+
 struct cuda_error {
     int code;
     const char *cause, *fix;

@@ -15,16 +15,19 @@ static const char *version_in_name(struct arena *arena, const char *path)
     return version_of(version).parts[0] >= LOWEST_DRIVER_BRANCH ? version : NULL;
 }
 
-/* CUDA runs without NVML, so it is no failure if that is absent or refuses. */
-static const char *version_from_nvml(struct child *child)
+/* CUDA runs without NVML, so it is asked after the child has finished: it may then crash and fail nothing. */
+static void tell_version_from_nvml(struct child *child)
 {
     struct api nvml;
     struct error ignored;
     char version[96] = "";
-    if (api_open(&nvml, child, os_platform()->windows ? "nvml.dll" : "libnvidia-ml.so.1", &ignored) < 0 ||
-        NV_TRY(&nvml, nvmlInit_v2) || NV_TRY(&nvml, nvmlSystemGetDriverVersion, version, sizeof(version) - 1))
-        return NULL;
-    return arena_copy(child->arena, version);
+    child_finish(child);
+    if (api_open(&nvml, child, os_platform()->windows ? "nvml.dll" : "libnvidia-ml.so.1", &ignored) < 0)
+        return;
+    nv_nvmlInit_v2 *start = NV_OPTIONAL(&nvml, nvmlInit_v2);
+    nv_nvmlSystemGetDriverVersion *get_version = NV_OPTIONAL(&nvml, nvmlSystemGetDriverVersion);
+    if (start && get_version && start() == 0 && get_version(version, sizeof(version) - 1) == 0)
+        child_tell(child, "version", version);
 }
 
 static void tell_gpu(struct api *driver, int ordinal)
@@ -82,10 +85,12 @@ void probe_driver(struct child *child)
     const char *path = os_library_path(child->arena, driver.library);
     const char *version = version_in_name(child->arena, path);
     child_tell(child, "path", path);
-    child_tell(child, "version", version ? version : version_from_nvml(child));
+    child_tell(child, "version", version);
     tell_gpus(&driver);
     if (child->code == NV_CUDA_ERROR_STUB_LIBRARY)
         child_tell(child, "state", "stub");
     else if (child->code == NV_CUDA_ERROR_NO_DEVICE)
         child_tell(child, "state", "no device");
+    if (!version)
+        tell_version_from_nvml(child);
 }

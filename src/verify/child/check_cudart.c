@@ -21,7 +21,7 @@ const char *compute_cudart(struct trial *trial)
     float *values = sample_values(trial->arena, COUNT, 1);
     size_t size = COUNT * sizeof(float);
     void *memory = NULL;
-    CALL(trial, cudaSetDevice, 0);
+    CALL(trial, cudaSetDevice, (int)trial->order->gpu);
     CALL(trial, cudaMalloc, &memory, size);
     if (!memory)
         child_fail(trial->child, NULL, "wrong result: cudaMalloc gave no memory");

@@ -12,7 +12,7 @@ const char *compute_nccl(struct trial *trial)
         expected[i] = scale * values[i];
     float *in = gpu_copy(trial, values, sizeof(expected)), *out = gpu_blank(trial, COUNT);
     void *communicator = NULL;
-    int ordinal = 0, operation = 0;
+    int ordinal = (int)trial->order->gpu, operation = 0;
     CALL(trial, ncclCommInitAll, &communicator, 1, &ordinal);
     CALL(trial, ncclRedOpCreatePreMulSum, &operation, &scale, NV_ncclFloat32, NV_ncclScalarHostImmediate,
          communicator);

@@ -146,7 +146,10 @@ static const char *run_ptx_apart(struct trial *trial, const char *ptx)
     if (trial->child->failed)
         return NULL;
     int refusal = gpu_try_kernel(trial, ptx);
-    child_tell(trial->child, "ptx", refusal || trial->child->failed ? "failed" : "passed");
+    child_tell(trial->child, "ptx",
+               refusal == NV_CUDA_ERROR_UNSUPPORTED_PTX_VERSION ? "too new"
+               : refusal || trial->child->failed                ? "failed"
+                                                                : "passed");
     if (!refusal)
         return "machine code and PTX";
     const struct cuda_error *known = cuda_error_find(refusal);

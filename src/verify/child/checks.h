@@ -12,10 +12,16 @@ struct check {
     const char *name; /* as a library's "check" in the manifests has it */
     greet_fn *greet;  /* either may be NULL */
     compute_fn *compute;
+    /* The library's function that names a status; or, if it has none, how the names in statuses.h begin. */
+    const char *status_names;
 };
 
 /* NULL if there is none of that name. TRIAL_DRIVER is one. */
 const struct check *check_find(const char *name);
+
+/* A library's `describe`, with the trial as its context: the library's own words, and the GPU's free memory.
+ */
+const char *describe_status(void *context, int status);
 
 /* Makes the version call that the manifests describe. */
 void ask_version(struct trial *trial, const char *function, enum version_form form);

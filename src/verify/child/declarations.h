@@ -11,6 +11,20 @@ NV_CONSTANT(CUDA_R_32F, 0);
 NV_CONSTANT(CUDA_R_16F, 2);
 NV_CONSTANT(CUDA_R_32I, 10);
 
+/* ---- Failures ---- */
+
+NV_FUNCTION(const char *, cudaGetErrorName, int status);
+NV_FUNCTION(const char *, nvrtcGetErrorString, int status);
+NV_FUNCTION(const char *, cublasGetStatusName, int status);
+NV_FUNCTION(const char *, cublasLtGetStatusName, int status);
+NV_FUNCTION(const char *, cusparseGetErrorName, int status);
+NV_FUNCTION(const char *, cudnnGetErrorString, int status);
+NV_FUNCTION(const char *, ncclGetErrorString, int status);
+NV_FUNCTION(const char *, cusparseLtGetErrorName, int status);
+NV_FUNCTION(const char *, cutensorGetErrorString, int status);
+NV_FUNCTION(void, cudnnGetLastErrorString, char *message, size_t size);
+NV_FUNCTION(const char *, ncclGetLastError, void *communicator);
+
 /* ---- cudart ---- */
 
 NV_FUNCTION(int, cudaRuntimeGetVersion, int *version);

@@ -17,7 +17,14 @@ void gpu_open(struct trial *trial)
         child_fail(trial->child, NULL, "%s", error_cause(&err));
     void *context = NULL;
     DRIVER(trial, cuInit, 0);
-    DRIVER(trial, cuDeviceGet, &trial->device, 0);
+    DRIVER(trial, cuDeviceGet, &trial->device, (int)trial->order->gpu);
+    if (api_attribute(trial->driver, trial->device, NV_CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) ==
+        NV_CU_COMPUTEMODE_PROHIBITED) {
+        trial->child->code = NV_cudaErrorDevicesUnavailable;
+        child_fail(trial->child,
+                   "run 'cudastrap verify' where your programs will run, such as on a compute node",
+                   "the GPU's compute mode prohibits its use");
+    }
     DRIVER(trial, cuDevicePrimaryCtxRetain, &context, trial->device);
     DRIVER(trial, cuCtxSetCurrent, context);
     int major = api_attribute(trial->driver, trial->device, NV_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);

@@ -5,7 +5,7 @@
 
 #include "verify/child/trial.h"
 
-/* Makes GPU 0 current. */
+/* Makes the order's GPU current. */
 void gpu_open(struct trial *trial);
 
 /* These give device addresses, aligned to 256 bytes. */

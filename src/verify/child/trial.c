@@ -1,5 +1,6 @@
 #include "verify/child/trial.h"
 
+#include "host/child/cuda_error.h"
 #include "verify/child/checks.h"
 #include "verify/child/gpu.h"
 
@@ -25,7 +26,7 @@ struct strings trial_order_write(struct arena *arena, const struct trial_order *
     strings_add(arena, &words, order->check ? order->check : "");
     strings_add(arena, &words, order->version_function ? order->version_function : "");
     strings_add(arena, &words, arena_printf(arena, "%u", (unsigned)order->version_form));
-    strings_add(arena, &words, order->on_gpu ? "gpu" : "cpu");
+    strings_add(arena, &words, order->on_gpu ? arena_printf(arena, "%u", order->gpu) : "cpu");
     strings_add(arena, &words, arena_printf(arena, "%u", order->cuda_major));
     strings_add(arena, &words, arena_printf(arena, "%u", order->lowest_architecture));
     strings_add(arena, &words, order->include);
@@ -43,7 +44,8 @@ int trial_order_read(const struct strings *arguments, struct trial_order *order,
         .check = words[ORDER_CHECK],
         .version_function = *words[ORDER_FUNCTION] ? words[ORDER_FUNCTION] : NULL,
         .version_form = (enum version_form)version_of(words[ORDER_FORM]).parts[0],
-        .on_gpu = text_equal(words[ORDER_PLACE], "gpu"),
+        .on_gpu = !text_equal(words[ORDER_PLACE], "cpu"),
+        .gpu = version_of(words[ORDER_PLACE]).parts[0],
         .cuda_major = version_of(words[ORDER_MAJOR]).parts[0],
         .lowest_architecture = version_of(words[ORDER_ARCHITECTURE]).parts[0],
         .include = words[ORDER_INCLUDE],
@@ -86,6 +88,8 @@ static void load(struct trial *trial, const struct check *check)
         child_fail(child, NULL, "%s", error_cause(&err));
         return;
     }
+    trial->library->describe = describe_status;
+    trial->library->context = trial;
     child_tell(child, "path", os_library_path(trial->arena, trial->library->library));
     if (trial->order->version_function)
         ask_version(trial, trial->order->version_function, trial->order->version_form);
@@ -101,15 +105,24 @@ static void compute(struct trial *trial, const struct check *check)
     const char *work = trial->child->failed ? NULL : check->compute(trial);
     if (!trial->child->failed)
         child_tell(trial->child, "kernel", work);
+    else if (trial->short_of_memory || trial->child->code == NV_CUDA_ERROR_OUT_OF_MEMORY ||
+             trial->child->code == NV_cudaErrorDevicesUnavailable)
+        child_tell(trial->child, "busy", "");
+    if (trial->short_of_memory)
+        child_tell(trial->child, "fix", FREE_THE_GPU);
     tell_mapped(trial->child);
 }
 
 void trial_run(struct child *child, const struct trial_order *order)
 {
     struct api library = {0}, driver = {0};
-    struct trial trial = {
-        .order = order, .child = child, .arena = child->arena, .library = &library, .driver = &driver};
     const struct check *check = check_find(order->check);
+    struct trial trial = {.order = order,
+                          .check = check,
+                          .child = child,
+                          .arena = child->arena,
+                          .library = &library,
+                          .driver = &driver};
     if (!text_equal(order->name, TRIAL_DRIVER))
         load(&trial, check);
     if (!child->failed && order->on_gpu && check && check->compute)

@@ -15,6 +15,7 @@ struct trial_order {
     const char *check, *version_function; /* from the manifests; either may be NULL */
     enum version_form version_form;
     bool on_gpu;
+    unsigned gpu; /* its ordinal */
     unsigned cuda_major;
     unsigned lowest_architecture; /* that this major supports: 75 for compute capability 7.5 */
     const char *include;          /* the prefix's headers, or "" if it lacks some that kernels need */
@@ -25,8 +26,10 @@ struct strings trial_order_write(struct arena *arena, const struct trial_order *
 int trial_order_read(const struct strings *arguments, struct trial_order *order, struct error *err);
 
 /* Tells, as far as it gets: "unloadable" or the library's "path"; a "note" on what it did without a GPU;
- * "gpu" as it turns to that; then the "kernel" that gave the right answer, or why it was "skipped". It tells
- * each library in the process as "mapped", and NVRTC adds the outcome for "ptx" and perhaps a "warning". */
+ * "gpu" as it turns to that; then the "kernel" that gave the right answer, or why it was "skipped". A problem
+ * comes with "busy" if the GPU was full, taken or prohibited. It tells each library in the process as
+ * "mapped". NVRTC adds the outcome for "ptx", which is "passed", "failed" or "too new", and perhaps a
+ * "warning". */
 void trial_run(struct child *child, const struct trial_order *order);
 
 /* ---- For the checks ---- */
@@ -35,9 +38,11 @@ struct trial {
     const struct trial_order *order;
     struct child *child;
     struct arena *arena;
+    const struct check *check; /* may be NULL */
     struct api *library, *driver;
     struct version version; /* the library's, once it has been asked */
     int device;
+    bool short_of_memory;  /* a call of the library's failed on a GPU that was nearly full */
     unsigned architecture; /* the GPU's */
 };
 

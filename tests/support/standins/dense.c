@@ -65,6 +65,11 @@ static struct matrix transposed(struct matrix m, bool whether)
 PROPERTY_GETTER(cublasGetProperty)
 PROPERTY_GETTER(cublasLtGetProperty)
 PROPERTY_GETTER(cusparseLtGetProperty)
+const char *cublasGetStatusName(int status)
+{
+    return status == 1 ? "CUBLAS_STATUS_NOT_INITIALIZED" : "<unknown>";
+}
+
 HANDLE_MAKER(cublasCreate_v2)
 HANDLE_MAKER(cublasLtCreate)
 HANDLE_MAKER(cutensorCreate)

@@ -1,4 +1,6 @@
-/* The driver and NVML. STANDIN_GPUS lists compute capabilities, as "89 61". */
+/* The driver and NVML. STANDIN_GPUS lists compute capabilities, as "89 61". In the same way STANDIN_BUSY
+ * gives the error with which each refuses a context, STANDIN_MODES its compute mode, and STANDIN_FREE its
+ * free megabytes. */
 #include "standin.h"
 
 enum { INVALID_VALUE = 1, NOT_INITIALIZED = 3, INVALID_CONTEXT = 201, NO_BINARY = 209, NOT_FOUND = 500 };
@@ -6,15 +8,27 @@ enum { UNSUPPORTED_PTX = 222, NEWEST_PTX = 9 };
 
 static bool started;
 static void *current;
+static int current_device;
 
 /* 0 past the last. */
-static int capability(int device)
+static int listed(const char *variable, int device)
 {
-    char *rest = (char *)setting("STANDIN_GPUS", "");
+    char *rest = (char *)setting(variable, "");
     int value = 0;
     for (int i = 0; i <= device; i++)
         value = (int)strtol(rest, &rest, 10);
     return value;
+}
+
+static int capability(int device)
+{
+    return listed("STANDIN_GPUS", device);
+}
+
+int cuGetErrorName(int error, const char **name)
+{
+    *name = error == 801 ? "CUDA_ERROR_NOT_SUPPORTED" : NULL;
+    return *name ? 0 : INVALID_VALUE;
 }
 
 int nvmlInit_v2(void)
@@ -76,6 +90,8 @@ int cuDeviceGetAttribute(int *value, int attribute, int device)
 {
     ENTER;
     *value = attribute == 75 ? capability(device) / 10 : attribute == 76 ? capability(device) % 10 : 1024;
+    if (attribute == 20)
+        *value = listed("STANDIN_MODES", device);
     return 0;
 }
 
@@ -83,7 +99,8 @@ int cuDevicePrimaryCtxRetain(void **context, int device)
 {
     ENTER;
     *context = &started;
-    return started ? 0 : NOT_INITIALIZED;
+    current_device = device;
+    return started ? listed("STANDIN_BUSY", device) : NOT_INITIALIZED;
 }
 
 int cuCtxSetCurrent(void *context)
@@ -96,6 +113,14 @@ int cuCtxSetCurrent(void *context)
 int cuCtxSynchronize(void)
 {
     ENTER;
+    return current ? 0 : INVALID_CONTEXT;
+}
+
+int cuMemGetInfo_v2(size_t *spare, size_t *total)
+{
+    ENTER;
+    *total = (size_t)8000 * 1000 * 1000;
+    *spare = getenv("STANDIN_FREE") ? (size_t)listed("STANDIN_FREE", current_device) * 1000 * 1000 : *total;
     return current ? 0 : INVALID_CONTEXT;
 }
 
@@ -126,7 +151,7 @@ int cuMemcpyDtoH_v2(void *to, const void *from, size_t size)
 int cuModuleLoadData(const void **module, const char *image)
 {
     ENTER;
-    int gpu = capability(0), target = number_after(image, "sm_");
+    int gpu = capability(current_device), target = number_after(image, "sm_");
     *module = image;
     if (image[0] == '\177')
         return target == gpu || target == gpu / 10 * 10 ? 0 : NO_BINARY;

@@ -1,4 +1,4 @@
-/* cudart, NCCL, and the libraries that compute nothing. */
+/* cudart, NCCL, and the libraries that compute nothing. STANDIN_DEVICE is the GPU that they expect. */
 #include "standin.h"
 
 int cudaRuntimeGetVersion(int *version)
@@ -11,6 +11,7 @@ int cudaRuntimeGetVersion(int *version)
 int cudaSetDevice(int device)
 {
     ENTER;
+    REQUIRE(device == number_after(setting("STANDIN_DEVICE", "0"), ""));
     return 0;
 }
 
@@ -36,6 +37,16 @@ int cudaMemset(void *memory, int byte, size_t size)
     return 0;
 }
 
+const char *ncclGetErrorString(int status)
+{
+    return status == 5 ? "invalid usage" : "unknown result code";
+}
+
+const char *ncclGetLastError(void *communicator)
+{
+    return "Error: network IB not found.\n";
+}
+
 int ncclGetVersion(int *version)
 {
     ENTER;
@@ -46,7 +57,10 @@ int ncclGetVersion(int *version)
 int ncclCommInitAll(float **communicators, int count, const int *devices)
 {
     ENTER;
-    REQUIRE(count == 1 && devices[0] == 0);
+    REQUIRE(count == 1 && devices[0] == number_after(setting("STANDIN_DEVICE", "0"), ""));
+    if (strcmp(setting("NCCL_NET", "Socket"), "Socket") != 0 || getenv("NCCL_COMM_ID") ||
+        strcmp(setting("NCCL_NET_PLUGIN", "none"), "none") != 0)
+        return 5; /* as the real one does when InfiniBand is both asked for and disabled */
     communicators[0] = KEEP(float, 1);
     return 0;
 }

@@ -193,6 +193,16 @@ size_t cudnnGetVersion(void)
     return 91002;
 }
 
+const char *cudnnGetErrorString(int status)
+{
+    return status == 1001 ? "CUDNN_STATUS_NOT_INITIALIZED" : "CUDNN_UNKNOWN_STATUS";
+}
+
+void cudnnGetLastErrorString(char *message, size_t size)
+{
+    snprintf(message, size, "cudaGetDeviceCount(&count) != cudaSuccess");
+}
+
 HANDLE_MAKER(cudnnCreate)
 HANDLE_MAKER(cudnnCreateTensorDescriptor)
 HANDLE_MAKER(cudnnCreateFilterDescriptor)

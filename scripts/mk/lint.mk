@@ -26,7 +26,8 @@ lint-python: $(TOOLS)
 	$(VENV)/bin/mypy --scripts-are-modules $(PYTHON_SOURCE)
 
 lint-action: $(TOOLS)
-	$(VENV)/bin/zizmor --quiet --offline --strict-collection --persona=pedantic scripts/action/action.yml
+	$(VENV)/bin/zizmor --quiet --offline --strict-collection --persona=pedantic scripts/action/action.yml .github/workflows
+	$(if $(shell command -v actionlint),actionlint,@echo 'actionlint is not installed, so only zizmor read the workflows')
 
 ## format: format the C and the Python
 format: $(TOOLS)

@@ -1,6 +1,7 @@
 #include "devkit/build_env.h"
 
 #include "devkit/linkable.h"
+#include "devkit/visual_studio.h"
 #include "env/components.h"
 
 static const char *nvcc_name(const struct receipt *receipt)
@@ -63,8 +64,10 @@ struct environment build_environment(struct arena *arena, const struct receipt *
     environment_for_building(arena, &environment);
     add_roots(arena, receipt, &environment);
     add_cuda_compiler(arena, receipt, &environment);
-    if (environment.platform->windows)
+    if (environment.platform->windows) {
+        visual_studio_add_variables(arena, compiler, &environment);
         return environment;
+    }
     add_for_linux_linkers(arena, &environment);
     if (compiler->path) {
         /* Not NVCC_CCBIN, which the older toolkits ignore, and they are the ones that need this most. */

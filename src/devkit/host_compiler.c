@@ -1,6 +1,7 @@
 #include "devkit/host_compiler.h"
 
 #include "base/version.h"
+#include "devkit/visual_studio.h"
 #include "os/files.h"
 #include "os/program.h"
 
@@ -91,11 +92,5 @@ struct host_compiler host_compiler_choose(struct arena *arena, const char *root)
         named = os_getenv(arena, "CUDAHOSTCXX");
     if (named || settled_by_flags(arena))
         return (struct host_compiler){.path = named};
-    if (!os_platform()->windows)
-        return choose_for_linux(arena, root);
-    if (os_find_program(arena, "cl.exe"))
-        return (struct host_compiler){0};
-    return (struct host_compiler){.problem = "there is no host compiler: cl.exe is not on PATH",
-                                  .fix = "use Visual Studio's x64 Native Tools Command Prompt",
-                                  .absent = true};
+    return os_platform()->windows ? visual_studio_compiler(arena, root) : choose_for_linux(arena, root);
 }

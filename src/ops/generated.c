@@ -4,6 +4,7 @@
 #include "devkit/app_headers.h"
 #include "devkit/build_env.h"
 #include "devkit/linkable.h"
+#include "devkit/visual_studio.h"
 #include "env/scripts.h"
 #include "hook/preload_list.h"
 #include "os/files.h"
@@ -86,6 +87,7 @@ static int generate_files(const void *context, const struct receipt *current, st
     build_add_targets(arena, catalog, receipt);
     app_headers_add(arena, catalog, current, receipt);
     linkable_add_files(arena, catalog, receipt);
+    visual_studio_add_files(arena, catalog, receipt);
     environment_record(arena, catalog, receipt);
     activate_add_scripts(arena, receipt);
     hook_add_guide(arena, catalog, receipt);

@@ -69,3 +69,22 @@ const char *quote_windows(struct arena *arena, const char *text)
     bool plain = quote_is_plain(text_replace(arena, text, "\\", "/"));
     return plain ? text : arena_printf(arena, "\"%s\"", text);
 }
+
+/* An empty slice of a variable after each '%' keeps it from beginning a variable's name. */
+const char *quote_cmd_text(struct arena *arena, const char *text)
+{
+    return text_replace(arena, text, "%", "%%cd:~,%");
+}
+
+/* A program reads backslashes in pairs where a quote follows them. */
+const char *quote_cmd(struct arena *arena, const char *text)
+{
+    struct buf word = {0};
+    for (; *text; text++) {
+        char next = text[strspn(text, "\\")];
+        if (next == '"' || !next)
+            buf_putc(&word, *text);
+        buf_putc(&word, *text);
+    }
+    return arena_printf(arena, "\"%s\"", quote_cmd_text(arena, buf_finish(&word, arena)));
+}

@@ -18,3 +18,7 @@ quote_fn quote_powershell, quote_tcl;
 quote_fn quote_batch;
 /* An argument of a Windows program. It must hold no double quote either, and not end in a backslash. */
 quote_fn quote_windows;
+/* An argument of a program that is typed at cmd's prompt, where the rules for '%' are not a batch file's. */
+quote_fn quote_cmd;
+/* The text for between double quotes at that prompt. It must hold no double quote. */
+quote_fn quote_cmd_text;

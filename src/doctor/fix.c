@@ -2,6 +2,7 @@
 #include "base/quote.h"
 #include "doctor/checks.h"
 #include "judge/command.h"
+#include "os/shell.h"
 
 static bool on_windows(void)
 {
@@ -34,8 +35,11 @@ const char *fix_drop(const struct doctor *doctor, const char *name, const char *
     return fix_set(doctor, command_path_variable(), command_folders(doctor->arena, &kept));
 }
 
+/* cmd cannot evaluate what a program prints, and a policy may forbid batch files, so it gets a new prompt. */
 static const char *activate(const struct doctor *doctor, const char *options)
 {
+    if (os_shell() == OS_CMD)
+        return arena_printf(doctor->arena, "cudastrap run%s -- cmd", options);
     return arena_printf(doctor->arena,
                         on_windows() ? "cudastrap env --shell powershell%s | Out-String | Invoke-Expression"
                                      : "eval \"$(cudastrap env --shell sh%s)\"",
@@ -75,8 +79,9 @@ static const char *move_away(const struct doctor *doctor, const struct copy *cop
     struct arena *arena = doctor->arena;
     const char *path = copy->image->path;
     if (on_windows())
-        return arena_printf(arena, "Move-Item -LiteralPath %s -Destination %s", fix_word(doctor, path),
-                            fix_word(doctor, arena_printf(arena, "%s.off", path)));
+        return arena_printf(arena,
+                            os_shell() == OS_CMD ? "move %s %s" : "Move-Item -LiteralPath %s -Destination %s",
+                            fix_word(doctor, path), fix_word(doctor, arena_printf(arena, "%s.off", path)));
     struct error ignored;
     const char *real = os_absolute(arena, path, &ignored), *folder = path_parent(arena, path);
     const char *file = real && text_equal(path_parent(arena, real), folder) ? real : path;

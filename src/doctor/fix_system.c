@@ -1,5 +1,6 @@
 /* Commands that install what cudastrap cannot: the driver, and the system's own libraries. */
 #include "doctor/checks.h"
+#include "os/shell.h"
 
 #define DRIVER_PAGE "https://www.nvidia.com/drivers"
 
@@ -58,7 +59,7 @@ const char *fix_driver(const struct doctor *doctor)
     if (doctor->stated) /* another machine, whose system we cannot see */
         return "update that machine's driver: " DRIVER_PAGE;
     if (os_platform()->windows)
-        return "Start-Process " DRIVER_PAGE;
+        return os_shell() == OS_CMD ? "start " DRIVER_PAGE : "Start-Process " DRIVER_PAGE;
     if (doctor->wsl)
         return "explorer.exe " DRIVER_PAGE;
     /* A container gets its driver from the host. */
@@ -79,7 +80,8 @@ static const char *fix_windows_library(const struct doctor *doctor, const char *
     const char *command = catalog_system_command(doctor->loader.catalog, text_lower(doctor->arena, name));
     if (command)
         return command;
-    return arena_printf(doctor->arena, "where.exe /R $env:SystemDrive\\ %s", fix_word(doctor, name));
+    return arena_printf(doctor->arena, "where.exe /R %s\\ %s",
+                        os_shell() == OS_CMD ? "%SystemDrive%" : "$env:SystemDrive", fix_word(doctor, name));
 }
 
 const char *fix_system_library(const struct doctor *doctor, const char *name)

@@ -2,7 +2,7 @@
 
 #include "base/quote.h"
 #include "os/files.h"
-#include "os/os.h"
+#include "os/shell.h"
 
 #include <string.h>
 
@@ -11,19 +11,32 @@ static bool on_windows(void)
     return os_platform()->windows;
 }
 
+static const char *with_backslashes(struct arena *arena, const char *text)
+{
+    return on_windows() ? text_replace(arena, text, "/", "\\") : text;
+}
+
 const char *command_word(struct arena *arena, const char *text)
 {
-    return on_windows() ? quote_powershell(arena, text_replace(arena, text, "/", "\\"))
-                        : quote_sh(arena, text);
+    return os_shell_word(arena, with_backslashes(arena, text));
 }
 
 const char *command_both(struct arena *arena, const char *first, const char *second)
 {
-    return arena_printf(arena, "%s%s%s", first, on_windows() ? "; " : " && ", second);
+    static const char *const joints[] = {[OS_SH] = " && ", [OS_POWERSHELL] = "; ", [OS_CMD] = " & "};
+    return arena_printf(arena, "%s%s%s", first, joints[os_shell()], second);
+}
+
+static const char *set_in_cmd(struct arena *arena, const char *variable, const char *path, const char *rest)
+{
+    return arena_printf(arena, "set \"%s=%s%s\"", variable,
+                        quote_cmd_text(arena, with_backslashes(arena, path)), rest);
 }
 
 const char *command_set(struct arena *arena, const char *variable, const char *path)
 {
+    if (os_shell() == OS_CMD)
+        return set_in_cmd(arena, variable, path ? path : "", "");
     if (on_windows())
         return arena_printf(arena, "$env:%s = %s", variable, path ? command_word(arena, path) : "$null");
     return path ? arena_printf(arena, "export %s=%s", variable, command_word(arena, path))
@@ -32,6 +45,8 @@ const char *command_set(struct arena *arena, const char *variable, const char *p
 
 const char *command_prepend(struct arena *arena, const char *variable, const char *path)
 {
+    if (os_shell() == OS_CMD)
+        return set_in_cmd(arena, variable, path, arena_printf(arena, ";%%%s%%", variable));
     if (on_windows())
         return arena_printf(arena, "$env:%s = %s + $env:%s", variable,
                             command_word(arena, arena_printf(arena, "%s;", path)), variable);
@@ -64,7 +79,8 @@ static const char *run_pip(struct arena *arena, const char *site, const char *pi
         return arena_printf(arena, "%s -m pip %s %s", on_windows() ? "python" : "python3", pip_verb,
                             argument);
     if (folder_has(arena, site, "pip"))
-        return arena_printf(arena, "%s%s -m pip %s %s", on_windows() ? "& " : "", word, pip_verb, argument);
+        return arena_printf(arena, "%s%s -m pip %s %s", os_shell() == OS_POWERSHELL ? "& " : "", word,
+                            pip_verb, argument);
     const char *settings = file_read(arena, path_join(arena, root, "pyvenv.cfg"), MIB, NULL, &ignored);
     if (settings && strstr(settings, "\nuv = "))
         return arena_printf(arena, "uv pip %s --python %s %s", uv_verb, word, argument);

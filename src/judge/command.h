@@ -1,4 +1,4 @@
-/* Pieces of the commands that findings offer, for this host's shell: sh, or PowerShell on Windows. */
+/* Pieces of the commands that findings offer, for the shell that os_shell names. */
 #pragma once
 
 #include "base/text.h"

@@ -81,7 +81,8 @@ static int set_aside(const char *path, const char *aside, struct error *err)
     if (err->kind != ERROR_BUSY)
         return -1;
     struct arena arena = {0};
-    int status = os_rename(path, path_unique(&arena, aside), err);
+    struct error ignored;
+    int status = os_rename(path, path_unique(&arena, aside), &ignored);
     arena_free(&arena);
     return status;
 }

@@ -86,8 +86,9 @@ int os_list(struct arena *arena, const char *folder, struct strings *names, stru
 int os_make_folder(const char *path, struct error *err);
 /* Returns whether an empty folder was removed. It never waits. */
 bool os_remove_folder(const char *path);
-/* Removes a file or a symlink. One that is absent already is no error. On Windows this and os_rename wait up
- * to a minute for a file that another program has open, and fail at once with ERROR_BUSY on a loaded DLL. */
+/* Removes a file or a symlink. One that is absent already is no error. On Windows this waits a little,
+ * and os_rename up to a minute, for a file that another program has open. ERROR_BUSY says that renaming the
+ * file may yet work; a DLL that is loaded gives it at once. */
 int os_remove(const char *path, struct error *err);
 /* Atomic. A file replaces a file; a folder fails with ERROR_EXISTS if a folder that holds
  * anything is there. */

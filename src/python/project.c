@@ -2,6 +2,7 @@
 
 #include "base/quote.h"
 #include "os/files.h"
+#include "os/shell.h"
 
 #include <string.h>
 
@@ -10,10 +11,9 @@
 /* A path as a word of a command, on this machine. */
 static const char *word(struct arena *arena, const char *path)
 {
-    bool windows = os_platform()->windows;
     if (path[0] == '-')
         path = arena_printf(arena, "./%s", path);
-    return quote_is_plain(path) ? path : (windows ? quote_powershell : quote_sh)(arena, path);
+    return quote_is_plain(path) ? path : os_shell_word(arena, path);
 }
 
 /* PEP 723 lets a script list its dependencies in a comment. */

@@ -1,5 +1,6 @@
 """What only Windows asks of us: its way of starting programs, its paths, and files that are in use."""
 
+import json
 import os
 import shutil
 import signal
@@ -11,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from support import ROOT, WINDOWS, compile_c, component, snapshot
+from support import ROOT, WINDOWS, Library, compile_c, component, snapshot
 
 pytestmark = pytest.mark.windows
 CUDART = "cudart64_12.dll"
@@ -204,3 +205,36 @@ def test_a_file_is_linked_only_if_it_is_open_to_the_prefixs_users(cudastrap, cac
     assert dll.samefile(prefix / "bin/x64" / CUDART)
     assert {stat.S_IMODE(file.stat().st_mode) for file in files} == {cached}
     assert linked or stat.S_IMODE(dll.stat().st_mode) == 0o644
+
+
+def at_cmds_prompt(cudastrap, *lines):
+    """Wine's cmd takes all that it finds in a pipe for one line, so each waits for its prompt."""
+    process = cudastrap.spawn([*cudastrap.runner, "cmd"], stdin=subprocess.PIPE)
+    for line in [*lines, None]:
+        while process.stdout.read(1) not in (">", ""):
+            pass
+        if line:
+            print(line, file=process.stdin, flush=True)
+    cudastrap.finish(process, status=None)
+
+
+@pytest.mark.parametrize("kind", ["prefix", "toolkit"])
+@pytest.mark.parametrize("name", ["R&D (x86) it's", "100%OS% & more"])
+def test_doctor_in_cmd_gives_a_fix_that_works_there(cudastrap, probe, kind, name):
+    root = cudastrap.prefix.rename(cudastrap.cwd / name)
+    cudastrap.env["CUDASTRAP_PREFIX" if kind == "prefix" else "CUDA_PATH"] = root
+    if kind == "toolkit":
+        (root / "cudastrap.json").unlink()
+    shutil.copy(cudastrap.executable, probe.parent / "cudastrap.exe")
+    engine = Library("engine.dll", links=(Library(CUDART),)).build(WINDOWS)
+    shutil.copy(engine, cudastrap.cwd / "engine.dll")
+
+    def fixes(report):
+        return [each["fix"] for each in json.loads(report)["findings"] if CUDART in each["text"]]
+
+    [for_powershell] = fixes(cudastrap("doctor", "--json", "engine.dll", status=1).stdout)
+    assert "$env:" in for_powershell or "Invoke-Expression" in for_powershell
+    at_cmds_prompt(cudastrap, "cudastrap doctor --json engine.dll >before.json")
+    [fix] = fixes((cudastrap.cwd / "before.json").read_text())
+    at_cmds_prompt(cudastrap, fix, "cudastrap doctor --json engine.dll >after.json")
+    assert not fixes((cudastrap.cwd / "after.json").read_text()), fix

@@ -3,7 +3,10 @@
 if (Test-Path Function:cudastrap_deactivate) { cudastrap_deactivate }
 $global:_cudastrap_changes = @{}
 
-function global:_cudastrap_get($name) { [string][Environment]::GetEnvironmentVariable($name) }
+# Constrained Language Mode allows no method of [Environment].
+function global:_cudastrap_get($name) {
+    if (Test-Path "Env:$name") { Get-Content "Env:$name" } else { '' }
+}
 
 function global:_cudastrap_export($name, $value) {
     if ($value) { Set-Item "Env:$name" $value } elseif (Test-Path "Env:$name") { Remove-Item "Env:$name" }

@@ -1,10 +1,11 @@
 #include "os/windows/win32.h"
 
-/* How long to wait for another program to let go. A virus scanner can take most of a minute over a large DLL.
- * A folder is held for as long as any file in it, so its callers have other ways, and need not wait. */
-#define HELD_FILE_MS 60000
-#define DENIED_FILE_MS 5000
-#define HELD_FOLDER_MS 500
+/* How long to wait for another program to let go. A virus scanner can take most of a minute over a large DLL,
+ * and a rename waits for that. What cannot be removed is often only litter, which can be swept up later. A
+ * folder is held for as long as any file in it, and its files can be moved one by one. */
+#define LONG_WAIT_MS 60000
+#define SHORT_WAIT_MS 5000
+#define FOLDER_WAIT_MS 500
 #define FIRST_PAUSE_MS 10
 #define LONGEST_PAUSE_MS 500
 
@@ -199,20 +200,21 @@ static bool is_loaded(const wchar_t *path)
 /* Call after failing to remove or replace `path`. If another program's hold could explain that, and may soon
  * end, it pauses and returns 0 to try again. Windows often says only "access is denied" of a file that is
  * held; asking for the file alone tells that from a lack of rights. */
-static int wait_or_fail(const char *action, const char *path, bool folder, DWORD *waited, struct error *err)
+static int wait_or_fail(bool removing, const char *path, bool folder, DWORD *waited, struct error *err)
 {
     DWORD code = GetLastError();
     const wchar_t *wide = WIDE_PATH(path);
     bool denied = code == ERROR_ACCESS_DENIED, loaded = denied && is_loaded(wide);
     bool held = code == ERROR_SHARING_VIOLATION || code == ERROR_LOCK_VIOLATION ||
                 (denied && is_held_against(wide, GENERIC_READ, 0));
-    DWORD limit = folder ? HELD_FOLDER_MS : held ? HELD_FILE_MS : DENIED_FILE_MS;
+    DWORD limit = held && !removing ? LONG_WAIT_MS : SHORT_WAIT_MS;
+    const char *action = removing ? "remove" : "replace";
     if (loaded) {
         error_format(err, ERROR_BUSY, "cannot %s '%s': a running program has it loaded", action, path);
         return error_hint(err, "close the programs that use it ('tasklist /m %s' lists them), and try again",
                           path_name(path));
     }
-    if ((held || denied) && *waited < limit) {
+    if ((held || denied) && *waited < (folder ? FOLDER_WAIT_MS : limit)) {
         DWORD pause = MIN_OF(*waited + FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
         Sleep(pause);
         *waited += pause;
@@ -220,6 +222,8 @@ static int wait_or_fail(const char *action, const char *path, bool folder, DWORD
     }
     SetLastError(code);
     win32_fail(err, action, path);
+    if (held && removing)
+        err->kind = ERROR_BUSY;
     if (held || (denied && folder))
         error_advise(err,
                      "another program has it open, perhaps a virus scanner: try again when that is done");
@@ -260,7 +264,7 @@ int os_remove(const char *path, struct error *err)
     for (DWORD waited = 0; !(folder ? RemoveDirectoryW(wide) : DeleteFileW(wide));) {
         if (GetLastError() == ERROR_FILE_NOT_FOUND || GetLastError() == ERROR_PATH_NOT_FOUND)
             break;
-        if (wait_or_fail("remove", path, folder, &waited, err) < 0)
+        if (wait_or_fail(true, path, folder, &waited, err) < 0)
             return -1;
     }
     return 0;
@@ -276,7 +280,7 @@ int os_rename(const char *from, const char *to, struct error *err)
     if (onto_folder)
         os_remove_folder(to);
     for (DWORD waited = 0; !MoveFileExW(source, target, folder ? 0 : MOVEFILE_REPLACE_EXISTING);)
-        if (wait_or_fail("replace", to, folder, &waited, err) < 0)
+        if (wait_or_fail(false, to, folder, &waited, err) < 0)
             return -1;
     return 0;
 }

@@ -46,10 +46,20 @@ enum role {
     ROLE_COUNT,
 };
 
+/* A library that programs must link while it is not at hand, as the driver is not on a build machine. */
+struct link_stub {
+    const char *soname, *dll; /* NULL where the platform has none */
+    const char *windows_link; /* the import library's name, where the DLL's does not give it; or NULL */
+    struct strings headers; /* patterns in `include`, at least one; the stub is made if the first is there */
+    const char *functions_start; /* how each function's name begins */
+    uint16_t result;             /* what each returns on Linux */
+};
+
 /* One component of one CUDA major. Each of its variants is a whole component again, for some versions. */
 struct component {
     const char *name, *summary;
-    const char *wheel, *wheel_lacks;
+    const char *wheel; /* NULL if it comes only as an archive, and `wheel_lacks` then says so */
+    const char *wheel_lacks;
     const char *wheel_root;      /* the folder of its wheel, if that is not among the common ones; or NULL */
     const char *archive_product; /* NULL if it comes only as a wheel */
     struct strings archive_keys;
@@ -70,8 +80,16 @@ struct component {
     bool always_static;     /* it is installed as if with --static */
     struct strings systems; /* empty for all */
     struct strings needs, static_needs, with, programs, system_libraries;
-    struct strings files;             /* patterns of its headers and other files, as errors name them */
-    struct strings link, static_with; /* names as they follow -l */
+    struct strings files; /* patterns of its headers and other files, as errors name them */
+    struct strings link, static_with, static_system; /* names as they follow -l */
+    struct strings static_parts; /* patterns of such names, for a static library that comes in parts */
+    struct strings
+        aliases; /* other packagers' names for it, where catalog/package_name.h cannot derive them */
+    struct strings beside_programs; /* patterns of paths that go into bin too */
+    struct strings works_with;      /* such as "nccl>=2.30": what an optional library of it needs */
+    bool shared_only;               /* it has no static libraries */
+    bool by_name_only;              /* "toolkit" leaves it out */
+    VEC(struct link_stub) stubs;
     struct version min_gpu, max_gpu;
     VEC(struct library) libraries;
     const char *versions;           /* the range that a variant describes */

@@ -5,9 +5,19 @@
 static const char *const common_keys[] = {
     "include_folders", "dll_folders", "dlls_copied_from", "dll_version_starts", "archive_platforms",
     "unavailable",     NULL};
-static const char *const component_keys[] = {
-    "provides",       "numbered_like_release", "variables", "build_variables",
-    "version_header", "version_macros",        "files",     NULL};
+static const char *const component_keys[] = {"provides",
+                                             "numbered_like_release",
+                                             "variables",
+                                             "build_variables",
+                                             "version_header",
+                                             "version_macros",
+                                             "files",
+                                             "stubs",
+                                             "aliases",
+                                             "static_parts",
+                                             "static_system",
+                                             "shared_only",
+                                             NULL};
 static const char *const library_keys[] = {"check", "version_call", NULL};
 
 static void inherit(cJSON *own, const cJSON *built_in, const char *const *keys)

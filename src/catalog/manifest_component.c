@@ -36,6 +36,14 @@ static const struct json_field component_fields[] = {
     {"build_variables", JSON_STRINGS},
     {"version_header", JSON_STRING},
     {"version_macros", JSON_STRINGS},
+    {"aliases", JSON_STRINGS},
+    {"static_parts", JSON_STRINGS},
+    {"static_system", JSON_STRINGS},
+    {"beside_programs", JSON_STRINGS},
+    {"works_with", JSON_STRINGS},
+    {"shared_only", JSON_FLAG},
+    {"by_name_only", JSON_FLAG},
+    {"stubs", JSON_OBJECTS},
     {0},
 };
 
@@ -44,6 +52,16 @@ static const struct json_field library_fields[] = {
     {"late", JSON_FLAG},       {"on_request", JSON_STRING},   {"linux_also", JSON_STRING},
     {"linux_in", JSON_STRING}, {"windows_also", JSON_STRING}, {"separate", JSON_FLAG},
     {"check", JSON_STRING},    {"version_call", JSON_STRING}, {0},
+};
+
+static const struct json_field stub_fields[] = {
+    {"linux", JSON_STRING},
+    {"windows", JSON_STRING},
+    {"windows_link", JSON_STRING},
+    {"headers", JSON_STRINGS},
+    {"functions_start", JSON_STRING},
+    {"returns", JSON_NUMBER},
+    {0},
 };
 
 static const char *const role_names[ROLE_COUNT] = {
@@ -183,6 +201,28 @@ static int read_libraries(const struct scope *scope, struct component *component
     return 0;
 }
 
+static int read_stubs(const struct scope *scope, struct component *component, struct error *err)
+{
+    const cJSON *stubs = json_get(holder(scope, "stubs"), "stubs"), *entry;
+    cJSON_ArrayForEach (entry, stubs) {
+        if (json_check_fields(entry, stub_fields, err) < 0)
+            return error_wrap(err, "in 'stubs'");
+        struct link_stub *stub = vec_add(scope->arena, &component->stubs);
+        *stub = (struct link_stub){
+            .soname = expand(scope, json_string(entry, "linux")),
+            .dll = expand(scope, json_string(entry, "windows")),
+            .windows_link = json_string(entry, "windows_link"),
+            .headers = json_strings(scope->arena, entry, "headers"),
+            .functions_start = json_string(entry, "functions_start"),
+            .result = (uint16_t)json_whole(entry, "returns"),
+        };
+        if (!stub->headers.count || !stub->functions_start || !stub->result)
+            return error_fail(
+                err, "each of 'stubs' needs 'headers', 'functions_start', and an error code as 'returns'");
+    }
+    return 0;
+}
+
 static int read_fields(const struct scope *scope, const char *name, struct component *component,
                        struct error *err)
 {
@@ -214,18 +254,28 @@ static int read_fields(const struct scope *scope, const char *name, struct compo
         .files = list_field(scope, "files"),
         .link = list_field(scope, "link"),
         .static_with = list_field(scope, "static_with"),
+        .static_parts = list_field(scope, "static_parts"),
+        .static_system = list_field(scope, "static_system"),
+        .aliases = list_field(scope, "aliases"),
+        .beside_programs = list_field(scope, "beside_programs"),
+        .works_with = list_field(scope, "works_with"),
+        .shared_only = json_flag(holder(scope, "shared_only"), "shared_only"),
+        .by_name_only = json_flag(holder(scope, "by_name_only"), "by_name_only"),
         .system_libraries = list_field(scope, "system"),
         .versions = versions ? versions : "",
     };
-    if (!component->wheel || (archive && !component->archive_product))
-        return error_fail(err, "it needs a 'wheel', and any 'archive' needs a 'product'");
+    if (archive ? !component->archive_product : !component->wheel)
+        return error_fail(err, "it needs a 'wheel' or an 'archive', and any 'archive' needs a 'product'");
+    if (!component->wheel)
+        component->wheel_lacks = "it has no wheel";
     if (component->wheel_root && !text_ends(component->wheel_root, "/"))
         return error_fail(err, "'wheel_root' must end in '/'");
     if (!component->version_header != !component->version_macros.count)
         return error_fail(err, "'version_header' and 'version_macros' go together");
     if (!range_is_valid(component->versions))
         return error_fail(err, "'%s' is not a range of versions", component->versions);
-    if (read_roles(scope, component, err) < 0 || check_variables(&component->variables, err) < 0 ||
+    if (read_roles(scope, component, err) < 0 || read_stubs(scope, component, err) < 0 ||
+        check_variables(&component->variables, err) < 0 ||
         check_variables(&component->build_variables, err) < 0 ||
         version_field(scope, "min_gpu", &component->min_gpu, err) < 0 ||
         version_field(scope, "max_gpu", &component->max_gpu, err) < 0 ||

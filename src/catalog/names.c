@@ -1,6 +1,7 @@
 #include "catalog/names.h"
 
 #include "base/buf.h"
+#include "catalog/package_name.h"
 #include "catalog/unavailable.h"
 
 #include <ctype.h>
@@ -162,7 +163,8 @@ static const char *nearest_name(struct arena *arena, const struct catalog *catal
     vec_each (major, &catalog->majors)
         vec_each (component, &major->components) {
             strings_add(arena, &known, component->name);
-            strings_add(arena, &known, component->wheel);
+            if (component->wheel)
+                strings_add(arena, &known, component->wheel);
             vec_each (library, &component->libraries) {
                 const char *names[] = {library->on_request, library->linux_name, library->windows_name};
                 for (size_t i = 0; i < COUNT_OF(names); i++)
@@ -195,8 +197,10 @@ static const char *advice_on(const struct catalog *catalog, const char *name)
          "lacks, and 'cudastrap install --for PATH' installs it"},
         {{"*/*", "*\\*", ".*", "*env", "*.exe"}, "give an application's path with --for"},
         {{"*,*"}, "separate components with spaces"},
-        {{"cuda", "*toolkit", "1*", "cuda1*"},
-         "name no component to get CUDA's usual libraries, and choose the release like --cuda 12.8"},
+        {{"*toolkit"}, "that is a whole release, which only install, lock, download and remove take"},
+        {{"cuda", "all", "1*", "cuda1*", "cuda-1*"},
+         "name no component to get CUDA's usual libraries, or 'toolkit' to get everything, and choose the "
+         "release like --cuda 12.8"},
     };
     if (names_is_of_driver(catalog, name))
         return "that file is part of NVIDIA's driver, which only an administrator can install";
@@ -242,6 +246,10 @@ int names_look_up(struct arena *arena, const struct catalog *catalog, const char
         *matches = find_libraries(arena, catalog, name, part_named);
     if (!matches->count)
         *matches = names_of_library(arena, catalog, name);
+    if (!matches->count) {
+        struct package_name package = package_name_parse(arena, name);
+        *matches = package_name_matches(arena, catalog, &package);
+    }
     if (!matches->count)
         return unknown_name(arena, catalog, name, err);
 

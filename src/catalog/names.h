@@ -39,8 +39,9 @@ const struct library *names_library_in(struct arena *arena, const struct compone
 /* Whether a file belongs to NVIDIA's driver, as libcuda.so.1 and nvml.dll do. */
 bool names_is_of_driver(const struct catalog *catalog, const char *file_name);
 
-/* The matches of a component's name, a wheel's project name, an on-request part or a library's file name.
- * They are all of one component. Fails, suggesting the nearest name, if there is none. */
+/* The matches of a component's name, a wheel's project name, an on-request part, a library's file name or
+ * another packager's name (see package_name.h). They are all of one component. Fails, suggesting the nearest
+ * name, if there is none. */
 int names_look_up(struct arena *arena, const struct catalog *catalog, const char *name,
                   struct matches *matches, struct error *err);
 

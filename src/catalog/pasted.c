@@ -1,6 +1,6 @@
 #include "catalog/pasted.h"
 
-#include "catalog/names.h"
+#include "catalog/package_name.h"
 #include "catalog/unavailable.h"
 
 #include <string.h>
@@ -40,14 +40,17 @@ static bool is_about_a_symbol(const char *text)
            text_match_nocase("*procedure entry point*", text);
 }
 
-/* "cub/cub.cuh" is named by /usr/local/cuda/include/cub/cub.cuh too. */
-static bool ends_in_any(const struct strings *patterns, const char *path)
+/* "cub/cub.cuh" is named by /usr/local/cuda/include/cub/cub.cuh too. The longest ending counts, as
+ * crt/math_functions.h is another component's than math_functions.h. */
+static const struct component *component_with_file(const struct catalog *catalog, const char *path)
 {
     for (;; path++) {
-        if (text_match_any(patterns, path))
-            return true;
+        vec_each (major, &catalog->majors)
+            vec_each (component, &major->components)
+                if (text_match_any(&component->files, path))
+                    return component;
         if (!(path = strchr(path, '/')))
-            return false;
+            return NULL;
     }
 }
 
@@ -57,13 +60,13 @@ static struct mention other_file(struct arena *arena, const struct catalog *cata
     struct matches namesakes = names_of_component(arena, catalog, program);
     if (namesakes.count && strings_has(&namesakes.items[0].component->programs, program))
         return (struct mention){.name = namesakes.items[0].component->name, .program = true};
+    const struct component *holder = component_with_file(catalog, path);
+    if (holder)
+        return (struct mention){.name = holder->name};
     vec_each (major, &catalog->majors)
-        vec_each (component, &major->components) {
-            if (ends_in_any(&component->files, path))
-                return (struct mention){.name = component->name};
+        vec_each (component, &major->components)
             if (strings_has(&component->programs, program))
                 return (struct mention){.name = component->name, .program = true};
-        }
     return (struct mention){0};
 }
 
@@ -74,6 +77,11 @@ static struct mention mention_of(struct arena *arena, const struct catalog *cata
     if (matches.count || names_is_of_driver(catalog, name) || catalog_system_fix(catalog, name) ||
         (strchr(name, '.') && unavailable_find(arena, catalog, name)))
         return (struct mention){.name = name, .matches = matches};
+    if (text_ends(name, ".a") || text_ends(name, ".lib")) {
+        struct package_name archive = package_name_parse(arena, name);
+        if (package_name_matches(arena, catalog, &archive).count)
+            return (struct mention){.name = name};
+    }
     return other_file(arena, catalog, path);
 }
 
@@ -85,7 +93,7 @@ static const char *path_in(struct arena *arena, const char *word, const char *re
         length--;
     word = text_replace(arena, arena_slice(arena, word, length), "\\", "/");
     if (text_starts(word, "-l"))
-        return arena_printf(arena, "lib%s.so", word + strlen("-l"));
+        return arena_printf(arena, text_ends(word, "_static") ? "lib%s.a" : "lib%s.so", word + strlen("-l"));
     if (!text_starts(rest, " in java.library.path"))
         return word;
     return strstr(word, "64_") ? arena_printf(arena, "%s.dll", word) : arena_printf(arena, "lib%s.so", word);

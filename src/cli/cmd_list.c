@@ -81,17 +81,18 @@ static void print_offers(struct cli *cli, const struct platform *platform, const
     json_add_string(document, "cuda", cli->options->cuda);
     json_add_string(document, "platform", platform->name);
     cJSON *components = cJSON_AddArrayToObject(document, "components");
-    cli_report(cli, "%-14s %-9s %s", "COMPONENT", "CUDA", "WHAT IT IS");
+    cli_report(cli, "%-17s %-9s %s", "COMPONENT", "CUDA", "WHAT IT IS");
     vec_each (offer, offers) {
         cJSON *entry = json_append_object(components);
         json_add_string(entry, "name", offer->component->name);
         json_add_string(entry, "summary", offer->component->summary);
         json_add_strings(entry, "cuda", &offer->majors);
         json_add_strings(entry, "on_request", &offer->parts);
-        cli_report(cli, "%-14s %-9s %s%s%s", offer->component->name, strings_join(arena, &offer->majors, " "),
+        cli_report(cli, "%-17s %-9s %s%s%s", offer->component->name, strings_join(arena, &offer->majors, " "),
                    offer->component->summary, offer->parts.count ? "; on request: " : "",
                    strings_join(arena, &offer->parts, ", "));
     }
+    cli_report(cli, "\n'toolkit' stands for a whole release, less its debuggers");
     cli->document = document;
 }
 

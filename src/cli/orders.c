@@ -1,6 +1,7 @@
 #include "cli/orders.h"
 
 #include "base/quote.h"
+#include "catalog/package_name.h"
 #include "catalog/pasted.h"
 #include "net/url.h"
 
@@ -78,16 +79,47 @@ static const char *options_to_repeat(const struct cli *cli)
     return text;
 }
 
+/* "toolkit==12.8" and conda's "cuda-toolkit=12.8" read as apt's "cuda-toolkit-12-8" does. */
+static struct package_name as_package(struct arena *arena, const char *word)
+{
+    struct package_name whole = package_name_parse(arena, text_replace(arena, word, "=", "-"));
+    return package_name_is_toolkit(&whole) ? whole : package_name_parse(arena, word);
+}
+
+/* A name such as libcublas-dev-12-8 chooses the release as --cuda does. */
+static int take_named_release(const struct cli *cli, struct request *request, struct error *err)
+{
+    vec_each (word, &cli->options->arguments) {
+        struct version release = as_package(cli->arena, *word).release;
+        if (version_starts(&request->cuda, &release))
+            continue;
+        const char *text = version_text(cli->arena, &release, release.count);
+        if (!version_starts(&release, &request->cuda))
+            return error_set(err, ERROR_USAGE, "'%s' is of CUDA %s, and the command asks for CUDA %s too",
+                             *word, text, version_text(cli->arena, &request->cuda, request->cuda.count));
+        if (request_set_cuda(&cli->catalog, request, text, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 int cli_components(const struct cli *cli, struct requirements *components, struct error *err)
 {
     struct strings names = cli_names(cli);
     *components = (struct requirements){0};
+    bool toolkit = false;
     vec_each (name, &names) {
-        struct requirement *requirement = vec_add(cli->arena, components);
-        if (requirement_parse(cli->arena, &cli->catalog, *name, requirement, err) < 0)
+        struct package_name package = as_package(cli->arena, *name);
+        if (package_name_is_toolkit(&package))
+            toolkit = true;
+        else if (requirement_parse(cli->arena, &cli->catalog, *name, vec_add(cli->arena, components), err) <
+                 0)
             return -1;
-        requirement->options = options_to_repeat(cli);
     }
+    if (toolkit)
+        requirements_add_toolkit(cli->arena, &cli->catalog, components);
+    vec_each (requirement, components)
+        requirement->options = options_to_repeat(cli);
     return 0;
 }
 
@@ -140,6 +172,7 @@ int cli_spec(const struct cli *cli, struct spec *spec, bool several[PLATFORM_COU
     if ((options->source && source_choice_parse(options->source, &request->source, err) < 0) ||
         cli_components(cli, &request->components, err) < 0 ||
         (options->cuda && request_set_cuda(&cli->catalog, request, options->cuda, err) < 0) ||
+        take_named_release(cli, request, err) < 0 ||
         target_parse_request(cli->arena, &cli->catalog, options->driver, options->gpu, options->glibc,
                              &request->machine, err) < 0)
         return -1;

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum linkage { LINK_NONE, LINK_SHARED, LINK_STATIC, LINK_STUB, LINK_SYSTEM };
+enum linkage { LINK_NONE, LINK_SHARED, LINK_STATIC, LINK_WHOLE, LINK_STUB, LINK_SYSTEM };
 
 struct link {
     const char *name;
@@ -27,7 +27,7 @@ struct linker {
 /* Forms for arena_printf, each with one %s. */
 struct style {
     const char *name;
-    const char *include, *folder, *library, *archive, *to_linker;
+    const char *include, *folder, *library, *archive, *whole_archive, *to_linker;
 };
 
 static const struct style styles[] = {
@@ -36,12 +36,14 @@ static const struct style styles[] = {
      .folder = "-L%s",
      .library = "-l%s",
      .archive = "-l%s",
+     .whole_archive = "-Wl,--whole-archive,-l%s,--no-whole-archive",
      .to_linker = "-Wl,%s"},
     {.name = "nvcc",
      .include = "-I%s",
      .folder = "-L%s",
      .library = "-l%s",
      .archive = "-l%s",
+     .whole_archive = "-Xlinker=--whole-archive,-l%s,--no-whole-archive",
      .to_linker = "-Xlinker=%s"},
     {.name = "msvc", .include = "/I%s", .folder = "/LIBPATH:%s", .library = "%s.lib", .archive = "%s.lib"},
     {.name = "cargo",
@@ -49,12 +51,15 @@ static const struct style styles[] = {
      .folder = "cargo:rustc-link-search=native=%s",
      .library = "cargo:rustc-link-lib=dylib=%s",
      .archive = "cargo:rustc-link-lib=static=%s",
+     .whole_archive = "cargo:rustc-link-lib=static:+whole-archive,-bundle=%s",
      .to_linker = "cargo:rustc-link-arg=-Wl,%s"},
 };
 
 static bool exists(const struct linker *linker, const char *relative)
 {
-    return folder_has(linker->arena, linker->request->root, relative);
+    const struct flags_request *request = linker->request;
+    return request->has_file ? request->has_file(request->context, relative)
+                             : folder_has(linker->arena, request->root, relative);
 }
 
 static enum linkage linkage_of(const struct linker *linker, const char *name)
@@ -118,17 +123,42 @@ static int add_support(struct linker *linker, const char *name, struct error *er
     return not_installed(component, err);
 }
 
+/* cuDNN has no libcudnn_static.a. Its parts need each other in a circle and register their engines from
+ * constructors, so each is linked whole. */
+static bool add_parts(struct linker *linker, const struct component *component)
+{
+    struct arena *arena = linker->arena;
+    const struct package *package = plan_find(linker->plan, component->name);
+    bool added = false;
+    vec_each (pattern, &component->static_parts) {
+        const char *wanted = arena_printf(arena, "lib/lib%s.a", *pattern);
+        vec_each (file, &receipt_contents(linker->request->receipt, package)->files)
+            if (text_match(wanted, file->path)) {
+                const char *name = arena_slice(arena, file->path + strlen("lib/lib"),
+                                               strlen(file->path) - strlen("lib/lib.a"));
+                append(linker, (struct link){.name = name, .linkage = LINK_WHOLE});
+                added = true;
+            }
+    }
+    return added;
+}
+
 static int add_static_libraries(struct linker *linker, const struct component *component, bool required,
                                 struct error *err)
 {
     struct strings names = link_names(linker->arena, linker->request->catalog, component);
+    bool in_parts = add_parts(linker, component);
     vec_each (name, &names) {
-        if (add_if_there(linker, static_name(linker, *name)))
+        if (in_parts || add_if_there(linker, static_name(linker, *name)))
             continue;
         if (!required)
             return 0;
-        if (linkage_of(linker, *name) == LINK_SHARED) {
-            error_format(err, ERROR_FAILED, "the prefix has no lib%s_static.a", *name);
+        if (linkage_of(linker, *name) == LINK_SHARED && !component->shared_only) {
+            error_format(err, ERROR_FAILED, "the prefix has no lib%s.a",
+                         component->static_parts.count ? component->static_parts.items[0]
+                                                       : static_name(linker, *name));
+            if (strings_has(&plan_find(linker->plan, component->name)->extras, STATIC_EXTRA))
+                return error_hint(err, "this version's archive has none; link it without --static");
             return error_hint(err, "add it with: cudastrap install --static %s", component->name);
         }
         add_if_there(linker, *name);
@@ -136,6 +166,8 @@ static int add_static_libraries(struct linker *linker, const struct component *c
     vec_each (name, &component->static_with)
         if (add_support(linker, *name, err) < 0)
             return -1;
+    vec_each (name, &component->static_system)
+        append(linker, (struct link){.name = *name, .linkage = LINK_SYSTEM});
     return 0;
 }
 
@@ -168,7 +200,9 @@ static int add_component(struct linker *linker, const char *word, struct error *
         return not_installed(matches.items->component->name, err);
     if (library) {
         const char *name = library_link_name(linker->arena, linker->request->catalog, library);
-        bool as_archive = linker->request->link_static && add_if_there(linker, static_name(linker, name));
+        bool as_archive =
+            linker->request->link_static && ((component->static_parts.count && !linker->windows) ||
+                                             add_if_there(linker, static_name(linker, name)));
         if (!as_archive && !add_if_there(linker, name))
             return not_installed(word, err);
     }
@@ -208,16 +242,23 @@ static void add_folder(const struct linker *linker, struct strings *flags, const
         strings_add_once(linker->arena, flags, arena_printf(linker->arena, form, path));
 }
 
+static void add_libraries(const struct linker *linker, const struct style *style, struct strings *flags)
+{
+    vec_each (link, &linker->links) {
+        const char *form = link->linkage == LINK_STATIC ? style->archive : style->library;
+        strings_add(linker->arena, flags,
+                    arena_printf(linker->arena, link->linkage == LINK_WHOLE ? style->whole_archive : form,
+                                 link->name));
+    }
+}
+
 static void add_links(const struct linker *linker, const struct style *style, struct strings *flags)
 {
     add_folder(linker, flags, style->folder, linker->windows ? IMPORT_FOLDER : "lib");
     vec_each (link, &linker->links)
         if (link->linkage == LINK_STUB)
             add_folder(linker, flags, style->folder, STUB_FOLDER);
-    vec_each (link, &linker->links) {
-        const char *form = link->linkage == LINK_STATIC ? style->archive : style->library;
-        strings_add(linker->arena, flags, arena_printf(linker->arena, form, link->name));
-    }
+    add_libraries(linker, style, flags);
 }
 
 /* An RPATH, not a RUNPATH: only that reaches the helpers that NVRTC and cuDNN open later. */
@@ -268,24 +309,48 @@ static int check_request(const struct flags_request *request, struct error *err)
     return 0;
 }
 
-int flags_make(struct arena *arena, const struct flags_request *request, struct flags *flags,
-               struct error *err)
+static const struct style *style_of(const struct flags_request *request)
 {
-    const struct plan *plan = &request->receipt->plan;
-    struct linker linker = {.arena = arena,
-                            .request = request,
-                            .plan = plan,
-                            .runtime = catalog_provider(plan_major(request->catalog, plan), ROLE_RUNTIME),
-                            .windows = plan->platform->windows};
     const struct style *style = styles;
     while (!text_equal(style->name, request->style))
         style++;
-    if (check_request(request, err) < 0)
-        return -1;
+    return style;
+}
+
+static int find_links(struct arena *arena, const struct flags_request *request, struct linker *linker,
+                      struct error *err)
+{
+    const struct plan *plan = &request->receipt->plan;
+    *linker = (struct linker){.arena = arena,
+                              .request = request,
+                              .plan = plan,
+                              .runtime = catalog_provider(plan_major(request->catalog, plan), ROLE_RUNTIME),
+                              .windows = plan->platform->windows};
     vec_each (word, &request->components)
-        if (add_component(&linker, *word, err) < 0)
+        if (add_component(linker, *word, err) < 0)
             return error_wrap(err, "cannot link '%s'", *word);
-    add_runtime(&linker);
+    add_runtime(linker);
+    return 0;
+}
+
+int flags_libraries(struct arena *arena, const struct flags_request *request, struct strings *libraries,
+                    struct error *err)
+{
+    struct linker linker;
+    *libraries = (struct strings){0};
+    if (find_links(arena, request, &linker, err) < 0)
+        return -1;
+    add_libraries(&linker, style_of(request), libraries);
+    return 0;
+}
+
+int flags_make(struct arena *arena, const struct flags_request *request, struct flags *flags,
+               struct error *err)
+{
+    const struct style *style = style_of(request);
+    struct linker linker;
+    if (check_request(request, err) < 0 || find_links(arena, request, &linker, err) < 0)
+        return -1;
 
     *flags = (struct flags){0};
     vec_each (folder, &request->catalog->include_folders)

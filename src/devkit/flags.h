@@ -13,6 +13,9 @@ struct flags_request {
     const char *style;           /* "gcc", "msvc", "nvcc" or "cargo" */
     const struct target *target; /* for nvcc */
     bool link_static, rpath;
+    /* For a prefix that is not written yet, this tells what it will hold, in place of `root`. */
+    bool (*has_file)(const void *context, const char *path);
+    const void *context;
 };
 
 /* Each string is one argument, with no quoting. */
@@ -22,3 +25,6 @@ struct flags {
 
 int flags_make(struct arena *arena, const struct flags_request *request, struct flags *flags,
                struct error *err);
+/* Only the flags that name libraries. */
+int flags_libraries(struct arena *arena, const struct flags_request *request, struct strings *libraries,
+                    struct error *err);

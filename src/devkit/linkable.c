@@ -51,10 +51,9 @@ void linkable_add_files(struct arena *arena, const struct catalog *catalog, stru
     vec_each (package, &receipt->plan.packages)
         vec_each (file, &receipt_contents(receipt, package)->files)
             note_file(&maker, file);
-    if (receipt->plan.platform->windows) {
+    link_stubs_add(&maker);
+    if (receipt->plan.platform->windows)
         import_libs_add(&maker);
-    } else {
+    else
         pkgconfig_add(&maker);
-        driver_stub_add(&maker);
-    }
 }

@@ -1,4 +1,4 @@
-/* What a linker needs and wheels lack: a driver stub, import libraries and pkg-config files. */
+/* What a linker needs and wheels lack: link stubs, import libraries and pkg-config files. */
 #pragma once
 
 #include "catalog/catalog.h"

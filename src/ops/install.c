@@ -335,6 +335,7 @@ static int try_install(const struct session *session, const struct install_order
         (lock ? goal_from_lock(&self, lock, &after, err) : goal_from_request(&self, &after, err)) < 0)
         return -1;
     request_name_defaults(arena, session->catalog, &after.plan, &after.request);
+    request_drop_unreleased(&after.plan, 1, &after.request);
     request_match_sources(&after.plan, &after.request);
     after.request.unhooked = unhooked_after(&self, after.request.lock);
     result->applications = self.applications;

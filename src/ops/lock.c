@@ -241,6 +241,7 @@ int ops_lock(const struct session *session, const struct lock_order *order, stru
         mirror_measure(session->sources, session->store, &lock->plans, err) < 0)
         return -1;
     events_phase(session->events, NULL);
+    request_drop_unreleased(lock->plans.items, lock->plans.count, &lock->request);
     vec_each (plan, &lock->plans)
         request_match_sources(plan, &lock->request);
     note_kept_release(&self, lock);

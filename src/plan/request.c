@@ -143,7 +143,7 @@ static void merge_components(struct arena *arena, const struct request *remember
         struct requirement *added = vec_add(arena, &merged->components);
         *added = *requirement;
         added->source = old ? old->source : merged->source;
-        added->static_libraries = old && old->static_libraries;
+        added->static_libraries |= old && old->static_libraries;
         added->is_named = true;
         added->is_first = !old;
         added->for_building = given->applications.count && (!old || old->for_building);
@@ -299,6 +299,19 @@ void request_match_sources(const struct plan *plan, struct request *request)
     match_sources(plan, &request->components);
     vec_each (application, &request->applications)
         match_sources(plan, &application->requirements);
+}
+
+void request_drop_unreleased(const struct plan *plans, size_t count, struct request *request)
+{
+    size_t kept = 0;
+    vec_each (requirement, &request->components) {
+        bool stays = !requirement->if_released;
+        for (size_t i = 0; i < count; i++)
+            stays |= plan_find(&plans[i], requirement->name) != NULL;
+        if (stays)
+            request->components.items[kept++] = *requirement;
+    }
+    request->components.count = kept;
 }
 
 void request_add_carrier(struct arena *arena, const struct plan *plan, struct request *request)

@@ -69,6 +69,8 @@ void request_name_defaults(struct arena *arena, const struct catalog *catalog, c
 /* Forgets the source of a requirement that the plan does not take from there, as when cudart was named with
  * --source wheel and nvcc has since needed its archive. */
 void request_match_sources(const struct plan *plan, struct request *request);
+/* Forgets the parts of "toolkit" that none of the plans holds, as their release has none. */
+void request_drop_unreleased(const struct plan *plans, size_t count, struct request *request);
 /* The request that a plan implies, for a receipt that stores none. */
 struct request request_of_plan(struct arena *arena, const struct catalog *catalog, const struct plan *plan);
 /* Adds the application whose libraries a plan calls carried, for a file that describes it in no other way. */

@@ -1,5 +1,7 @@
 #include "plan/requirement.h"
 
+#include "catalog/package_name.h"
+
 #include <string.h>
 
 static const char *const source_names[] = {
@@ -19,6 +21,7 @@ int requirement_parse(struct arena *arena, const struct catalog *catalog, const 
         .text = text, .name = text_trim(arena, arena_slice(arena, text, length)), .range = text + length};
     if (names_look_up(arena, catalog, requirement->name, &requirement->matches, err) < 0)
         return -1;
+    requirement->static_libraries = package_name_parse(arena, requirement->name).is_static;
     requirement->name = requirement->matches.items[0].component->name;
     if (pin && version_parse(text_trim(arena, pin), &requirement->pin))
         requirement->range = range_of_pin(arena, &requirement->pin);
@@ -26,6 +29,27 @@ int requirement_parse(struct arena *arena, const struct catalog *catalog, const 
         return 0;
     error_format(err, ERROR_USAGE, "cannot read the version in '%s'", text);
     return error_hint(err, "write it like %s==VERSION or '%s<VERSION'", requirement->name, requirement->name);
+}
+
+/* It matches in every major, so that CUDA 13's culibos does not rule out CUDA 12. */
+static struct requirement if_released(struct arena *arena, const struct catalog *catalog,
+                                      const struct component *component)
+{
+    struct requirement requirement = {
+        .text = component->name, .name = component->name, .range = "", .if_released = true};
+    vec_each (major, &catalog->majors)
+        *vec_add(arena, &requirement.matches) = (struct match){.major = major, .component = component};
+    return requirement;
+}
+
+void requirements_add_toolkit(struct arena *arena, const struct catalog *catalog,
+                              struct requirements *requirements)
+{
+    vec_each (major, &catalog->majors)
+        vec_each (component, &major->components)
+            if (component->toolkit && !component->by_name_only &&
+                !requirements_find(requirements, component->name))
+                *vec_add(arena, requirements) = if_released(arena, catalog, component);
 }
 
 struct requirement requirement_pin(struct arena *arena, const struct catalog *catalog, const char *name,

@@ -26,6 +26,8 @@ struct requirement {
     bool is_new;   /* this command asks for it, or changes its options; otherwise an earlier one did */
     bool is_named; /* the user has typed its name in this command */
     bool is_first; /* and in no earlier one */
+    /* It was named only as part of "toolkit", so it is dropped if the release has no such component. */
+    bool if_released;
     /* The options of that command which name the prefix and the sources, for advice that repeats it. */
     const char *options;
     const struct app_needs *application; /* the one that needs it, or NULL if the user named it */
@@ -40,6 +42,9 @@ struct requirements {
  */
 int requirement_parse(struct arena *arena, const struct catalog *catalog, const char *text,
                       struct requirement *requirement, struct error *err);
+/* Adds what "toolkit" stands for: each of the toolkit's components, in any major. */
+void requirements_add_toolkit(struct arena *arena, const struct catalog *catalog,
+                              struct requirements *requirements);
 /* The requirement for the versions of a component that begin with `version`, or with no parts for any. */
 struct requirement requirement_pin(struct arena *arena, const struct catalog *catalog, const char *name,
                                    const struct version *version);

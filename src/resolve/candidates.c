@@ -245,7 +245,7 @@ static int read_pages_ahead(const struct candidates *candidates, struct error *e
     strings_add(solver->arena, &projects, solver->catalog->release_wheel);
     vec_each (name, &names) {
         const struct component *component = catalog_component(major, *name);
-        if (component_runs_on(component, solver->platform))
+        if (component->wheel && component_runs_on(component, solver->platform))
             strings_add_once(solver->arena, &projects, component->wheel);
     }
     return index_load(solver->index, &projects, err);

@@ -46,7 +46,8 @@ static struct strings extras_of(const struct expander *self, const struct job *j
     vec_each (requirement, &self->solver->requirements)
         if (text_equal(requirement->name, job->name) && requirement_extra(requirement))
             strings_add_once(self->arena, &extras, requirement_extra(requirement));
-    if (wants_static(job) && component->libraries.count && !component->always_static)
+    if (wants_static(job) && component->libraries.count && !component->always_static &&
+        !component->shared_only)
         strings_add_once(self->arena, &extras, STATIC_EXTRA);
     strings_sort(&extras);
     return extras;
@@ -328,10 +329,28 @@ static int add_package(struct expander *self, const struct job *job, const struc
     return status;
 }
 
+/* "toolkit" does without a component that the release does not list, and that no archive gives. CUDA 12.9 has
+ * cuobjdump only as an archive, and many networks let only wheels through. */
+static bool toolkit_leaves_out(struct expander *self, const struct component *component,
+                               const struct error *why)
+{
+    struct version version;
+    struct error ignored;
+    if (self->release->kind == RELEASE_UNREAD ||
+        release_version(self->solver, self->release, component, &version, &ignored) != 0)
+        return false;
+    strings_add(self->arena, &self->result->warnings,
+                arena_printf(self->arena, "leaving out %s: %s", component->name, error_cause(why)));
+    return true;
+}
+
 static int do_job(struct expander *self, struct job job, bool optional, struct error *err)
 {
     const struct component *component = catalog_component(self->release->major, job.name);
+    bool if_released = job.root->if_released && !job.needed_by;
     if (!component || !component_runs_on(component, self->solver->platform)) {
+        if (if_released)
+            return 0;
         error_format(err, ERROR_UNFIT, "CUDA %u has no %s for %s", self->release->major->number, job.name,
                      self->solver->platform->name);
         return error_hint(err, "'cudastrap list --available' shows what there is");
@@ -342,7 +361,8 @@ static int do_job(struct expander *self, struct job job, bool optional, struct e
     if (own && own->source != job.root->source && (own->is_new || !job.root->is_new))
         job.root = own;
     job.is_static |= own && own->static_libraries;
-    if (add_package(self, &job, component, err) == 0)
+    if (add_package(self, &job, component, err) == 0 ||
+        (if_released && toolkit_leaves_out(self, component, err)))
         return 0;
     if (optional && err->kind == ERROR_UNFIT) {
         strings_add_once(self->arena, &self->result->warnings,
@@ -406,6 +426,31 @@ static void share_archives(const struct expander *self, struct plan *plan)
             }
 }
 
+/* cuTENSOR works without NCCL, but its libcutensorMp does not load beside one that is too old. */
+static void warn_of_old_companions(const struct expander *self, const struct package *package)
+{
+    const struct solver *solver = self->solver;
+    const struct plan *plan = &self->result->plan;
+    const struct component *variant = plan_variant(solver->catalog, plan, package);
+    if (!variant)
+        return;
+    vec_each (text, &variant->works_with) {
+        struct requirement wanted;
+        struct error ignored;
+        const struct package *other =
+            requirement_parse(self->arena, solver->catalog, *text, &wanted, &ignored) == 0
+                ? plan_find(plan, wanted.name)
+                : NULL;
+        struct version version = version_of(other ? other->version : NULL);
+        if (other && !range_holds(wanted.range, &version) &&
+            (solver->intent != INTENT_KEEP || !solver_installed(solver, package->name) ||
+             !solver_installed(solver, other->name)))
+            strings_add(self->arena, &self->result->warnings,
+                        arena_printf(self->arena, "part of %s %s needs %s, and will not load with %s %s",
+                                     package->name, package->version, *text, other->name, other->version));
+    }
+}
+
 static int by_name(const void *a, const void *b)
 {
     return strcmp(((const struct package *)a)->name, ((const struct package *)b)->name);
@@ -427,6 +472,7 @@ int expand(const struct solver *solver, struct release *release, bool use_archiv
     };
     size_t done = 0;
     vec_each (root, &roots) {
+        self.use_archives |= root->if_released; /* no release has every component as a wheel */
         *vec_add(self.arena, &self.needed) = (struct job){
             .name = root->name, .root = root, .kind = DEPENDS, .is_static = root->static_libraries};
         for (; done < self.needed.count; done++)
@@ -440,6 +486,8 @@ int expand(const struct solver *solver, struct release *release, bool use_archiv
         keep_undescribed(&self);
     share_archives(&self, &result->plan);
     result->plan.cuda = release->label;
+    vec_each (package, &result->plan.packages)
+        warn_of_old_companions(&self, package);
     vec_sort(&result->plan.packages, by_name);
     return 0;
 }

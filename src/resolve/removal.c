@@ -56,6 +56,8 @@ int resolve_removal(struct arena *arena, const struct catalog *catalog, const st
         .major = plan_major(catalog, installed), .plan = installed, .kinds = ANY_DEPENDENCY};
     struct strings roots = {0};
     vec_each (named, going) {
+        if (named->if_released && !plan_find(installed, named->name))
+            continue;
         if (check_installed(walk.major, installed, named, err) < 0)
             return -1;
         if (!requirement_extra(named))

@@ -279,7 +279,11 @@ static int find_by_label(struct search *search, const char *label, struct archiv
 /* A label is the start of its archives' version, so most lists can be ruled out unread. */
 static bool label_may_fit(struct search *search, const char *label, const struct version *pin)
 {
-    struct version first = version_of(label), last = first;
+    struct list_label parsed = redist_label_parse(label);
+    struct version first = parsed.version, last = first;
+    if (parsed.cuda.count && parsed.cuda.parts[0] != search->query->release->major->number)
+        return false;
+    label = version_text(search->arena, &first, first.count);
     if (last.count < VERSION_MAX_PARTS)
         last.parts[last.count++] = UINT32_MAX;
     bool begins_pin = version_starts(pin, &first) && catalog_variant(search->query->component, &first);

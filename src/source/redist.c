@@ -10,6 +10,7 @@
 
 #define LIST_START "redistrib_"
 #define LIST_END ".json"
+#define LABEL_CUDA "-cuda"
 
 int redist_open(struct redist *redist, struct error *err)
 {
@@ -75,10 +76,23 @@ static int list_names(struct redist *redist, const char *product, struct strings
     return 0;
 }
 
+struct list_label redist_label_parse(const char *label)
+{
+    struct arena scratch = {0};
+    const char *cuda = label ? strstr(label, LABEL_CUDA) : NULL;
+    struct list_label parsed = {
+        .version = version_of(cuda ? arena_slice(&scratch, label, (size_t)(cuda - label)) : label),
+        .cuda = version_of(cuda ? cuda + strlen(LABEL_CUDA) : NULL)};
+    arena_free(&scratch);
+    return parsed;
+}
+
 static int newest_first(const void *a, const void *b)
 {
-    struct version first = version_of(*(const char *const *)a), second = version_of(*(const char *const *)b);
-    return version_compare(&second, &first);
+    struct list_label first = redist_label_parse(*(const char *const *)a);
+    struct list_label second = redist_label_parse(*(const char *const *)b);
+    int order = version_compare(&second.version, &first.version);
+    return order ? order : version_compare(&second.cuda, &first.cuda);
 }
 
 const struct strings *redist_labels(struct redist *redist, const char *product, struct error *err)
@@ -99,7 +113,7 @@ const struct strings *redist_labels(struct redist *redist, const char *product, 
             continue;
         const char *label = arena_slice(redist->arena, *name + strlen(LIST_START),
                                         strlen(*name) - strlen(LIST_START LIST_END));
-        if (version_of(label).count)
+        if (redist_label_parse(label).version.count)
             strings_add(redist->arena, labels, label);
     }
     vec_sort(labels, newest_first);
@@ -148,19 +162,38 @@ const struct archive_list *redist_list(struct redist *redist, const char *produc
     return list;
 }
 
+const struct archive_list *redist_list_for(struct redist *redist, const char *product, const char *version,
+                                           unsigned major, struct error *err)
+{
+    const struct archive_list *list = redist_list(redist, product, version, err);
+    if (list || err->kind != ERROR_MISSING)
+        return list;
+    struct error ignored;
+    const struct strings *labels = redist_labels(redist, product, &ignored);
+    const char *start = arena_printf(redist->arena, "%s" LABEL_CUDA "%u.", version, major);
+    for (size_t i = 0; labels && i < labels->count; i++)
+        if (text_starts(labels->items[i], start))
+            return redist_list(redist, product, labels->items[i], err);
+    return NULL;
+}
+
 static const struct strings *platform_keys(const struct cuda_major *major, const struct platform *platform)
 {
     return &major->archive_platforms[platform - platforms];
 }
 
-static const cJSON *find_entry(struct arena *arena, const cJSON *listed, const struct component *component,
-                               const struct platform *platform, const struct cuda_major *major)
+static const cJSON *find_entry(struct arena *arena, const struct archive_list *list, const cJSON *listed,
+                               const struct component *component, const struct platform *platform,
+                               const struct cuda_major *major)
 {
     const cJSON *entry = NULL;
     vec_each (key, platform_keys(major, platform))
         entry = entry ? entry : json_get(listed, *key);
     if (!json_get(entry, "relative_path"))
         return json_get(entry, arena_printf(arena, "cuda%u", major->number));
+    struct version cuda = redist_label_parse(json_string(list->json, "release_label")).cuda;
+    if (cuda.count)
+        return cuda.parts[0] == major->number ? entry : NULL;
     return component->toolkit || major->flat_archives ? entry : NULL;
 }
 
@@ -182,11 +215,13 @@ int redist_find(const struct redist *redist, const struct archive_list *list,
 {
     const cJSON *listed = NULL;
     const char *product = json_string(list->json, "release_product");
-    if (product && !text_equal(product, component->archive_product)) /* a flat folder mixes products */
+    /* A flat folder mixes products. NCCL's lists call theirs "nccl-nccl-stable-cuda-12". */
+    if (product && !text_equal(product, component->archive_product) &&
+        !text_starts(product, arena_printf(redist->arena, "%s-", component->archive_product)))
         return 0;
     vec_each (key, &component->archive_keys)
         listed = listed ? listed : json_get(list->json, *key);
-    const cJSON *entry = find_entry(redist->arena, listed, component, platform, major);
+    const cJSON *entry = find_entry(redist->arena, list, listed, component, platform, major);
     const char *path = "", *size = json_string(entry, "size"), *digest = json_string(entry, "sha256");
     if (!entry)
         return 0;

@@ -28,6 +28,11 @@ struct archive_list {
     size_t length;
 };
 
+/* A list's label is its release's version. NCCL has a list for each CUDA, such as "2.32.6-cuda12.9". */
+struct list_label {
+    struct version version, cuda; /* each has no parts if the label does not state it */
+};
+
 struct archive_file {
     const char *version, *name;
     const char *url;    /* NULL if a folder's list names it, and the folder lacks it */
@@ -47,8 +52,12 @@ int redist_open(struct redist *redist, struct error *err);
 const char *redist_describe(const struct redist *redist);
 /* Forgets what it has read. */
 void redist_forget(struct redist *redist);
+struct list_label redist_label_parse(const char *label);
 /* The labels of a product's releases, newest first. A NULL product has none. */
 const struct strings *redist_labels(struct redist *redist, const char *product, struct error *err);
+/* The list that has a library's archive of this version for that major. It fails as redist_list does. */
+const struct archive_list *redist_list_for(struct redist *redist, const char *product, const char *version,
+                                           unsigned major, struct error *err);
 /* Fails with ERROR_MISSING if the product has no such release. */
 const struct archive_list *redist_list(struct redist *redist, const char *product, const char *label,
                                        struct error *err);

@@ -125,7 +125,9 @@ def test_other_links_settle_a_name_that_two_majors_share(cudastrap, app, module,
     assert planned(cudastrap, path, *NEW_DRIVER) == (cuda, {"cudart", "cusparse", "nvjitlink"})
 
 
-@pytest.mark.parametrize(("driver", "cuda"), [("570.86", "12.9.1"), ("580.95", "12.9.1"), ("590.48", "13.0.2")])
+@pytest.mark.parametrize(
+    ("driver", "cuda"), [("570.86", "12.9.1"), ("580.95", "12.9.1"), ("590.48", "13.0.2")]
+)
 def test_the_driver_chooses_among_alternatives(cudastrap, app, module, name_of, driver, cuda):
     path = app(module(opens=[name_of("cublas"), name_of("cublas", "13.0.2")]))
     assert planned(cudastrap, path, "--driver", driver) == (cuda, {"cublas"})

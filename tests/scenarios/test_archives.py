@@ -6,8 +6,10 @@ import os
 
 import pytest
 from support import AARCH64, LINUX, WINDOWS, archive, corrupt, publish, snapshot, status, stock_archives
+from support.nvidia import RELEASES, component
+from support.server import Reply
 
-from redist_archives import Symlink, site, write
+from redist_archives import Symlink, archive_of, site, write
 
 NVCC_HEADERS = dict.fromkeys(["nvml", "profiler", "nvtx"], "wheel")
 
@@ -372,3 +374,105 @@ def test_a_mixed_lock_is_downloaded_and_installed_without_a_network(cudastrap, i
         cudastrap.install(*way, "--from", tmp_path / "files", "--no-cache", "--prefix", number)
     assert cudastrap.installed("--prefix", 0) == cudastrap.installed("--prefix", 1)
     assert not index.log
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize(("major", "version"), [("12", "2.32.6"), ("13", "2.31.2")])
+def test_nccl_has_a_list_for_each_cuda(cudastrap, index, major, version):
+    """These are shaped as NVIDIA's are: only the label tells the major, and the product is not "nccl"."""
+    labels = ["2.31.2-cuda12.9", "2.31.2-cuda13.3", "2.31.2-cuda13.4", "2.32.6-cuda12.9"]
+    for label in labels:
+        own, cuda = label.split("-cuda")
+        file = dataclasses.replace(
+            archive("nccl", cuda[:2], version=own, files={"include/label.h": label.encode()}), variant=cuda
+        )
+        entry = {
+            "version": own,
+            LINUX.name: {"relative_path": file.relative_path, "size": str(len(file.data))},
+        }
+        listed = {
+            "release_label": label,
+            "release_product": f"nccl-nccl-stable-cuda-{cuda[:2]}",
+            "nccl": entry,
+        }
+        index.pages[f"/compute/nccl/redist/redistrib_{label}.json"] = Reply(200, json.dumps(listed).encode())
+        index.pages[f"/compute/nccl/redist/{file.relative_path}"] = Reply(200, file.data)
+    links = "".join(f"<a href='redistrib_{label}.json'>x</a>" for label in labels)
+    index.pages["/compute/nccl/redist/"] = Reply(200, links.encode())
+    cudastrap.install("nccl", "--static", "--cuda", major)
+    expected = max(label for label in labels if label.startswith(f"{version}-cuda{major}"))
+    assert (cudastrap.prefix / "include/label.h").read_text() == expected
+    assert len(index.requested("/compute/nccl/redist/*.json")) == 1
+    assert planned(cudastrap, "nccl==2.31.2", "--cuda", major, "--prefix", "older")["version"] == "2.31.2"
+
+
+def tool_archive(name, cuda, platform):
+    path = f"bin/{name}" + ".exe" * platform.windows
+    return archive_of(name, cuda, cuda, platform.name, {path: b"#!/bin/sh\necho a stand-in\n"})
+
+
+@pytest.mark.parametrize(
+    ("word", "cuda"), [("toolkit", "12.9.1"), ("cuda-toolkit-13-0", "13.0.2"), ("toolkit==11.8", "11.8.0")]
+)
+def test_toolkit_is_what_the_release_has_less_its_debuggers(cudastrap, index, archives, platform, word, cuda):
+    tools = [tool_archive(name, cuda, platform) for name in ("nvprune", "compute-sanitizer")]
+    publish(index, archives | {cuda: archives[cuda] + tools})
+    done = cudastrap.install(word)
+    whole = {*RELEASES[cuda], "crt", "nvvm", "ptxas", "nvprune"} - ({"cufile"} if platform.windows else set())
+    whole |= set() if cuda == "13.0.2" else {"nvptxcompiler"}
+    assert set(cudastrap.installed()) == whole
+    assert "leaving out npp" in done.stderr
+    assert program(cudastrap, "nvcc").exists()
+
+    cudastrap("remove", "curand")
+    index.log.clear()
+    cudastrap.install()
+    assert set(cudastrap.installed()) == whole - {"curand"}
+    assert not index.log
+    cudastrap.install("compute-sanitizer")
+    cudastrap("remove", "toolkit")
+    assert set(cudastrap.installed()) == {"compute-sanitizer"}
+
+
+@pytest.mark.linux
+def test_toolkit_does_without_archives_only_where_it_can(cudastrap, index):
+    publish(index, {})
+    assert "nvcc" in cudastrap.refuses("toolkit", "--cuda", "12.9")
+    assert "leaving out nvprune" in cudastrap("lock", "toolkit", "--cuda", "13").stderr
+    cudastrap.install("--locked", "cuda.lock")
+    assert set(cudastrap.installed()) == {*RELEASES["13.0.2"], "ptxas"}
+    assert "leaving out" not in cudastrap("lock").stderr
+    assert "cannot bundle" in cudastrap("bundle", "toolkit", "--output", "dist", status=1).stderr
+
+
+@pytest.mark.linux
+def test_static_leaves_alone_what_has_no_static_library(cudastrap):
+    assert sources(cudastrap, "nvcc", "--static", "--cuda", "13")["nvvm"] == "wheel"
+
+
+@pytest.mark.linux
+def test_a_lock_counts_a_shared_download_once(cudastrap):
+    def size(*names):
+        printed = cudastrap(
+            "lock",
+            "nvcc",
+            *names,
+            "--cuda",
+            "12.9",
+            "--platform",
+            LINUX.name,
+            "--output",
+            f"{len(names)}.lock",
+        )
+        return (printed.stdout + printed.stderr).split("components, ")[1].splitlines()[0]
+
+    assert size("crt", "nvvm") == size()
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize(("nccl", "warns"), [("2.28.9", True), ("2.30.3", False)])
+def test_cutensor_warns_of_an_nccl_that_is_too_old_for_it(cudastrap, index, nccl, warns):
+    index.add(component("cutensor", "13", version="2.9.0"), component("nccl", "13", version=nccl))
+    done = cudastrap.install("cutensor", f"nccl=={nccl}", "--cuda", "13")
+    assert ("needs nccl>=2.30" in done.stderr) == warns
+    assert "warning" not in cudastrap.install().stderr

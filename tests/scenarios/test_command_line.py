@@ -68,7 +68,7 @@ def test_wrong_usage_has_status_2_and_does_nothing(cudastrap, index, arguments, 
     ("word", "advice"),
     [
         ("cuda", "--cuda 12.8"),
-        ("cuda-toolkit==12.8", "--cuda 12.8"),
+        ("cuda-12-8", "--cuda 12.8"),
         ("12.8", "--cuda 12.8"),
         (".venv", "path with --for"),
         ("dist/app", "path with --for"),

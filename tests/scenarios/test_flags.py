@@ -1,11 +1,26 @@
 """`flags`, and the files that it names: the driver stub, import libraries and pkg-config files."""
 
+import json
 import shlex
 
 import pytest
-from support import AARCH64, LINUX, RELEASES, WINDOWS, component, stock, toolkit
+from support import (
+    AARCH64,
+    LINUX,
+    RELEASES,
+    WINDOWS,
+    archive,
+    component,
+    publish,
+    stock,
+    stock_archives,
+    toolkit,
+)
 from support.linking import link_for_windows, tool
+from support.nvidia import manifest_of
 from support.shells import AWKWARD, on_linux
+
+from redist_archives import Symlink
 
 CUDA = "13.0.2"
 DRIVER_HEADER = b"""
@@ -19,6 +34,15 @@ int CUDAAPI
 int CUDAAPI cuMemAlloc(void);
 int CUDAAPI cuMemcpyHtoD(void);
 #define CUDAAPI"""
+NVML_HEADER = b"""
+#define DECLDIR
+typedef int nvmlReturn_t;
+typedef nvmlReturn_t (*nvmlCallback_t)(void);
+#define nvmlMemory_v2 NVML_STRUCT_VERSION(Memory, 2)
+#define nvmlInit nvmlInit_v2
+/* Call nvmlInAComment() first. */
+nvmlReturn_t DECLDIR nvmlInit_v2(void); // not nvmlInALine()
+"""
 USES_DRIVER = "#include <cuda.h>\nint use(void) { return cuInit(0) + cuMemAlloc() + cuMemcpyHtoD() - 68; }\n"
 ANSWER = {"*cublas[.6]*": "int answer(void) { return 42; }"}
 
@@ -196,3 +220,99 @@ def test_pkg_config_follows_a_moved_prefix(cudastrap):
     assert names == ["-lcublas", "-lcublasLt"]
     assert ask("--modversion", "cublas-13.0") == [cudastrap.installed()["cublas"]]
     assert (prefix / "lib/stubs").samefile(ask("--libs", "cuda")[0].removeprefix("-L"))
+
+
+def symbols_of(cudastrap, path):
+    return sorted(cudastrap.execute(["nm", "-D", "--format=just-symbols", path]).stdout.split())
+
+
+@on_linux
+def test_nvml_links_with_no_driver(cudastrap, index):
+    index.add(component("nvml", CUDA, files={"include/nvml.h": NVML_HEADER}))
+    cudastrap.install("nvml", "--cuda", CUDA)
+    stubs = cudastrap.prefix / "lib/stubs"
+    assert symbols_of(cudastrap, stubs / "libnvidia-ml.so") == ["nvmlInit", "nvmlInit_v2"]
+    (cudastrap.cwd / "a.c").write_text("#include <nvml.h>\nint main(void) { return nvmlInit(); }")
+    ask = [tool("pkg-config"), "--cflags", "--libs"]
+    for command in (
+        ["flags", "nvml"],
+        *(["run", "--build", *ask, name] for name in ("nvml", "nvidia-ml-13.0")),
+    ):
+        cudastrap.execute(["gcc", "a.c", *shlex.split(cudastrap(*command).stdout)])
+        cudastrap.execute(["./a.out"], env={"LD_LIBRARY_PATH": stubs / "link", "LD_AUDIT": None}, status=9)
+    cudastrap.install("curand")
+    cudastrap("remove", "nvml")
+    assert not list(cudastrap.prefix.rglob("*nvidia-ml*"))
+
+
+@pytest.mark.parametrize(
+    ("name", "library", "dll", "function"),
+    [
+        ("cuda", "cuda.lib", b"nvcuda.dll", b"cuMemcpyHtoD_v2_ptds"),
+        ("nvml", "nvml.lib", b"nvml.dll", b"nvmlInit_v2"),
+    ],
+)
+def test_windows_links_the_driver_before_cuda_13(cudastrap, index, name, library, dll, function):
+    index.add(
+        *stock(WINDOWS), component("cudart", "12.8.1", WINDOWS, files={"include/cuda.h": DRIVER_HEADER})
+    )
+    index.add(component("nvml", "12.8.1", WINDOWS, files={"include/nvml.h": NVML_HEADER}))
+    cudastrap.install("cudart", "nvml", "--cuda", "12.8", "--platform", WINDOWS.name)
+    assert cudastrap.json("flags", name)["link"][1:] == [library, "cudart.lib"]
+    made = (cudastrap.prefix / "lib/x64" / library).read_bytes()
+    assert function + b"\0" + dll + b"\0" in made
+
+
+@on_linux
+def test_a_manifest_asks_for_a_stub_of_any_library(cudastrap, index):
+    manifest = json.loads(json.dumps(manifest_of("cuda-13")))
+    stub = {"linux": "libmine.so.{major}", "headers": ["mine*.h"], "functions_start": "mine", "returns": 7}
+    manifest["components"]["curand"] = {"stubs": [stub]}
+    (cudastrap.home / "cuda-13.json").write_text(json.dumps(manifest))
+    headers = {
+        "include/mine.h": b"int mineOpen\n  (void);",
+        "include/mine_more.h": b"int mineClose(); /* cut",
+    }
+    index.add(component("curand", CUDA, files=headers))
+    cudastrap.install("curand", "--cuda", CUDA, "--manifests", cudastrap.home)
+    assert symbols_of(cudastrap, cudastrap.prefix / "lib/stubs/link/libmine.so.13") == [
+        "mineClose",
+        "mineOpen",
+    ]
+
+    del stub["headers"]
+    (cudastrap.home / "cuda-13.json").write_text(json.dumps(manifest))
+    assert "needs 'headers'" in cudastrap.refuses("curand", "--manifests", cudastrap.home)
+
+
+def static_library(cudastrap, source):
+    (cudastrap.home / "part.c").write_text(source)
+    build = "gcc -fPIC -c part.c && rm -f part.a && ar rc part.a part.o"
+    cudastrap.execute(["sh", "-c", f"cd {shlex.quote(str(cudastrap.home))} && {build}"])
+    return (cudastrap.home / "part.a").read_bytes()
+
+
+@on_linux
+def test_static_cudnn_is_linked_whole_from_its_parts(cudastrap, index):
+    parts = {
+        "graph": "int engines; int cudnnEngines(void) { return engines; }",
+        "engines_precompiled": "extern int engines; __attribute__((constructor)) void f() { engines = 5; }",
+    }
+    files = {"lib/libcudnn_static.a": None}
+    for part, source in parts.items():
+        files[f"lib/libcudnn_{part}_static_v9.a"] = static_library(cudastrap, source)
+        files[f"lib/libcudnn_{part}_static.a"] = Symlink(f"libcudnn_{part}_static_v9.a")
+    publish(index, stock_archives(LINUX) | {"12": [archive("cudnn", "12", files=files)]})
+    cudastrap.install("cudnn", "--static", "--cuda", "12.9")
+    (cudastrap.cwd / "a.c").write_text("int cudnnEngines(void); int main(void) { return cudnnEngines(); }")
+    printed = cudastrap("flags", "--static", "cudnn").stdout
+    assert {"-lz", "-lcublas_static", "-lnvrtc_static"} < set(printed.split())
+    asked = cudastrap("run", "--build", tool("pkg-config"), "--static", "--libs", "cudnn").stdout
+    for flags in (printed, asked):
+        cudastrap.execute(["gcc", "a.c", "-Wl,--no-as-needed", *shlex.split(flags)])
+        cudastrap.execute(["./a.out"], status=5)
+        assert b"libcudnn.so" not in (cudastrap.cwd / "a.out").read_bytes()
+    shared = cudastrap("run", "--build", tool("pkg-config"), "--libs-only-l", "cudnn").stdout
+    assert shared.split() == ["-lcudnn"]
+    cargo = cudastrap("flags", "--static", "--style", "cargo", "cudnn").stdout.splitlines()
+    assert "cargo:rustc-link-lib=static:+whole-archive,-bundle=cudnn_graph_static" in cargo

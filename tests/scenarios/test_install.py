@@ -27,7 +27,7 @@ def test_every_major_gives_the_standard_tree(cudastrap, platform, cuda):
         } <= files.keys()
     headers = {"include/cuda_runtime.h", "include/crt/host_config.h", "include/nv/target"}
     assert headers | {"nvvm/libdevice/libdevice.10.bc", "cudastrap.json"} <= files.keys()
-    assert not [path for path in files if "__init__" in path or "dist-info" in path or "nvidia" in path]
+    assert not [path for path in files if "__init__" in path or "dist-info" in path or "nvidia/" in path]
     assert (prefix / "version.txt").read_text().strip() == f"CUDA Version {cuda}"
     assert json.loads((prefix / "version.json").read_text())["cuda"]["version"] == cuda
     assert "*" in (prefix / ".gitignore").read_text().split()

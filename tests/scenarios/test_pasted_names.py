@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
-from support import Library, library_names
+from support import Library, library_names, publish, stock_archives
 from support.nvidia import facts_of, manifest_of
 
 MACHINE = ("--driver", "580.95", "--gpu", "8.6")
@@ -75,6 +75,8 @@ MESSAGES = [
     ("/usr/bin/ld: cannot find -lcublas: No such file or directory", ["libcublas.so"]),
     ("k.cu:1:10: fatal error: curand_kernel.h: No such file or directory", ["curand"]),
     ("include/cuda_runtime.h:82:10: fatal error: crt/host_config.h: No such file or directory", ["crt"]),
+    ("fatal error: crt/math_functions.h: No such file or directory", ["crt"]),
+    ("fatal error: math_functions.h: No such file or directory", ["cudart"]),
     ("Couldn't invoke ptxas --version", ["ptxas"]),
 ]
 
@@ -255,14 +257,74 @@ def test_the_headers_of_real_wheels_lead_to_no_other_component():
     components = {name: facts_of(name, "13", "9.19") for name in manifest_of("cuda-13")["components"]}
     members = Path(__file__).parents[1] / "support/members/13.0.2-linux-x86_64.txt"
     led = set()
+
+    def holding(path):
+        return [
+            name
+            for name, facts in components.items()
+            if any(fnmatchcase(path, p) for p in facts.get("files", []))
+        ]
+
     for line in members.read_text().splitlines():
         if not line.startswith(" "):
             project = line.split("-")[0].replace("_", "-")
         elif "/include/" in line:
             header = line.split("/include/")[1]
-            for name, facts in components.items():
-                names = (header, os.path.basename(header))
-                if any(fnmatchcase(text, pattern) for text in names for pattern in facts.get("files", [])):
-                    assert facts["wheel"] == project, header
-                    led.add(name)
+            holders = holding(header) or holding(os.path.basename(header))
+            assert {components[name]["wheel"] for name in holders} <= {project}, header
+            led.update(holders)
     assert {"cudart", "cublas", "curand", "cusparse", "cusparselt", "profiler", "cudnn"} <= led
+
+
+@pytest.mark.parametrize(
+    ("name", "component", "version"),
+    [
+        ("libcublas-dev", "cublas", "12.9.1.4"),  # conda
+        ("cuda-nvcc-tools", "nvcc", "12.9.86"),
+        ("cuda-driver-dev_linux-64", "cudart", "12.9.79"),
+        ("cuda-cudart==12.4", "cudart", "12.4.127"),
+        ("libcublas-dev-12-4", "cublas", "12.4.5.8"),  # NVIDIA's for apt and dnf
+        ("cuda-profiler-api-13-0", "profiler", "13.0.85"),
+        ("libcudnn9-dev-cuda-11", "cudnn", "9.10.2.21"),
+        ("libcudnn8-devel", "cudnn", "8.9.7.29"),
+        ("libcublaslt11", "cublas", "11.11.3.6"),  # Debian's
+        ("libcudart11.0", "cudart", "11.8.89"),
+        ("cuda_nvcc", "nvcc", "12.9.86"),  # NVIDIA's archives and installer
+        ("nvml_dev_12.8", "nvml", "12.8.90"),
+        ("thrust", "cccl", "12.9.27"),
+        ("LINK : fatal error LNK1181: cannot open input file 'cublasLt.lib'", "cublas", "12.9.1.4"),
+    ],
+)
+def test_another_packagers_name_leads_to_its_component(cudastrap, index, name, component, version):
+    publish(index, stock_archives(cudastrap.platform))
+    cudastrap.install(name)
+    assert cudastrap.installed()[component] == version
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize(
+    "name", ["libcublas_static.a", "libcublas-static", "ld: cannot find -lcublas_static"]
+)
+def test_the_name_of_a_static_library_asks_for_it(cudastrap, index, name):
+    publish(index, stock_archives(cudastrap.platform))
+    cudastrap.install(name)
+    cudastrap.install("curand")
+    assert (cudastrap.prefix / "lib/libcublas_static.a").exists()
+    assert not (cudastrap.prefix / "lib/libcurand_static.a").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        (["cudnn-frontend"], "unknown component"),
+        (["nvidia-driver-580"], "unknown component"),
+        (["cuda-python"], "unknown component"),
+        (["libcublas-dev-14-0"], "unknown component"),
+        (["libcublas-dev-12-4", "--cuda", "12.8"], "is of CUDA 12.4"),
+        (["ncu"], "Nsight"),
+        (["all"], "'toolkit'"),
+    ],
+)
+def test_a_name_that_only_looks_like_a_package_is_refused(cudastrap, index, words, complaint):
+    assert complaint in cudastrap("install", *words, status=None).stderr
+    assert not index.requested("*")

@@ -14,7 +14,7 @@ from support.wheels import Wheel
 LISTS = ROOT / "tests/support/members"
 RELEASES = ["11.8.0", "12.9.1", "13.0.2"]
 PLATFORMS = ["linux-x86_64", "windows-x86_64"]
-NOT_OFFERED = ("nvidia-cuda-opencl", "nvidia-cuda-sanitizer-api")
+NOT_OFFERED = ("nvidia-cuda-opencl", "nvidia-cuda-sanitizer-api-cu11")  # the second lacks its program
 
 
 @cache
@@ -79,7 +79,7 @@ def test_every_optional_library_is_in_some_real_wheel():
         for target in PLATFORMS:
             system, wheels = target.split("-")[0], {w.project: w for w in real_wheels(cuda, target)}
             for name in manifest_of(f"cuda-{cuda[:2]}")["components"]:
-                wheel = wheels.get(facts_of(name, cuda, "0")["wheel"])
+                wheel = wheels.get(facts_of(name, cuda, "0").get("wheel"))
                 for library in facts_of(name, cuda, wheel.version).get("libraries", []) if wheel else []:
                     if system in library:
                         there = any(fnmatchcase(member, f"*/{library[system]}") for member in wheel.members)

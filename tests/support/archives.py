@@ -18,7 +18,9 @@ EMPTY_LIBRARY = b"!<arch>\n"
 def _only_in_archives(name, cuda, version, platform):
     exe = ".exe" if platform.windows else ""
     if name == "nvcc":
-        return {f"{path}{exe}": b"#!/bin/sh\necho a stand-in\n" for path in ("bin/nvcc", "nvvm/bin/cicc")}
+        files = {f"{path}{exe}": b"#!/bin/sh\necho a stand-in\n" for path in ("bin/nvcc", "nvvm/bin/cicc")}
+        ptx = "lib/x64/nvptxcompiler_static.lib" if platform.windows else "lib/libnvptxcompiler_static.a"
+        return files | ({} if cuda.startswith("13") else {ptx: EMPTY_LIBRARY})
     if platform.windows:
         return {f"lib/x64/{name}{kind}.lib": EMPTY_LIBRARY for kind in ("", "_static")}
     if not library_names(name, cuda, version=version):

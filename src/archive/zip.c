@@ -8,10 +8,6 @@
 
 #define EXTRA_UNICODE_PATH 0x7075
 
-#define MADE_ON_UNIX 3
-#define UNIX_KIND 0170000
-#define UNIX_SYMLINK 0120000
-
 struct reader {
     struct arena *arena;
     struct cursor cursor;
@@ -97,7 +93,8 @@ static int offer(struct reader *reader, const struct zip_entry *entry, struct er
     return folder ? MEMBER_SKIP : reader->visitor->begin(reader->visitor->context, &member, err);
 }
 
-static int read_member(struct reader *reader, struct error *err)
+/* It may expand to `limit` bytes. */
+static int read_member(struct reader *reader, uint64_t limit, struct error *err)
 {
     uint8_t header[26];
     struct zip_entry *entry = vec_add(reader->arena, &reader->entries);
@@ -111,11 +108,22 @@ static int read_member(struct reader *reader, struct error *err)
 
     int choice = offer(reader, entry, err);
     const struct visitor *taker = choice == MEMBER_TAKE ? reader->visitor : NULL;
-    if (choice < 0 || zip_data_read(reader->decoder, &reader->cursor, entry,
-                                    UNPACKED_SIZE_LIMIT - reader->unpacked, taker, err) < 0)
+    if (choice < 0 || zip_data_read(reader->decoder, &reader->cursor, entry, limit, taker, err) < 0)
         return -1;
     reader->unpacked += entry->sums.size;
     return taker ? taker->end(taker->context, entry->sums.crc, err) : 0;
+}
+
+/* `seen` may be NULL. */
+static int check_listed(const struct zip_entry *seen, const struct zip_entry *listed, struct error *err)
+{
+    if (!seen || !text_equal(seen->name, listed->name) || seen->offset != listed->offset ||
+        seen->method != listed->method || seen->sums.crc != listed->sums.crc ||
+        seen->sums.packed != listed->sums.packed || seen->sums.size != listed->sums.size)
+        return damaged(err, "its central directory and its members disagree about '%s'", listed->name);
+    if (listed->symlink)
+        return damaged(err, "the member '%s' is a symlink, which a zip may not hold", listed->name);
+    return 0;
 }
 
 static int check_central_entry(struct reader *reader, struct error *err)
@@ -123,18 +131,15 @@ static int check_central_entry(struct reader *reader, struct error *err)
     uint8_t header[42];
     if (cursor_read(&reader->cursor, header, sizeof(header), err) < 0)
         return -1;
-    struct zip_entry listed = {.offset = le32(header + 38)};
+    struct zip_entry listed = {0};
+    zip_entry_fill_central(&listed, header);
     if (read_entry(reader, header + 4, &listed, err) < 0 ||
         cursor_read(&reader->cursor, NULL, le16(header + 28), err) < 0)
         return -1;
 
     struct zip_entry *seen = map_get(&reader->by_name, listed.name);
-    if (!seen || seen->offset != listed.offset || seen->method != listed.method ||
-        seen->sums.crc != listed.sums.crc || seen->sums.packed != listed.sums.packed ||
-        seen->sums.size != listed.sums.size)
-        return damaged(err, "its central directory and its members disagree about '%s'", listed.name);
-    if (header[1] == MADE_ON_UNIX && (le16(header + 36) & UNIX_KIND) == UNIX_SYMLINK)
-        return damaged(err, "the member '%s' is a symlink, which a zip may not hold", listed.name);
+    if (check_listed(seen, &listed, err) < 0)
+        return -1;
     seen->method = UINT16_MAX; /* so that it cannot be listed again */
     return 0;
 }
@@ -188,19 +193,25 @@ static int check_end(struct reader *reader, const struct directory *seen, struct
     return more > 0 ? damaged(err, "bytes follow its end record") : (int)more;
 }
 
-int zip_read(struct arena *arena, const struct input *input, const struct visitor *visitor, struct error *err)
+static struct reader reader_of(struct arena *arena, const struct input *input, const struct visitor *visitor)
 {
-    struct reader reader = {
+    return (struct reader){
         .arena = arena,
         .cursor = {.input = *input},
         .visitor = visitor,
         .decoder = zip_decoder_new(arena),
         .scratch = arena_alloc(arena, UINT16_MAX),
     };
+}
+
+int zip_read(struct arena *arena, const struct input *input, const struct visitor *visitor, struct error *err)
+{
+    struct reader reader = reader_of(arena, input, visitor);
     if (next_record(&reader, err) < 0)
         return -1;
     while (reader.signature == LOCAL_SIGNATURE)
-        if (read_member(&reader, err) < 0 || next_record(&reader, err) < 0)
+        if (read_member(&reader, UNPACKED_SIZE_LIMIT - reader.unpacked, err) < 0 ||
+            next_record(&reader, err) < 0)
             return -1;
 
     struct directory directory = {.offset = record_offset(&reader)};
@@ -211,4 +222,42 @@ int zip_read(struct arena *arena, const struct input *input, const struct visito
             return -1;
     directory.size = record_offset(&reader) - directory.offset;
     return check_end(&reader, &directory, err);
+}
+
+int zip_check_directory(struct arena *arena, const struct zip_directory *directory, struct error *err)
+{
+    struct map names = {0};
+    uint64_t unpacked = 0;
+    vec_each (member, directory) {
+        const struct zip_entry *entry = &member->entry;
+        bool folder = text_ends(entry->name, "/");
+        if (member_admit(arena, &names, arena_slice(arena, entry->name, strlen(entry->name) - folder), folder,
+                         err) < 0 ||
+            member_check_size(unpacked, entry->sums.size, err) < 0 || zip_entry_check(entry, err) < 0 ||
+            check_listed(entry, entry, err) < 0)
+            return -1;
+        unpacked += entry->sums.size;
+    }
+    return 0;
+}
+
+int zip_read_parts(struct arena *arena, const struct input *input, const struct zip_part *parts, size_t count,
+                   const struct visitor *visitor, struct error *err)
+{
+    struct reader reader = reader_of(arena, input, visitor);
+    for (const struct zip_part *part = parts; part < parts + count; part++) {
+        struct zip_entry listed = part->member->entry;
+        listed.offset = part->position;
+        if (cursor_read(&reader.cursor, NULL, part->position - reader.cursor.offset, err) < 0 ||
+            next_record(&reader, err) < 0)
+            return -1;
+        if (reader.signature != LOCAL_SIGNATURE)
+            return check_listed(NULL, &listed, err);
+        if (read_member(&reader, listed.sums.size, err) < 0 ||
+            check_listed(&reader.entries.items[reader.entries.count - 1], &listed, err) < 0)
+            return -1;
+        if (reader.cursor.offset != part->position + part->member->extent)
+            return damaged(err, "the member '%s' does not end where the next begins", listed.name);
+    }
+    return 0;
 }

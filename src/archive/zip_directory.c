@@ -72,7 +72,7 @@ static size_t read_record(struct arena *arena, const uint8_t *record, uint64_t l
     if (length > left || memchr(name, 0, name_length))
         return 0;
     entry->name = arena_slice(arena, (const char *)name, name_length);
-    entry->offset = le32(record + 42);
+    zip_entry_fill_central(entry, record + 4);
     zip_entry_fill(entry, record + 8);
     return read_extra(entry, name + name_length, extra_length) ? length : 0;
 }

@@ -31,7 +31,7 @@ struct zip_location {
     uint64_t shift;        /* what the offsets within it lack: the length of a script put before the zip */
 };
 
-/* `tail` ends where the file does, and has at least ZIP_TAIL_SIZE bytes unless it is the whole file. */
+/* `tail` ends where the file does. One that is shorter than ZIP_TAIL_SIZE fails if a comment is long. */
 int zip_directory_locate(const uint8_t *tail, size_t length, uint64_t file_size,
                          struct zip_location *location, struct error *err);
 /* `bytes` holds the location's range, which is 256 MiB at most. Nothing is borrowed from it. */

@@ -5,6 +5,16 @@
 #define FLAG_DESCRIPTOR 0x0008
 #define FLAGS_ENCRYPTED 0x2041
 
+#define MADE_ON_UNIX 3
+#define UNIX_KIND 0170000
+#define UNIX_SYMLINK 0120000
+
+void zip_entry_fill_central(struct zip_entry *entry, const uint8_t *header)
+{
+    entry->offset = le32(header + 38);
+    entry->symlink = header[1] == MADE_ON_UNIX && (le16(header + 36) & UNIX_KIND) == UNIX_SYMLINK;
+}
+
 void zip_entry_fill(struct zip_entry *entry, const uint8_t *fields)
 {
     entry->encrypted = le16(fields) & FLAGS_ENCRYPTED;

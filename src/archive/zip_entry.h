@@ -24,11 +24,14 @@ struct zip_entry {
     uint16_t method;
     bool descriptor; /* the sums follow the data */
     bool zip64, encrypted;
+    bool symlink; /* only the central directory tells */
     struct zip_sums sums;
 };
 
 /* Reads the 20 bytes that local and central headers share, from the flags to the size. */
 void zip_entry_fill(struct zip_entry *entry, const uint8_t *fields);
+/* Reads the rest of a central header, from the 42 bytes that follow its signature. */
+void zip_entry_fill_central(struct zip_entry *entry, const uint8_t *header);
 /* Takes from the body of a Zip64 field the values that overflowed the header. False if it is too short. */
 bool zip_entry_widen(struct zip_entry *entry, const uint8_t *field, size_t length);
 /* Fails with ERROR_DAMAGED if the member is encrypted, or packed in a way that we cannot undo. */

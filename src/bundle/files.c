@@ -6,6 +6,7 @@
 #include "binary/binary.h"
 #include "binary/write.h"
 #include "catalog/gpu_code.h"
+#include "catalog/names.h"
 #include "env/runtime.h"
 #include "net/url.h"
 #include "plan/compat.h"
@@ -38,11 +39,10 @@ static bool take_from_prefix(const void *context, const struct package *package,
     struct plan wanted = {.packages = {.items = &copy, .count = 1}};
     struct plan_diff diff = plan_diff(bundle->arena, &bundle->prefix->plan, &wanted);
     enum package_fate fate = plan_diff_fate(&diff, package->name);
-    if (fate != PACKAGE_KEPT && fate != PACKAGE_TRIMMED)
+    const struct package *held = plan_find(&bundle->prefix->plan, package->name);
+    if ((fate != PACKAGE_KEPT && fate != PACKAGE_TRIMMED) || !package_admits(package, held))
         return false;
-    struct receipt alone = {
-        .plan = wanted,
-        .contents = receipt_contents(bundle->prefix, plan_find(&bundle->prefix->plan, package->name))};
+    struct receipt alone = {.plan = wanted, .contents = receipt_contents(bundle->prefix, held)};
     if (inspect_prefix(bundle->arena, bundle->prefix->root, &alone, INSPECT_QUICKLY).count)
         return false;
     contents->mtime = alone.contents->mtime;
@@ -52,6 +52,20 @@ static bool take_from_prefix(const void *context, const struct package *package,
         borrowed->origin = path_join(bundle->arena, bundle->prefix->root, file->path);
     }
     return true;
+}
+
+/* No less than shape_files keeps. */
+static bool may_keep(const void *context, const struct package *package, const struct component *variant,
+                     const char *path)
+{
+    const struct bundle *bundle = context;
+    struct arena arena = {0};
+    const struct library *library = names_library_in(&arena, variant, path_name(path));
+    arena_free(&arena);
+    if (library)
+        return bundle_takes(bundle, package, variant, library);
+    return text_starts(path, "include/") || text_starts(path, "share/licenses/") ||
+           text_match_any(&bundle->catalog->distributable, path);
 }
 
 /* The file that a link leads to, or NULL. */
@@ -349,5 +363,6 @@ struct folder_kind bundle_kind(const struct bundle *bundle)
                                 .take_nearby = take_from_prefix,
                                 .pack = bundle->archive ? pack : NULL,
                                 .context = bundle,
+                                .narrowing = {.takes = may_keep, .context = bundle},
                                 .shipped = true};
 }

@@ -11,6 +11,9 @@ static const char *describe(struct arena *arena, const struct package *package, 
     const char *name = arena_printf(arena, "%s %s%s", package->name, package->version, extras);
     if (!size) /* a wheel may be replaced by the archive of the same version */
         return arena_printf(arena, "%s%s", name, package->source == SOURCE_ARCHIVE ? " (archive)" : "");
+    if (package->fetch_size)
+        return arena_printf(arena, "%s: %s, %s of %s", name, source_name(package->source),
+                            text_size(arena, package->fetch_size), text_size(arena, package->size));
     return arena_printf(arena, "%s: %s%s%s", name, source_name(package->source), package->size ? ", " : "",
                         package->size ? text_size(arena, package->size) : "");
 }
@@ -45,6 +48,10 @@ void report_change(const struct cli *cli, const struct applied *applied)
     if (applied->repaired)
         strings_add(arena, &deeds,
                     arena_printf(arena, "repaired %s", text_count(arena, applied->repaired, "file")));
+    if (applied->rechecked)
+        strings_add(arena, &deeds,
+                    arena_printf(arena, "checked %s against the lock",
+                                 text_count(arena, applied->rechecked, "component")));
     if (!deeds.count)
         strings_add(arena, &deeds, applied->was_unfinished ? "completed the last change" : "nothing to do");
     cli_report(cli, "%s in %s (CUDA %s)", strings_join(arena, &deeds, " and "),

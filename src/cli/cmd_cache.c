@@ -22,6 +22,7 @@ static cJSON *add_archive(cJSON *list, const struct cached_archive *archive)
     json_add_string(item, "sha256", archive->sha256);
     cJSON_AddNumberToObject(item, "size", (double)archive->size);
     cJSON_AddBoolToObject(item, "in_use", archive->in_use);
+    cJSON_AddBoolToObject(item, "in_parts", archive->in_parts);
     return item;
 }
 

@@ -57,9 +57,11 @@ static int read_plan(struct arena *arena, const cJSON *json, struct lock *lock, 
         return error_fail(err, "'components' is empty");
     if (plans_find(&lock->plans, plan.platform))
         return error_fail(err, "an earlier plan is for %s too", plan.platform->name);
-    vec_each (package, &plan.packages)
+    vec_each (package, &plan.packages) {
         if (check_url(arena, package, err) < 0 || check_file(arena, &plan, package, err) < 0)
             return -1;
+        package->locked = true;
+    }
     vec_each (carried, &plan.carried)
         carried->headers = NULL; /* a lock has no say over this machine's folders */
     *vec_add(arena, &lock->plans) = plan;

@@ -46,6 +46,12 @@ bool package_has_private_address(struct arena *arena, const struct package *pack
            !(url_is_nvidias(package->url) && (!package->index || url_is_nvidias(package->index)));
 }
 
+bool package_admits(const struct package *package, const struct package *held)
+{
+    return !package->locked || !held->in_parts ||
+           (held->pinned.sha256 && text_equal(held->pinned.sha256, package->pinned.sha256));
+}
+
 /* An archive is called KEY-PLATFORM-VERSION[_cudaN]-archive.tar.xz. NULL if the name does not tell. */
 static const char *version_in_name(struct arena *arena, const char *name)
 {
@@ -180,6 +186,15 @@ static void package_to_json(const struct package *package, bool addresses, cJSON
     json_add_string(entry, "sha256", package->sha256);
     if (package->size)
         cJSON_AddNumberToObject(entry, "size", (double)package->size);
+    if (package->pinned.sha256) {
+        cJSON *parts = cJSON_AddObjectToObject(entry, "parts");
+        json_add_string(parts, "sha256", package->pinned.sha256);
+        cJSON_AddNumberToObject(parts, "size", (double)package->pinned.size);
+    }
+    if (package->in_parts)
+        cJSON_AddTrueToObject(entry, "in_parts");
+    if (package->fetch_size)
+        cJSON_AddNumberToObject(entry, "fetch_size", (double)package->fetch_size);
     if (whole && package->index)
         json_add_string(entry, "index", package->index);
     cJSON_AddBoolToObject(entry, "requested", package->requested);
@@ -240,6 +255,12 @@ static int package_from_json(struct arena *arena, const cJSON *entry, struct pac
     package->size = json_whole(entry, "size");
     package->requested = json_flag(entry, "requested");
     package->extras = json_strings(arena, entry, "extras");
+    package->in_parts = json_flag(entry, "in_parts");
+    const cJSON *parts = json_get(entry, "parts");
+    package->pinned =
+        (struct parts_digest){.sha256 = json_string(parts, "sha256"), .size = json_whole(parts, "size")};
+    if (parts && !(package->pinned.sha256 && sha256_is_hex(package->pinned.sha256)))
+        return error_fail(err, "'parts' must have a 'sha256' of 64 hexadecimal digits, in lower case");
     if (!is_word(package->name))
         return error_fail(err, "'%s' is not a component's name", package->name);
     if (!text_equal(source, source_name(package->source)))

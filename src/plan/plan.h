@@ -12,6 +12,13 @@
 
 enum source_kind { SOURCE_WHEEL, SOURCE_ARCHIVE };
 
+/* A SHA-256 over the members that a package installs, and their size when unpacked. Zeroed if there is none.
+ */
+struct parts_digest {
+    const char *sha256;
+    uint64_t size;
+};
+
 struct package {
     const char *name, *version; /* the component's */
     enum source_kind source;
@@ -23,6 +30,11 @@ struct package {
     uint64_t size;         /* 0 if unknown */
     bool requested;        /* the user named it; otherwise it is there for another's sake */
     struct strings extras; /* the on-request parts that were named */
+
+    struct parts_digest pinned; /* a lock's, which lets the package come in parts */
+    bool in_parts;       /* in a receipt: its files came so, and `sha256` does not cover them; `pinned` may */
+    bool locked;         /* not stored: it is from a lock file */
+    uint64_t fetch_size; /* in a dry run, the bytes of its parts; 0 if it would not come in parts */
 };
 
 /* A component whose libraries the application has, and which the prefix must not shadow. If it is among the
@@ -61,6 +73,8 @@ void package_set_address(struct arena *arena, struct package *package, const cha
 bool package_has_address(struct arena *arena, const struct package *package);
 /* Whether it is one that only plan_to_json_with_addresses writes. */
 bool package_has_private_address(struct arena *arena, const struct package *package);
+/* Whether the files that `held` has in a prefix were checked as the same package's lock, if any, demands. */
+bool package_admits(const struct package *package, const struct package *held);
 /* Fails if the name of a wheel or of one of NVIDIA's archives tells another version than the package's. */
 int package_check_file_name(struct arena *arena, const struct package *package, const char *name,
                             struct error *err);

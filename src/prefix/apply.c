@@ -2,8 +2,8 @@
 
 #include "net/url.h"
 #include "os/files.h"
-#include "prefix/layout.h"
 #include "prefix/listing.h"
+#include "prefix/supply.h"
 #include "store/pipeline.h"
 
 struct work {
@@ -39,6 +39,34 @@ static const struct package *held_as(const struct work *work, const struct packa
     return stays ? plan_find(&work->current->plan, package->name) : NULL;
 }
 
+/* Whether a change that was interrupted may have left files that came in parts, which its receipt disowns. */
+static bool was_being_rechecked(const struct work *work, const struct package *held)
+{
+    const struct prefix_state *state = work->order->state;
+    const struct package *old =
+        state->pending && state->finished ? plan_find(&state->finished->plan, held->name) : NULL;
+    struct package claimed = {.locked = !held->in_parts || held->pinned.sha256, .pinned = held->pinned};
+    return old && !package_admits(&claimed, old);
+}
+
+/* A CRC can be forged, so files that came in parts do not stay under a lock that does not pin them. They are
+ * put right as damaged ones are. Returns how many packages that concerns. */
+static size_t doubt_parts(struct work *work)
+{
+    size_t count = 0;
+    vec_each (package, &work->order->plan->packages) {
+        const struct package *held = work->current ? plan_find(&work->current->plan, package->name) : NULL;
+        if (!held || (package_admits(package, held) && !was_being_rechecked(work, held)))
+            continue;
+        count += held_as(work, package) != NULL;
+        vec_each (file, &receipt_contents(work->current, held)->files)
+            if (!file->link)
+                *vec_add(work->arena, &work->damages) =
+                    (struct damage){.package = held, .file = file, .kind = DAMAGE_CHANGED};
+    }
+    return count;
+}
+
 static bool has_nothing_to_do(const struct work *work)
 {
     const struct apply_order *order = work->order;
@@ -56,7 +84,7 @@ static struct receipt blank_receipt(struct arena *arena, const struct apply_orde
 }
 
 /* A package that stays needs no store, so the prefix can be changed after its cache is gone. */
-static void keep_contents(struct work *work, const struct package *held, const struct package *package)
+static void keep_contents(struct work *work, const struct package *held, struct package *package)
 {
     const struct contents *old = receipt_contents(work->current, held);
     struct receipt *next = work->next;
@@ -66,6 +94,8 @@ static void keep_contents(struct work *work, const struct package *held, const s
     bool fewer_parts =
         package->extras.count < held->extras.count &&
         layout_init(work->order->sources->catalog, &next->plan, package, &layout, &ignored) == 0;
+    package->in_parts = held->in_parts;
+    package->pinned = held->pinned;
     contents->mtime = old->mtime;
     vec_each (file, &old->files) {
         if (fewer_parts && layout_leaves_out(work->arena, &layout, file->path))
@@ -120,15 +150,12 @@ static int sort_packages(struct work *work, struct error *err)
         struct layout *layout = &work->layouts[work->count];
         if (layout_init(order->sources->catalog, plan, package, layout, err) < 0)
             return -1;
-        work->fetches[work->count++] = (struct fetch){
-            .label = arena_printf(work->arena, "%s %s", package->name, package->version),
-            .url = package->url,
-            .sha256 = package->sha256,
-            .size = package->size,
-            .selection = layout_selection(layout),
-            .prefix = order->state->root,
-            .thorough = held != NULL, /* the damage may have come through a hard link */
-        };
+        if (!package->locked || !package->pinned.sha256) /* a lock's parts can be checked only all together */
+            layout->narrowing = order->kind->narrowing;
+        struct fetch *fetch = &work->fetches[work->count++];
+        *fetch = supply_fetch(work->arena, layout);
+        fetch->prefix = order->state->root;
+        fetch->thorough = held != NULL; /* the damage may have come through a hard link */
     }
     return 0;
 }
@@ -152,11 +179,8 @@ static int choose_store(struct work *work, struct error *err)
     const struct apply_order *order = work->order;
     if (order->store) {
         work->store = *order->store;
-        store_hold(&work->held, &work->store);
         return 0;
     }
-    if (lock_prefix(work, err) < 0)
-        return -1;
     const char *folder =
         path_unique(work->arena, path_join(work->arena, order->state->root, PREFIX_TEMPORARY));
     return store_locate(work->arena, folder, order->sources->events, &work->store, err);
@@ -165,18 +189,18 @@ static int choose_store(struct work *work, struct error *err)
 static int fill_store(struct work *work, struct error *err)
 {
     struct sources *sources = work->order->sources;
-    const struct plan *plan = &work->next->plan;
     struct strings unsigned_names = {0};
+    if (work->order->store)
+        store_hold(&work->held, &work->store);
+    else if (lock_prefix(work, err) < 0)
+        return -1;
     for (size_t i = 0; i < work->count; i++) {
         const struct package *package = work->layouts[i].package;
         if (!package->sha256 && sources->http.offline && url_is_http(package->url))
             work->fetches[i].sha256 = store_recall_digest(work->arena, &work->store, package->url);
-        if (fetch_look_up(work->arena, &work->store, &work->fetches[i]))
-            continue;
-        if (!(work->fetches[i].url = sources_locate(sources, plan, package, err)))
-            return error_wrap(err, "cannot get %s", work->fetches[i].label);
-
-        if (!package->sha256)
+        if (supply_locate(sources, &work->store, &work->layouts[i], &work->fetches[i], err) < 0)
+            return -1;
+        if (!package->sha256 && !work->fetches[i].stored)
             strings_add(work->arena, &unsigned_names, package->name);
     }
     if (unsigned_names.count)
@@ -187,16 +211,24 @@ static int fill_store(struct work *work, struct error *err)
                         err);
 }
 
+/* The package, in the next receipt, that a fetch is for. */
+static struct package *package_of(const struct work *work, size_t fetch)
+{
+    struct package *packages = work->next->plan.packages.items;
+    return packages + (work->layouts[fetch].package - packages);
+}
+
 static int lay_out(struct work *work, struct error *err)
 {
     struct receipt *next = work->next;
     for (size_t i = 0; i < work->count; i++) {
-        struct package *package =
-            next->plan.packages.items + (work->layouts[i].package - next->plan.packages.items);
+        struct package *package = package_of(work, i);
         if (!package->sha256 && url_is_http(package->url))
             store_note_digest(work->arena, &work->store, package->url, work->fetches[i].sha256);
         package->sha256 = work->fetches[i].sha256;
         package->size = work->fetches[i].size;
+        package->in_parts = work->fetches[i].in_parts;
+        package->pinned = package->in_parts ? work->fetches[i].pinned : (struct parts_digest){0};
         if (layout_contents(work->arena, &work->layouts[i], &work->fetches[i].entry,
                             receipt_contents(next, package), err) < 0)
             return -1;
@@ -242,28 +274,67 @@ static struct plan_diff diff_from_finished(const struct apply_order *order, cons
     return plan_diff(order->sources->arena, finished ? &finished->plan : NULL, plan);
 }
 
+static struct work begin_work(const struct apply_order *order, struct applied *result)
+{
+    struct work work = {.order = order,
+                        .next = &result->receipt,
+                        .arena = order->sources->arena,
+                        .current = prefix_current(order->state)};
+    work.diff = plan_diff(work.arena, work.current ? &work.current->plan : NULL, order->plan);
+    *result = (struct applied){.receipt = blank_receipt(work.arena, order),
+                               .was_unfinished = order->state->pending};
+    return work;
+}
+
+/* Asks only about the archives that may come in parts. If that fails, their whole sizes stand. */
+static void foresee_parts(struct work *work)
+{
+    const struct apply_order *order = work->order;
+    struct fetch *asked = arena_array(work->arena, struct fetch, order->plan->packages.count);
+    struct package **packages = arena_array(work->arena, struct package *, order->plan->packages.count);
+    struct error ignored;
+    size_t count = 0;
+    if (choose_store(work, &ignored) < 0 || sort_packages(work, &ignored) < 0)
+        return;
+    for (size_t i = 0; i < work->count; i++) {
+        struct fetch *fetch = &work->fetches[i];
+        const struct package *package = package_of(work, i);
+        if ((package->locked ? fetch->pinned.sha256 != NULL
+                             : fetch->selection.sparse || package->extras.count) &&
+            supply_locate(order->sources, &work->store, &work->layouts[i], fetch, &ignored) == 0) {
+            packages[count] = package_of(work, i);
+            asked[count++] = *fetch;
+        }
+    }
+    pipeline_foresee(work->arena, &work->store, &order->sources->http, asked, count);
+    for (size_t i = 0; i < count; i++)
+        if (asked[i].parts) {
+            packages[i]->size = asked[i].size;
+            packages[i]->fetch_size = fetch_bytes(&asked[i]);
+        }
+}
+
 struct applied prefix_foresee(const struct apply_order *order)
 {
-    return (struct applied){.receipt = blank_receipt(order->sources->arena, order),
-                            .diff = diff_from_finished(order, order->plan),
-                            .was_unfinished = order->state->pending};
+    struct applied result;
+    struct work work = begin_work(order, &result);
+    foresee_parts(&work);
+    result.diff = diff_from_finished(order, &result.receipt.plan);
+    return result;
 }
 
 int prefix_apply(const struct apply_order *order, struct applied *result, struct error *err)
 {
     const struct prefix_state *prefix = order->state;
-    struct work work = {.order = order,
-                        .next = &result->receipt,
-                        .arena = order->sources->arena,
-                        .current = prefix_current(prefix)};
+    struct work work = begin_work(order, result);
     struct error ignored;
-    *result = prefix_foresee(order);
-    work.diff = plan_diff(work.arena, work.current ? &work.current->plan : NULL, order->plan);
+    result->diff = diff_from_finished(order, order->plan);
     /* An interrupted change may have left an old file where the new one, of the same size, belongs. */
     if (work.current && (order->repair || prefix->pending))
         work.damages = inspect_prefix(work.arena, prefix->root, work.current,
                                       prefix->pending ? INSPECT_FULLY : order->depth);
     result->repaired = prefix->pending ? 0 : work.damages.count + work.damages.copies;
+    result->rechecked = doubt_parts(&work);
     bool same = has_nothing_to_do(&work);
     result->refreshed = same && !is_up_to_date(&work);
     bool changes = !same || result->refreshed;

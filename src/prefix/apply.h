@@ -3,6 +3,7 @@
 
 #include "plan/diff.h"
 #include "prefix/commit.h"
+#include "prefix/layout.h"
 #include "source/sources.h"
 #include "store/store.h"
 
@@ -17,6 +18,7 @@ struct folder_kind {
     /* May be NULL. Takes the place of the commit, to write the files from their origins into an archive. */
     int (*pack)(const void *context, const struct receipt *next, struct error *err);
     const void *context;
+    struct narrowing narrowing; /* spares fetching what `finish` would drop */
     /* The folder is shipped: it gets copies rather than links, and no lock file stays in it. As it holds only
      * part of each package, none is kept from the last time. */
     bool shipped;
@@ -38,6 +40,7 @@ struct applied {
     struct receipt receipt; /* whose plan has every digest and size */
     struct plan_diff diff;  /* from what the last complete change left */
     size_t repaired;        /* files */
+    size_t rechecked;       /* packages that had come in parts, and were placed again as the lock vouches */
     bool refreshed;         /* nothing was amiss but that another cudastrap had generated other files */
     bool was_unfinished;    /* an earlier change had been interrupted */
 };
@@ -45,5 +48,5 @@ struct applied {
 /* Fails with ERROR_STALE, having changed nothing, if another process changed the folder since it was
  * opened. */
 int prefix_apply(const struct apply_order *order, struct applied *result, struct error *err);
-/* The same result for a dry run. Its receipt lists no files. */
+/* The same result for a dry run. Its receipt lists no files, and its plan has the size of any parts. */
 struct applied prefix_foresee(const struct apply_order *order);

@@ -142,7 +142,35 @@ static const char *path_of(struct arena *arena, const struct layout *layout, con
     return !path || layout_leaves_out(arena, layout, path) ? NULL : out_of_reach(arena, layout, path);
 }
 
+/* Before CUDA 13, crt and nvcc share an archive, and bin/nvcc is not crt's. */
+static bool is_anothers(const struct layout *layout, const char *path)
+{
+    const struct strings *share = &layout->variant->archive_takes;
+    return layout->package->source == SOURCE_ARCHIVE && share->count &&
+           !text_starts(path, "share/licenses/") && !text_match_any(share, path);
+}
+
+static bool is_narrowed_out(const struct layout *layout, const char *path)
+{
+    const struct narrowing *narrowing = &layout->narrowing;
+    return narrowing->takes && !narrowing->takes(narrowing->context, layout->package, layout->variant, path);
+}
+
+/* Whether the folder gets the file that path_of has put there. */
+static bool takes(const struct layout *layout, const char *path)
+{
+    return path && !is_anothers(layout, path) && !is_narrowed_out(layout, path);
+}
+
 static bool wants(const void *layout, const char *member)
+{
+    struct arena arena = {0};
+    bool wanted = takes(layout, path_of(&arena, layout, member));
+    arena_free(&arena);
+    return wanted;
+}
+
+static bool might_want(const void *layout, const char *member)
 {
     struct arena arena = {0};
     bool wanted = path_of(&arena, layout, member);
@@ -150,9 +178,36 @@ static bool wants(const void *layout, const char *member)
     return wanted;
 }
 
+/* Where the library is in an archive, as far as the rules above can tell. */
+static const char *library_path(struct arena *arena, const struct layout *layout, const char *pattern)
+{
+    return path_join(arena, layout->plan->platform->windows ? "bin" : "lib", pattern);
+}
+
+/* An archive's bulk is its libraries and programs, so those tell whether much is left out. */
+static bool is_sparse(const struct layout *layout)
+{
+    struct arena arena = {0};
+    bool has_programs = layout->variant->programs.count || layout->variant->archive_takes.count;
+    bool sparse = has_programs && !takes(layout, "bin/program");
+    vec_each (library, &layout->variant->libraries) {
+        const char *pattern = library_pattern(library, layout->plan->platform);
+        const char *path = pattern ? library_path(&arena, layout, pattern) : NULL;
+        sparse |= path && (layout_leaves_out(&arena, layout, path) ||
+                           !takes(layout, out_of_reach(&arena, layout, path)));
+    }
+    arena_free(&arena);
+    return sparse;
+}
+
 struct selection layout_selection(const struct layout *layout)
 {
-    return (struct selection){.wants = wants, .context = layout};
+    return (struct selection){.wants = wants, .context = layout, .sparse = is_sparse(layout)};
+}
+
+struct selection layout_wider_selection(const struct layout *layout)
+{
+    return (struct selection){.wants = might_want, .context = layout};
 }
 
 static void add_file(struct builder *self, struct prefix_file file, const char *path)
@@ -189,19 +244,10 @@ static void add_dll(struct builder *self, struct prefix_file file, const char *p
         add_file(self, file, path_join(self->arena, library->windows_also, name));
 }
 
-/* Before CUDA 13, crt and nvcc share an archive, and bin/nvcc is not crt's. The store still gets every
- * member, so that the archive is fetched only once. */
-static bool is_anothers(const struct layout *layout, const char *path)
-{
-    const struct strings *share = &layout->variant->archive_takes;
-    return layout->package->source == SOURCE_ARCHIVE && share->count &&
-           !text_starts(path, "share/licenses/") && !text_match_any(share, path);
-}
-
 static void add_member(struct builder *self, const struct entry *entry, const struct entry_member *member)
 {
     const char *path = path_of(self->arena, self->layout, member->name);
-    if (!path || is_anothers(self->layout, path))
+    if (!takes(self->layout, path))
         return;
     if (member->link) {
         const char *followed = member_follow(self->arena, member->name, member->link);
@@ -284,13 +330,14 @@ static const char *first_lacking(const struct builder *self)
     vec_each (library, &layout->variant->libraries) {
         const char *pattern = library_pattern(library, layout->plan->platform);
         if (pattern && !library->optional && !library->on_request &&
-            !plan_carries(layout->plan, layout->package->name) && !has_library(self, library))
+            !plan_carries(layout->plan, layout->package->name) && !has_library(self, library) &&
+            !is_narrowed_out(layout, library_path(self->arena, layout, pattern)))
             return pattern;
     }
     vec_each (program, &layout->variant->programs) {
         const char *path =
             arena_printf(self->arena, "bin/%s%s", *program, layout->plan->platform->windows ? ".exe" : "");
-        if (!map_get(&self->paths, path))
+        if (!map_get(&self->paths, path) && !is_narrowed_out(layout, path))
             return path;
     }
     vec_each (file, &self->files)

@@ -5,11 +5,19 @@
 #include "prefix/receipt.h"
 #include "store/entry.h"
 
+/* Whether a folder that holds only some of a package has a use for the file at this path of a prefix. */
+struct narrowing {
+    bool (*takes)(const void *context, const struct package *package, const struct component *variant,
+                  const char *path); /* NULL for all; it may be called from any thread */
+    const void *context;
+};
+
 struct layout {
     const struct catalog *catalog;
     const struct plan *plan;
     const struct package *package;
     const struct component *variant;
+    struct narrowing narrowing;
 };
 
 /* Fails if the manifests do not describe the package. */
@@ -17,6 +25,8 @@ int layout_init(const struct catalog *catalog, const struct plan *plan, const st
                 struct layout *layout, struct error *err);
 /* The members that the package installs. It borrows the layout. */
 struct selection layout_selection(const struct layout *layout);
+/* Also those that the narrowing leaves out, and another component's share of the same archive. */
+struct selection layout_wider_selection(const struct layout *layout);
 /* Whether a path in the prefix is that of a part which the package does without. */
 bool layout_leaves_out(struct arena *arena, const struct layout *layout, const char *path);
 /* Lists the package's files, each with its origin in the entry. Fails if the archive lacks a required one. */

@@ -181,24 +181,59 @@ bool entry_serves(struct entry *entry, const struct selection *selection, bool t
     return true;
 }
 
+bool entry_forget_damaged(struct entry *entry, bool thorough)
+{
+    struct arena arena = {0};
+    struct os_stat stat;
+    if (!is_settled(entry))
+        return false;
+    vec_each (member, &entry->members)
+        member->held =
+            member->held && file_check(entry_file(&arena, entry, member), member->size, member->crc,
+                                       thorough ? ANY_MTIME : entry->mtime, &stat) == FILE_IS_INTACT;
+    arena_free(&arena);
+    return true;
+}
+
+bool entry_agrees(const struct entry *a, const struct entry *b)
+{
+    bool same = a->members.count == b->members.count;
+    for (size_t i = 0; same && i < a->members.count; i++) {
+        const struct entry_member *first = &a->members.items[i], *second = &b->members.items[i];
+        bool known = (first->held || first->size) && (second->held || second->size);
+        same = text_equal(first->name, second->name) &&
+               (!known || (first->size == second->size && first->crc == second->crc));
+    }
+    return same;
+}
+
+/* Windows cannot rename a file that a virus scanner has open, but can link it or read it. */
+static int move_file(const char *from, const char *to, struct error *err)
+{
+    struct error ignored;
+    if (os_hard_link(from, to, &ignored) == 0 || os_rename(from, to, err) == 0)
+        return 0;
+    return os_lstat(to, NULL) == OS_MISSING && unpacked_copy(from, to, &ignored) == 0 ? 0 : -1;
+}
+
+/* The index comes last, so no file counts before all are there. */
 static int merge(struct arena *arena, struct entry *staged, const char *folder, struct error *err)
 {
     struct entry old, moved = *staged;
-    bool known =
-        entry_read(arena, folder, &old) && old.members.count == staged->members.count && is_settled(&old);
+    bool known = entry_read(arena, folder, &old) && entry_agrees(&old, staged) && is_settled(&old);
     moved.folder = folder;
     if (os_remove(path_join(arena, folder, ENTRY_CHECKED_NAME), err) < 0)
         return -1;
     vec_each (member, &staged->members) {
         if (member->held &&
-            os_rename(entry_file(arena, staged, member), entry_file(arena, &moved, member), err) < 0)
+            move_file(entry_file(arena, staged, member), entry_file(arena, &moved, member), err) < 0)
             return -1;
         if (!member->held && known)
             *member = old.members.items[member - staged->members.items];
     }
     if (entry_write(staged, err) < 0)
         return -1;
-    return os_rename(path_join(arena, staged->folder, ENTRY_INDEX_NAME),
+    return move_file(path_join(arena, staged->folder, ENTRY_INDEX_NAME),
                      path_join(arena, folder, ENTRY_INDEX_NAME), err);
 }
 
@@ -206,8 +241,9 @@ int entry_publish(struct arena *arena, struct entry *staged, const char *folder,
 {
     if (entry_write(staged, err) < 0)
         return -1;
+    /* Another entry may be there, and Windows renames no folder in which a scanner has a file open. */
     if (os_rename(staged->folder, folder, err) < 0 &&
-        (err->kind != ERROR_EXISTS || merge(arena, staged, folder, err) < 0))
+        (folder_make(folder, err) < 0 || merge(arena, staged, folder, err) < 0))
         return -1;
     staged->folder = folder;
     return 0;

@@ -32,6 +32,7 @@ struct entry {
 struct selection {
     bool (*wants)(const void *context, const char *name);
     const void *context;
+    bool sparse; /* it probably leaves out much of the archive, so the directory is worth a round trip */
 };
 
 /* Returns false if the folder has no whole index. */
@@ -44,6 +45,12 @@ const char *entry_file(struct arena *arena, const struct entry *entry, const str
  * that would open the prefix of someone who has closed theirs. */
 bool entry_serves(struct entry *entry, const struct selection *selection, bool thorough);
 
+/* Takes the files that are missing or changed as not held. Returns false if none can be trusted. */
+bool entry_forget_damaged(struct entry *entry, bool thorough);
+/* Whether two entries list one archive, as far as both know their members' sizes and CRCs. */
+bool entry_agrees(const struct entry *a, const struct entry *b);
+
 /* Moves a staged entry to `folder`. If another is there, the staged files join or replace its own, so that a
- * process that is linking from it never misses one. */
+ * process that is linking from it never misses one. The staging folder may be left, for the caller to remove.
+ */
 int entry_publish(struct arena *arena, struct entry *staged, const char *folder, struct error *err);

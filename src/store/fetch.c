@@ -38,6 +38,11 @@ struct attempt {
     _Atomic bool unpack_failed;
 };
 
+uint64_t fetch_bytes(const struct fetch *fetch)
+{
+    return fetch->parts ? excerpt_size(&fetch->parts->excerpt) : fetch->size;
+}
+
 static void hash_all(void *context)
 {
     struct attempt *attempt = context;
@@ -50,10 +55,11 @@ static void hash_all(void *context)
     for (; (count = input.next(input.context, &bytes, &ignored)) > 0; attempt->size += (uint64_t)count) {
         if (attempt->unpack_failed && attempt->size > attempt->fetch->size) /* it may never end */
             ring_abort(attempt->lane->ring);
-        sha256_add(&hash, bytes, (size_t)count);
+        if (!attempt->fetch->parts)
+            sha256_add(&hash, bytes, (size_t)count);
         resume_add(&attempt->resume, attempt->size, bytes, (size_t)count);
     }
-    attempt->hashed_all = count == 0;
+    attempt->hashed_all = count == 0 && !attempt->fetch->parts;
     sha256_finish(&hash, attempt->digest);
 }
 
@@ -64,12 +70,19 @@ static void unpack_all(void *context)
     struct attempt *attempt = context;
     struct ring *ring = attempt->lane->ring;
     struct input input = ring_input(ring, READER_UNPACK);
-    attempt->unpack_status = attempt->fetch->destination
-                                 ? save_whole(&input, attempt->staging, &attempt->unpack_error)
-                                 : unpack(attempt->unpack_arena, &input, &attempt->fetch->selection,
-                                          &attempt->entry, &attempt->unpack_error);
+    const struct fetch *fetch = attempt->fetch;
+    struct error *err = &attempt->unpack_error;
+    if (fetch->destination)
+        attempt->unpack_status = save_whole(&input, attempt->staging, err);
+    else if (fetch->parts)
+        attempt->unpack_status =
+            unpack_parts(attempt->unpack_arena, &input, fetch->parts, &attempt->entry, err);
+    else
+        attempt->unpack_status =
+            unpack(attempt->unpack_arena, &input, fetch->wider.wants ? &fetch->wider : &fetch->selection,
+                   &attempt->entry, err);
     attempt->unpack_failed = attempt->unpack_status < 0;
-    if (attempt->unpack_failed && (attempt->unpack_error.kind != ERROR_DAMAGED || !attempt->fetch->sha256))
+    if (attempt->unpack_failed && (err->kind != ERROR_DAMAGED || !fetch->sha256 || fetch->parts))
         ring_abort(ring);
     ring_leave(ring, READER_UNPACK);
 }
@@ -100,7 +113,7 @@ static void sink_advance(void *context, uint64_t offset, uint64_t received, uint
     events_send(attempt->lane->store->events, &(struct event){.kind = EVENT_PROGRESS,
                                                               .text = fetch->label,
                                                               .done = received,
-                                                              .total = size ? size : fetch->size});
+                                                              .total = size ? size : fetch_bytes(fetch)});
 }
 
 /* Feeds the ring from a file, up to its end or to `limit`. */
@@ -128,7 +141,7 @@ static int feed(struct attempt *attempt, struct error *err)
         return feed_file(attempt, attempt->local_path, UINT64_MAX, err);
     if (attempt->download.start && feed_file(attempt, attempt->resume.path, attempt->download.start, err) < 0)
         return -1;
-    if (attempt->advanced && attempt->advanced == attempt->fetch->size)
+    if (attempt->advanced && attempt->advanced == fetch_bytes(attempt->fetch))
         return 0;
     if (!lane->downloader)
         lane->downloader = downloader_new(lane->arena, lane->http);
@@ -212,12 +225,26 @@ bool fetch_look_up(struct arena *arena, const struct store *store, struct fetch 
     fetch->stored = fetch->sha256 &&
                     entry_read(arena, path_join(arena, store->entries, fetch->sha256), &fetch->entry) &&
                     entry_serves(&fetch->entry, &fetch->selection, fetch->thorough);
+    fetch->in_parts = false;
+    fetch->stored = fetch->stored || parts_look_up(arena, store, fetch);
     return fetch->stored;
+}
+
+static int publish_parts(struct lane *lane, struct fetch *fetch, struct entry *staged, struct error *err)
+{
+    if (parts_complete(lane->arena, fetch, staged, err) < 0 || folder_make(lane->store->parts, err) < 0 ||
+        entry_publish(lane->arena, staged, parts_folder(lane->arena, lane->store, fetch), err) < 0)
+        return -1;
+    return fetch_look_up(lane->arena, lane->store, fetch)
+               ? 0
+               : error_set(err, ERROR_DAMAGED, "those that the cache held have changed");
 }
 
 static int publish(struct lane *lane, struct fetch *fetch, struct attempt *attempt, struct error *err)
 {
     bool was_unknown = !fetch->sha256;
+    if (fetch->parts)
+        return publish_parts(lane, fetch, &attempt->entry, err);
     fetch->sha256 = arena_copy(lane->arena, attempt->digest);
     fetch->size = attempt->size;
     if (fetch->destination) {
@@ -234,10 +261,35 @@ static int publish(struct lane *lane, struct fetch *fetch, struct attempt *attem
     return 0;
 }
 
-/* In the past, so that an edit at once shows; even, as FAT keeps no odd seconds. */
-static int64_t new_mtime(void)
+/* That of the files which the new ones will join. A new one is in the past, so that an edit at once shows,
+ * and even, as FAT keeps no odd seconds. */
+static int64_t choose_mtime(struct lane *lane, const struct fetch *fetch)
 {
-    return ((int64_t)time(NULL) - 2) & ~(int64_t)1;
+    struct entry joined = fetch->entry;
+    if (fetch->parts && !entry_read(lane->arena, parts_folder(lane->arena, lane->store, fetch), &joined))
+        joined = fetch->parts->whole;
+    return joined.mtime ? joined.mtime : ((int64_t)time(NULL) - 2) & ~(int64_t)1;
+}
+
+/* Bytes that were kept of parts fit only the same spans of the same file. */
+static const char *resume_path(struct lane *lane, const struct fetch *fetch, const char *key)
+{
+    char name[SHA256_HEX_SIZE];
+    struct buf text = {0};
+    if (!fetch->parts)
+        return path_join(lane->arena, lane->store->partial, key);
+    buf_puts(&text, path_name(parts_folder(lane->arena, lane->store, fetch)));
+    vec_each (span, &fetch->parts->excerpt.spans)
+        buf_printf(&text, " %" PRIu64 "+%" PRIu64, span->offset, span->length);
+    sha256_of(text.data, text.length, name);
+    buf_free(&text);
+    return path_join(lane->arena, lane->store->partial, name);
+}
+
+/* Whether a failure shows that the same try would fail again. */
+static bool is_in_vain(const struct fetch *fetch, const struct error *err)
+{
+    return err->kind == ERROR_DAMAGED || (fetch->parts && err->kind == ERROR_UNSUPPORTED);
 }
 
 /* `download` says how to try, and comes back saying how it went. */
@@ -258,22 +310,22 @@ static int try_once(struct lane *lane, struct fetch *fetch, const char *key, str
         .unpack_arena = arena_child(arena),
         .entry = {.folder = staging,
                   .archive_name = url_file_name(arena, fetch->url),
-                  .mtime = fetch->entry.mtime ? fetch->entry.mtime : new_mtime()},
+                  .mtime = choose_mtime(lane, fetch)},
     };
 
     if ((fetch->destination ? os_remove(staging, err) : os_make_folder(staging, err)) < 0)
         return -1;
     if (!attempt.local_path)
-        resume_open(&attempt.resume, path_join(arena, lane->store->partial, key), fetch->size);
+        resume_open(&attempt.resume, resume_path(lane, fetch, key), fetch_bytes(fetch));
     /* At least one byte is asked for, as a server refuses an empty range. */
     attempt.download.start = MAX_OF(attempt.resume.inherited, 1) - 1;
     attempt.download.pieced = attempt.resume.inherited > 0;
 
     int status = run_threads(&attempt, err);
-    resume_close(&attempt.resume,
-                 status < 0 && err->kind != ERROR_DAMAGED && attempt.size + attempt.resume.inherited > 0);
     if (status == 0)
         status = publish(lane, fetch, &attempt, err);
+    resume_close(&attempt.resume,
+                 status < 0 && !is_in_vain(fetch, err) && attempt.size + attempt.resume.inherited > 0);
     tree_remove(staging, &ignored);
     download->pieced = attempt.download.pieced;
     return status;
@@ -282,7 +334,19 @@ static int try_once(struct lane *lane, struct fetch *fetch, const char *key, str
 static int fetch_locked(struct lane *lane, struct fetch *fetch, const char *key, struct error *err)
 {
     struct download download = {.url = fetch->url};
-    if (fetch_look_up(lane->arena, lane->store, fetch) || try_once(lane, fetch, key, &download, err) == 0)
+    if (fetch_look_up(lane->arena, lane->store, fetch))
+        return 0;
+    if (fetch->parts) {
+        struct download some = {.url = fetch->url, .excerpt = &fetch->parts->excerpt};
+        if (try_once(lane, fetch, key, &some, err) == 0)
+            return 0;
+        if (!is_in_vain(fetch, err))
+            return -1;
+        events_say(lane->store->events, EVENT_NOTE, "fetching all of %s, as its parts cannot be used: %s",
+                   fetch->label, error_cause(err));
+        fetch->parts = NULL;
+    }
+    if (try_once(lane, fetch, key, &download, err) == 0)
         return 0;
     if (err->kind != ERROR_DAMAGED || !download.pieced)
         return -1;
@@ -306,8 +370,9 @@ int fetch_run(struct lane *lane, struct fetch *fetch, struct error *err)
     arena_free(&held);
     if (status < 0)
         return error_wrap(err, "cannot get %s", fetch->label);
-    events_send(lane->store->events,
-                &(struct event){
-                    .kind = EVENT_FETCHED, .text = fetch->label, .done = fetch->size, .total = fetch->size});
+    events_send(lane->store->events, &(struct event){.kind = EVENT_FETCHED,
+                                                     .text = fetch->label,
+                                                     .done = fetch_bytes(fetch),
+                                                     .total = fetch_bytes(fetch)});
     return 0;
 }

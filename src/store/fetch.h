@@ -2,6 +2,7 @@
 #pragma once
 
 #include "net/download.h"
+#include "plan/plan.h"
 #include "store/entry.h"
 #include "store/ring.h"
 #include "store/store.h"
@@ -12,12 +13,19 @@ struct fetch {
     const char *sha256; /* NULL if the source gives none; then it is filled in */
     uint64_t size;      /* no more is read; 0 if unknown, and then it is filled in */
     struct selection selection;
+    struct selection
+        wider; /* if set, what to unpack if the whole archive comes anyway; it includes the above */
+    /* With neither of these, only the archive's digest is trusted, and so it is fetched whole. */
+    const char *origin;         /* a server whose parts are taken on their CRCs */
+    struct parts_digest pinned; /* a lock's digest of the selected members */
     const char
         *destination;   /* if set, the archive is saved whole at this path, and the store is left alone */
     const char *prefix; /* where its files are bound, which needs room too; may be NULL */
     bool thorough;      /* do not trust the sizes and times of what the store holds */
 
+    struct parts *parts; /* set by parts_plan if only some ranges are to be fetched */
     bool stored;
+    bool in_parts; /* so the archive's digest does not cover the entry */
     struct entry entry;
 };
 
@@ -35,6 +43,10 @@ struct lane {
 /* Whether the store can serve the fetch already; if so, fills in its entry. */
 bool fetch_look_up(struct arena *arena, const struct store *store, struct fetch *fetch);
 
-/* Fetches the archive, unless another process turns out to have done so. It enters the store only once its
- * digest and all that its format lets us check agree. */
+/* The bytes that are to be downloaded, or 0 if that is unknown. */
+uint64_t fetch_bytes(const struct fetch *fetch);
+
+/* Fetches the archive or its parts, unless another process turns out to have done so. It enters the store
+ * only once its digest and all that its format lets us check agree. If anything is amiss with the parts, the
+ * whole archive is fetched, and its digest decides. */
 int fetch_run(struct lane *lane, struct fetch *fetch, struct error *err);

@@ -5,10 +5,12 @@
 
 #include <string.h>
 
-/* The part of a name before the ending that makes it a temporary one. */
+/* The part of a name before the ending that makes it a temporary one, or that of parts. */
 static const char *stem_of(struct arena *arena, const char *name)
 {
-    return text_match("*.*.tmp", name) ? arena_slice(arena, name, strcspn(name, ".")) : name;
+    bool has_ending =
+        text_match("*.*.tmp", name) || text_match("*.crc-*", name) || text_match("*.lock-*", name);
+    return has_ending ? arena_slice(arena, name, strcspn(name, ".")) : name;
 }
 
 static bool is_entry_file(struct arena *arena, const char *name)
@@ -17,10 +19,9 @@ static bool is_entry_file(struct arena *arena, const char *name)
            text_equal(name, ENTRY_CHECKED_NAME);
 }
 
-static struct cached_archive describe(struct arena *arena, const struct store *store, const char *name)
+static struct cached_archive describe(struct arena *arena, const char *folder, bool in_parts)
 {
-    struct cached_archive archive = {.sha256 = name};
-    const char *folder = path_join(arena, store->entries, name);
+    struct cached_archive archive = {.sha256 = stem_of(arena, path_name(folder)), .in_parts = in_parts};
     archive.readable = entry_read(arena, folder, &archive.entry);
     if (!archive.readable)
         archive.entry = (struct entry){.folder = folder, .archive_name = "(damaged)"};
@@ -39,20 +40,27 @@ static int by_name(const void *a, const void *b)
 {
     const struct cached_archive *first = a, *second = b;
     int order = strcmp(first->entry.archive_name, second->entry.archive_name);
-    return order ? order : strcmp(first->sha256, second->sha256);
+    return order ? order : strcmp(first->entry.folder, second->entry.folder);
 }
 
 /* A folder with no index is no archive, only something left over. */
+static void list_entries(struct arena *arena, const char *parent, bool in_parts,
+                         struct cached_archives *archives)
+{
+    struct strings names = folder_names(arena, parent);
+    vec_each (name, &names) {
+        const char *folder = path_join(arena, parent, *name);
+        if (sha256_is_hex(in_parts ? stem_of(arena, *name) : *name) && os_lstat(folder, NULL) == OS_FOLDER &&
+            os_lstat(path_join(arena, folder, ENTRY_INDEX_NAME), NULL) == OS_FILE)
+            *vec_add(arena, archives) = describe(arena, folder, in_parts);
+    }
+}
+
 struct cached_archives gc_list(struct arena *arena, const struct store *store)
 {
     struct cached_archives archives = {0};
-    struct strings names = folder_names(arena, store->entries);
-    vec_each (name, &names) {
-        const char *folder = path_join(arena, store->entries, *name);
-        if (sha256_is_hex(*name) && os_lstat(folder, NULL) == OS_FOLDER &&
-            os_lstat(path_join(arena, folder, ENTRY_INDEX_NAME), NULL) == OS_FILE)
-            *vec_add(arena, &archives) = describe(arena, store, *name);
-    }
+    list_entries(arena, store->entries, false, &archives);
+    list_entries(arena, store->parts, true, &archives);
     vec_sort(&archives, by_name);
     return archives;
 }
@@ -108,8 +116,8 @@ static int empty_folder(struct arena *arena, const char *folder, const struct st
 static int remove_all(struct arena *arena, const struct store *store, enum gc_goal goal,
                       struct gc_result *result, struct error *err)
 {
-    const char *const folders[] = {store->entries, store->staging, store->partial, store->pages,
-                                   store->locks};
+    const char *const folders[] = {store->entries, store->parts, store->staging,
+                                   store->partial, store->pages, store->locks};
     struct cached_archives archives = gc_list(arena, store);
     struct strings kept = {0};
     vec_each (archive, &archives)

@@ -9,6 +9,7 @@ struct cached_archive {
     const char *sha256;
     struct entry entry; /* it has no members if its index is damaged */
     bool readable;
+    bool in_parts; /* its members came without the rest, so that digest does not cover them */
     uint64_t size;
     bool in_use; /* some prefix has a hard link to one of its files */
 };

@@ -1,6 +1,7 @@
 #include "store/pipeline.h"
 
 #include "net/url.h"
+#include "store/parts.h"
 #include "store/space.h"
 
 #include <stdatomic.h>
@@ -45,10 +46,11 @@ static size_t ring_size(const struct queue *queue, size_t lane, size_t lanes)
     const struct fetch *first = queue->fetches.items[lane];
     double total = 0;
     for (size_t i = 0; i < lanes; i++)
-        total += (double)queue->fetches.items[i]->size + 1;
+        total += (double)fetch_bytes(queue->fetches.items[i]) + 1;
     if (!url_is_http(first->url))
         return LOCAL_WINDOW;
-    double share = (double)(MEMORY_BUDGET - lanes * SMALLEST_WINDOW) * ((double)first->size + 1) / total;
+    double share =
+        (double)(MEMORY_BUDGET - lanes * SMALLEST_WINDOW) * ((double)fetch_bytes(first) + 1) / total;
     size_t size = SMALLEST_WINDOW + (size_t)share / MIB * MIB;
     return text_ends(first->url, ".xz") ? MIN_OF(size, XZ_WINDOW) : size;
 }
@@ -110,7 +112,7 @@ void pipeline_find_sizes(struct arena *arena, struct http *http, struct fetch *f
 
 static int largest_first(const void *a, const void *b)
 {
-    uint64_t first = (*(struct fetch *const *)a)->size, second = (*(struct fetch *const *)b)->size;
+    uint64_t first = fetch_bytes(*(struct fetch *const *)a), second = fetch_bytes(*(struct fetch *const *)b);
     return (first < second) - (first > second);
 }
 
@@ -131,10 +133,11 @@ static int announce(struct arena *arena, const struct store *store, const struct
     const struct fetch *first = queue->fetches.items[0];
     uint64_t total = 0;
     vec_each (fetch, &queue->fetches) {
-        events_send(store->events,
-                    &(struct event){
-                        .kind = EVENT_QUEUED, .text = (*fetch)->label, .done = 0, .total = (*fetch)->size});
-        total += (*fetch)->size;
+        events_send(store->events, &(struct event){.kind = EVENT_QUEUED,
+                                                   .text = (*fetch)->label,
+                                                   .done = 0,
+                                                   .total = fetch_bytes(*fetch)});
+        total += fetch_bytes(*fetch);
     }
     events_send(store->events, &(struct event){.kind = EVENT_STARTING,
                                                .text = text_count(arena, queue->fetches.count, "file"),
@@ -145,15 +148,23 @@ static int announce(struct arena *arena, const struct store *store, const struct
     return first->prefix ? space_check_unpacked(arena, store, first->prefix, total, err) : 0;
 }
 
-/* Two components may share an archive. The second waits for the next round, and is most likely served by
- * then. */
+/* Two components may share an archive. One that wants all of it goes first, or else the first of them. */
+static struct fetch *leader_of(struct fetch *fetches, size_t count, const struct fetch *fetch)
+{
+    struct fetch *leader = NULL;
+    for (struct fetch *twin = fetches; twin < fetches + count; twin++)
+        if (text_equal(twin->url, fetch->url) &&
+            (!leader || (leader->selection.sparse && !twin->selection.sparse)))
+            leader = twin;
+    return leader;
+}
+
+/* Those that share a leader's archive wait for the next round, and are most likely served by then. */
 static void fill_queue(struct arena *arena, const struct store *store, struct fetch *fetches, size_t count,
                        struct queue *queue)
 {
     for (struct fetch *fetch = fetches; fetch < fetches + count; fetch++) {
-        struct fetch *twin = fetches;
-        while (!text_equal(twin->url, fetch->url))
-            twin++;
+        const struct fetch *twin = leader_of(fetches, count, fetch);
         if (twin != fetch && twin->stored && !fetch->stored) {
             fetch->sha256 = fetch->sha256 ? fetch->sha256 : twin->sha256;
             fetch->size = twin->size;
@@ -162,6 +173,18 @@ static void fill_queue(struct arena *arena, const struct store *store, struct fe
         if (!fetch->stored && (twin == fetch || twin->stored))
             *vec_add(arena, &queue->fetches) = fetch;
     }
+}
+
+void pipeline_foresee(struct arena *arena, const struct store *store, struct http *http,
+                      struct fetch *fetches, size_t count)
+{
+    struct queue queue = {0};
+    struct error ignored;
+    fill_queue(arena, store, fetches, count, &queue);
+    if (start_network(arena, http, &queue, &ignored) < 0)
+        return;
+    pipeline_find_sizes(arena, http, fetches, count);
+    parts_plan(arena, store, http, queue.fetches.items, queue.fetches.count);
 }
 
 int pipeline_run(struct arena *arena, struct arena *held, const struct store *store, struct http *http,
@@ -177,6 +200,7 @@ int pipeline_run(struct arena *arena, struct arena *held, const struct store *st
         if (start_network(arena, http, &queue, err) < 0 || store_open(held, store, err) < 0)
             return -1;
         pipeline_find_sizes(arena, http, fetches, count);
+        parts_plan(arena, store, http, queue.fetches.items, queue.fetches.count);
         vec_sort(&queue.fetches, largest_first);
         if (announce(arena, store, &queue, err) < 0 || run_queue(arena, store, http, &queue, err) < 0)
             return -1;

@@ -26,6 +26,7 @@ int store_locate(struct arena *arena, const char *folder, const struct events *e
     *store = (struct store){
         .root = root,
         .entries = path_join(arena, top, "entries"),
+        .parts = path_join(arena, top, "parts"),
         .staging = path_join(arena, top, "staging"),
         .partial = path_join(arena, top, "partial"),
         .locks = path_join(arena, top, "locks"),

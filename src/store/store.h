@@ -9,6 +9,7 @@
 struct store {
     const char *root;    /* the folder that the user knows */
     const char *entries; /* unpacked archives, each under its SHA-256 */
+    const char *parts;   /* members that came without the rest of their archive; see store/parts.h */
     const char *staging; /* those that are still being unpacked */
     const char *partial; /* the first bytes of interrupted downloads */
     const char *locks, *pages;

@@ -1,0 +1,101 @@
+#include "prefix/supply.h"
+
+#include "net/url.h"
+#include "plan/diff.h"
+#include "store/parts.h"
+#include "store/pipeline.h"
+
+struct fetch supply_fetch(struct arena *arena, const struct layout *layout)
+{
+    const struct package *package = layout->package;
+    return (struct fetch){
+        .label = arena_printf(arena, "%s %s", package->name, package->version),
+        .url = package->url,
+        .sha256 = package->sha256,
+        .size = package->size,
+        .selection = layout_selection(layout),
+        .wider = layout_wider_selection(layout),
+        .pinned = package->locked ? package->pinned : (struct parts_digest){0},
+    };
+}
+
+/* There a digest comes from the same server as the bytes, and guards only against accidents, as a CRC does.
+ */
+static const char *trusted_origin(struct sources *sources, const struct package *package, const char *url)
+{
+    struct arena *arena = sources->arena;
+    const char *index = package->source == SOURCE_WHEEL ? sources->index.url : sources->redist.url;
+    if (package->index && text_equal(package->url, url_public(arena, url)))
+        index = package->index;
+    if (package->locked || !index || !url_is_http(index) || !url_is_http(url))
+        return NULL;
+    const char *origin = url_origin(arena, url);
+    return text_equal(origin, url_origin(arena, index)) ? origin : NULL;
+}
+
+int supply_locate(struct sources *sources, const struct store *store, const struct layout *layout,
+                  struct fetch *fetch, struct error *err)
+{
+    if (fetch_look_up(sources->arena, store, fetch))
+        return 0;
+    if (!(fetch->url = sources_locate(sources, layout->plan, layout->package, err)))
+        return error_wrap(err, "cannot get %s", fetch->label);
+    if ((fetch->origin = trusted_origin(sources, layout->package, fetch->url)))
+        fetch->stored = parts_look_up(sources->arena, store, fetch);
+    return 0;
+}
+
+/* ---- For a lock ---- */
+
+struct pinning {
+    VEC(struct package *) packages;
+    VEC(struct fetch) fetches; /* one for each */
+};
+
+static void add_plan(struct sources *sources, const struct store *store, const struct plan *earlier,
+                     struct plan *plan, struct pinning *pinning)
+{
+    struct arena *arena = sources->arena;
+    struct plan_diff diff = plan_diff(arena, earlier, plan);
+    struct error ignored;
+    vec_each (package, &plan->packages) {
+        const struct package *old = earlier ? plan_find(earlier, package->name) : NULL;
+        bool kept = old && plan_diff_fate(&diff, package->name) == PACKAGE_KEPT;
+        struct layout *layout = arena_new(arena, struct layout);
+        package->in_parts = false;
+        package->pinned = kept ? old->pinned : (struct parts_digest){0};
+        /* An archive that was locked before is not taken on a server's word now. */
+        package->locked = old && text_equal(old->sha256, package->sha256);
+        if (kept || package->size < SMALLEST_IN_PARTS || !parts_exist_in(arena, package->url) ||
+            layout_init(sources->catalog, plan, package, layout, &ignored) < 0)
+            continue;
+        struct fetch fetch = supply_fetch(arena, layout);
+        if (fetch.selection.sparse && supply_locate(sources, store, layout, &fetch, &ignored) == 0) {
+            *vec_add(arena, &pinning->packages) = package;
+            *vec_add(arena, &pinning->fetches) = fetch;
+        }
+    }
+}
+
+int supply_pin_parts(struct sources *sources, const struct store *store, const struct plans *earlier,
+                     uint64_t budget, struct plans *plans, struct error *err)
+{
+    struct arena *arena = sources->arena, held = {0};
+    struct pinning all = {0}, chosen = {0};
+    store_hold(&held, store);
+    vec_each (plan, plans)
+        add_plan(sources, store, plans_find(earlier, plan->platform), plan, &all);
+    pipeline_foresee(arena, store, &sources->http, all.fetches.items, all.fetches.count);
+    vec_each (fetch, &all.fetches)
+        if (fetch->stored || fetch_bytes(fetch) <= budget) {
+            *vec_add(arena, &chosen.packages) = all.packages.items[fetch - all.fetches.items];
+            *vec_add(arena, &chosen.fetches) = *fetch;
+        }
+    int status =
+        pipeline_run(arena, &held, store, &sources->http, chosen.fetches.items, chosen.fetches.count, err);
+    for (size_t i = 0; i < chosen.fetches.count && status == 0; i++)
+        status = parts_digest(arena, &chosen.fetches.items[i].entry, &chosen.fetches.items[i].selection,
+                              &chosen.packages.items[i]->pinned, err);
+    arena_free(&held);
+    return status;
+}

@@ -151,13 +151,13 @@ static int add_release_wheel(struct filling *self, const struct plan *plan, cons
 }
 
 static int add_archive_list(struct filling *self, const struct component *variant, const char *label,
-                            const struct package *package, struct error *err)
+                            unsigned major, const struct package *package, struct error *err)
 {
     struct arena *arena = self->arena;
     struct redist redist = self->sources->redist;
     if (!redist.named_url && !redist.folder)
         redist = (struct redist){.arena = arena, .pages = redist.pages, .locked_url = package->index};
-    const struct archive_list *list = redist_list(&redist, variant->archive_product, label, err);
+    const struct archive_list *list = redist_list_for(&redist, variant->archive_product, label, major, err);
     if (!list)
         return -1;
     const char *path = arena_printf(arena, "%s/%s/redist/%s", self->folder, variant->archive_product,
@@ -185,8 +185,9 @@ static void add_metadata(struct filling *self, const struct plan *plan, const st
     const char *what = arena_printf(self->arena, "%s %s (%s)", variant->archive_product, label,
                                     source_name(package->source));
     if (strings_add_once(self->arena, done, what) &&
-        (wheel ? add_release_wheel(self, plan, package, &cause)
-               : add_archive_list(self, variant, label, package, &cause)) < 0)
+        (wheel
+             ? add_release_wheel(self, plan, package, &cause)
+             : add_archive_list(self, variant, label, version_of(plan->cuda).parts[0], package, &cause)) < 0)
         events_say(sources->events, EVENT_WARNING,
                    "the metadata of %s is not saved, so install from this folder with --locked: %s", what,
                    error_cause(&cause));

@@ -263,6 +263,8 @@ static void add_member(struct builder *self, const struct entry *entry, const st
         bool moves = dll && (text_starts(path, "bin/") || text_starts(path, "lib/"));
         if (!moves)
             add_file(self, file, path);
+        if (text_match_any(&self->layout->variant->beside_programs, path))
+            add_file(self, file, path_join(self->arena, "bin", path_name(path)));
         if (moves || (dll && text_match_any(&self->layout->catalog->dlls_copied_from, path)))
             add_dll(self, file, path);
     }

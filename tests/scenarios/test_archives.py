@@ -405,6 +405,10 @@ def test_nccl_has_a_list_for_each_cuda(cudastrap, index, major, version):
     assert len(index.requested("/compute/nccl/redist/*.json")) == 1
     assert planned(cudastrap, "nccl==2.31.2", "--cuda", major, "--prefix", "older")["version"] == "2.31.2"
 
+    cudastrap("lock", "nccl", "--static", "--cuda", major)
+    assert "warning" not in cudastrap("download", "--locked", "cuda.lock", "--output", "mirror").stderr
+    assert (cudastrap.cwd / f"mirror/nccl/redist/redistrib_{expected}.json").exists()
+
 
 def tool_archive(name, cuda, platform):
     path = f"bin/{name}" + ".exe" * platform.windows

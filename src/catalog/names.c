@@ -175,15 +175,26 @@ static const char *nearest_name(struct arena *arena, const struct catalog *catal
     return text_nearest(&known, name);
 }
 
-/* For a word that is not a misspelt component but another kind of argument, such as "cuda.lock". */
-static const char *advice_on(const struct catalog *catalog, const char *name)
+/* For libcuda.so and libnvidia-ml.so, which a linker misses on a machine that needs no driver. */
+static const char *advice_on_stub(struct arena *arena, const struct catalog *catalog, const char *name)
 {
-    if (text_equal(name, DRIVER_LINK_FILE))
-        return "that is the name by which -lcuda links NVIDIA's driver. 'cudastrap install cudart' brings a "
-               "stub "
-               "that does for linking, and 'cudastrap run --build -- COMMAND' builds with it. The driver "
-               "itself "
-               "is " DRIVER_SONAME ", which only an administrator can install";
+    vec_each (major, &catalog->majors)
+        vec_each (component, &major->components)
+            vec_each (stub, &component->stubs)
+                if (text_ends(name, ".so") && stub->soname && text_starts(stub->soname, name))
+                    return arena_printf(
+                        arena,
+                        "that is the name by which -l%s links NVIDIA's driver. 'cudastrap install %s' "
+                        "brings a stub that does for linking, and 'cudastrap run --build -- COMMAND' builds "
+                        "with it. "
+                        "The driver's own file is %s, which only an administrator can install",
+                        catalog_link_name(arena, catalog, name), component->name, stub->soname);
+    return NULL;
+}
+
+/* For a word that is not a misspelt component but another kind of argument, such as "cuda.lock". */
+static const char *advice_on(struct arena *arena, const struct catalog *catalog, const char *name)
+{
     static const struct {
         const char *patterns[5], *advice;
     } rows[] = {
@@ -202,6 +213,9 @@ static const char *advice_on(const struct catalog *catalog, const char *name)
          "name no component to get CUDA's usual libraries, or 'toolkit' to get everything, and choose the "
          "release like --cuda 12.8"},
     };
+    const char *of_stub = advice_on_stub(arena, catalog, name);
+    if (of_stub)
+        return of_stub;
     if (names_is_of_driver(catalog, name))
         return "that file is part of NVIDIA's driver, which only an administrator can install";
     if (catalog_system_fix(catalog, name))
@@ -216,7 +230,7 @@ static const char *advice_on(const struct catalog *catalog, const char *name)
 static int unknown_name(struct arena *arena, const struct catalog *catalog, const char *name,
                         struct error *err)
 {
-    const char *advice = advice_on(catalog, name), *nearest = nearest_name(arena, catalog, name);
+    const char *advice = advice_on(arena, catalog, name), *nearest = nearest_name(arena, catalog, name);
     const struct unavailable *unavailable = unavailable_find(arena, catalog, name);
     const char *component = component_of_other_abi(arena, catalog, name);
     if (unavailable) {

@@ -9,6 +9,7 @@ from support import (
     LINUX,
     RELEASES,
     WINDOWS,
+    Library,
     archive,
     component,
     publish,
@@ -261,6 +262,17 @@ def test_windows_links_the_driver_before_cuda_13(cudastrap, index, name, library
     assert cudastrap.json("flags", name)["link"][1:] == [library, "cudart.lib"]
     made = (cudastrap.prefix / "lib/x64" / library).read_bytes()
     assert function + b"\0" + dll + b"\0" in made
+
+
+@pytest.mark.windows
+@pytest.mark.parametrize("linker", ["mingw", "lld-link"])
+def test_a_windows_program_calls_the_driver_through_the_generated_library(cudastrap, index, linker):
+    index.add(component("cudart", "12.8.1", WINDOWS, files={"include/cuda.h": DRIVER_HEADER}))
+    cudastrap.install("cudart", "--cuda", "12.8")
+    driver = Library("nvcuda.dll", "int cuInit(unsigned flags) { return 41 + flags; }")
+    (cudastrap.cwd / "nvcuda.dll").write_bytes(driver.build(WINDOWS).read_bytes())
+    link_for_windows(cudastrap, linker, "int cuInit(unsigned); int main(void) { return cuInit(1); }", "cuda")
+    cudastrap("run", cudastrap.cwd / "a.exe", status=42)
 
 
 @on_linux

@@ -126,6 +126,7 @@ def test_every_command_that_takes_a_name_takes_an_error(cudastrap):
             "the wrong copy",
         ),
         (f"OSError: libcudart.so.10.1: {NOT_FOUND}", "too old"),
+        ("/usr/bin/ld: cannot find -lnvidia-ml", "'cudastrap install nvml' brings a stub"),
         ("nvcc fatal   : Unsupported gpu architecture 'compute_120'", "names none"),
     ],
 )

@@ -186,8 +186,7 @@ static const char *advice_on_stub(struct arena *arena, const struct catalog *cat
                         arena,
                         "that is the name by which -l%s links NVIDIA's driver. 'cudastrap install %s' "
                         "brings a stub that does for linking, and 'cudastrap run --build -- COMMAND' builds "
-                        "with it. "
-                        "The driver's own file is %s, which only an administrator can install",
+                        "with it. The driver's own file is %s, which only an administrator can install",
                         catalog_link_name(arena, catalog, name), component->name, stub->soname);
     return NULL;
 }

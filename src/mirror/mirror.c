@@ -268,7 +268,7 @@ int mirror_measure(struct sources *sources, const struct store *store, struct pl
                 .url = location,
                 .sha256 = package->sha256,
                 .size = package->size,
-                .selection = {wants_nothing, NULL},
+                .selection = {.wants = wants_nothing},
             };
         }
     pipeline_find_sizes(arena, &sources->http, fetches.items, fetches.count);

@@ -135,7 +135,10 @@ static int add_release_wheel(struct filling *self, const struct plan *plan, cons
     struct version release = version_of(plan->cuda);
     if (!index->chosen && package->index) {
         index = arena_new(self->arena, struct index);
-        *index = (struct index){.arena = self->arena, .pages = &sources->pages, .locked_url = package->index};
+        *index = (struct index){.arena = self->arena,
+                                .pages = &sources->pages,
+                                .installers = &sources->installers,
+                                .locked_url = package->index};
     }
     const struct wheels *wheels = index_wheels(index, sources->catalog->release_wheel, err);
     if (!wheels)

@@ -1,12 +1,23 @@
 #include "net/ca.h"
 
+#include "net/proxy.h"
 #include "net/url.h"
 #include "os/files.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #define BUNDLE_LIMIT (16 * MIB)
 #define PROBE_SECONDS 10L
+
+struct authorities {
+    const char *file, *folder; /* with neither, the system's store */
+};
+
+struct trust {
+    VEC(struct authorities) sets;
+    atomic_uint first;
+};
 
 /* A self-contained libcurl knows no bundle, and each family of distributions keeps it elsewhere. */
 static const char *system_bundle(void)
@@ -29,62 +40,109 @@ static bool is_wine(void)
     return ntdll && os_library_symbol(ntdll, "wine_get_version");
 }
 
-void trust_blame_file(const struct http *http, struct error *err)
+static void blame(const struct authorities *set, struct error *err)
 {
-    const char *path = http->ca_file ? http->ca_file : http->ca_folder;
+    const char *path = set->file ? set->file : set->folder;
     error_prepend(err, "cannot use the certificates in '%s'", path ? path : "the system's store");
     error_advise(err, "name a PEM file, saved as UTF-8; 'openssl x509 -inform der' converts a binary one");
 }
 
-static int check_named_file(const struct http *http, const char *named_by, struct error *err)
+void trust_blame_file(const struct http *http, unsigned set, struct error *err)
 {
+    blame(&http->trust->sets.items[set], err);
+}
+
+static void add_set(struct http *http, struct authorities set, const char *named_by)
+{
+    vec_each (known, &http->trust->sets)
+        if (text_equal(known->file, set.file) && text_equal(known->folder, set.folder))
+            return;
+    *vec_add(http->arena, &http->trust->sets) = set;
+    events_say(http->events, EVENT_DETAIL, "trusting the certificates of %s", named_by);
+}
+
+static int add_named(struct http *http, const char *path, const char *named_by, struct error *err)
+{
+    if (os_stat(path, NULL) == OS_FOLDER && !os_platform()->windows) {
+        add_set(http, (struct authorities){.folder = path}, named_by);
+        return 0;
+    }
     struct arena arena = {0};
-    const char *text = file_read(&arena, http->ca_file, BUNDLE_LIMIT, NULL, err);
+    const char *text = file_read(&arena, path, BUNDLE_LIMIT, NULL, err);
     bool usable = text && text_match("*-----BEGIN *CERTIFICATE-----*-----END *", text);
     if (text && !usable)
         error_format(err, ERROR_FAILED, "it holds no whole PEM certificate");
     arena_free(&arena);
-    if (usable)
+    if (usable) {
+        add_set(http, (struct authorities){.file = path}, named_by);
         return 0;
+    }
     err->kind = ERROR_FAILED; /* a missing file is not a missing page */
-    trust_blame_file(http, err);
+    blame(&(struct authorities){.file = path}, err);
     return error_wrap(err, "%s names a file that is of no use", named_by);
+}
+
+/* `path` may be NULL. The other sets may be all that is needed, so a faulty one is no failure. */
+static void add_extra(struct http *http, const char *path, const char *named_by)
+{
+    struct error fault;
+    if (path && add_named(http, path, named_by, &fault) < 0)
+        events_say(http->events, EVENT_WARNING, "%s, '%s', is not used: %s", named_by, path,
+                   error_cause(&fault));
 }
 
 int trust_find(struct http *http, struct error *err)
 {
-    static const char *const variables[] = {"CURL_CA_BUNDLE", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE",
-                                            "PIP_CERT"};
-    const char *named_by = "--cacert";
-    for (size_t i = 0; i < COUNT_OF(variables) && !http->ca_file; i++) {
-        named_by = variables[i];
-        http->ca_file = os_getenv(http->arena, named_by);
+    static const char *const variables[] = {"CURL_CA_BUNDLE", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"};
+    struct arena *arena = http->arena;
+    http->trust = arena_new(arena, struct trust);
+    if (http->ca_file)
+        return add_named(http, http->ca_file, "--cacert", err);
+
+    /* conda sets SSL_CERT_FILE to its list of public authorities, which is not the user's wish to trust no
+     * others. It marks that with a variable of its own. */
+    bool condas = os_getenv(arena, "__CONDA_OPENSSL_CERT_FILE_SET");
+    for (size_t i = 0; i < COUNT_OF(variables) && !http->trust->sets.count; i++) {
+        const char *path = os_getenv(arena, variables[i]);
+        if (path && !(condas && text_equal(variables[i], "SSL_CERT_FILE")) &&
+            add_named(http, path, variables[i], err) < 0)
+            return -1;
     }
-    if (!http->ca_file && is_wine()) {
-        http->ca_file = "Z:/etc/ssl/certs/ca-certificates.crt";
-    } else if (!http->ca_file) {
-        http->ca_file = system_bundle();
-        http->ca_folder = os_getenv(http->arena, "SSL_CERT_DIR");
-    } else if (os_stat(http->ca_file, NULL) == OS_FOLDER && !os_platform()->windows) {
-        http->ca_folder = http->ca_file;
-        http->ca_file = NULL;
-    } else {
-        return check_named_file(http, named_by, err);
-    }
+    if (!http->trust->sets.count)
+        add_set(http,
+                (struct authorities){
+                    .file = is_wine() ? "Z:/etc/ssl/certs/ca-certificates.crt" : system_bundle(),
+                    .folder = os_platform()->windows ? NULL : os_getenv(arena, "SSL_CERT_DIR"),
+                },
+                "the system");
+    add_extra(http, http->extra_ca_file, "pip's cert");
+    add_extra(http, condas ? os_getenv(arena, "SSL_CERT_FILE") : NULL, "conda's SSL_CERT_FILE");
     return 0;
 }
 
-void trust_apply(CURL *easy, const struct http *http)
+unsigned trust_first(const struct http *http)
 {
+    return atomic_load(&http->trust->first);
+}
+
+bool trust_next(const struct http *http, unsigned first, unsigned *set)
+{
+    *set = (*set + 1) % (unsigned)http->trust->sets.count;
+    atomic_store(&http->trust->first, *set);
+    return *set != first;
+}
+
+void trust_apply(CURL *easy, const struct http *http, unsigned set)
+{
+    const struct authorities *authorities = &http->trust->sets.items[set];
     /* Company networks often block the revocation lists that Windows would otherwise insist on. */
     curl_easy_setopt(easy, CURLOPT_SSL_OPTIONS, (long)CURLSSLOPT_REVOKE_BEST_EFFORT);
-    if (http->ca_file) {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, http->ca_file);
-        curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, http->ca_file);
-    }
-    if (http->ca_folder) {
-        curl_easy_setopt(easy, CURLOPT_CAPATH, http->ca_folder);
-        curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, http->ca_folder);
+    curl_easy_setopt(easy, CURLOPT_PROXY_SSL_OPTIONS, (long)CURLSSLOPT_REVOKE_BEST_EFFORT);
+    curl_easy_setopt(easy, CURLOPT_CAINFO, authorities->file);
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, authorities->file);
+    if (authorities->folder) {
+        curl_easy_setopt(easy, CURLOPT_CAPATH, authorities->folder);
+        curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, authorities->folder);
     }
 }
 
@@ -97,7 +155,8 @@ static char *issuer_at(struct arena *arena, const struct http *http, const char 
     char *issuer = NULL;
     if (!easy)
         out_of_memory();
-    trust_apply(easy, http);
+    trust_apply(easy, http, trust_first(http));
+    proxy_apply(easy, http, url);
     curl_easy_setopt(easy, CURLOPT_URL, url_origin(arena, url));
     curl_easy_setopt(easy, CURLOPT_CONNECT_ONLY, 1L);
     curl_easy_setopt(easy, CURLOPT_CERTINFO, 1L);

@@ -1,6 +1,7 @@
 #include "net/http.h"
 
 #include "net/ca.h"
+#include "net/proxy.h"
 #include "net/transfer.h"
 #include "net/url.h"
 #include "os/os.h"
@@ -50,19 +51,30 @@ const char *http_adopt_url(struct http *http, const char *url, bool named, struc
         return NULL;
     }
     login.named = named;
+    login.url = url_anonymous(http->arena, url);
     *vec_add(http->arena, &http->logins) = login;
-    return url_anonymous(http->arena, url);
+    return login.url;
+}
+
+void http_give_login(struct http *http, const char *url, const char *user, const char *password)
+{
+    *vec_add(http->arena, &http->logins) = (struct http_login){
+        .url = url, .origin = url_origin(http->arena, url), .user = user ? user : "", .password = password};
 }
 
 struct http_login http_login_for(struct arena *arena, const struct http *http, const char *url)
 {
     struct http_login login = login_in(arena, url);
-    bool named = false;
+    bool named = false, inside = false;
     vec_each (given, &http->logins)
         if (text_equal(given->origin, login.origin)) {
             named |= given->named;
-            login = given->user ? *given : login;
+            if (given->user && (!inside || text_starts(url, given->url))) {
+                login = *given;
+                inside = text_starts(url, given->url);
+            }
         }
+    login.named = named;
     const char *host = login.password || !http->netrc.count ? NULL : url_host(arena, url);
     const struct netrc_entry *entry = host ? netrc_find(&http->netrc, host, login.user) : NULL;
     if (host && !entry && named)
@@ -74,12 +86,16 @@ struct http_login http_login_for(struct arena *arena, const struct http *http, c
     return login;
 }
 
+int http_forbid(const char *setting, struct error *err)
+{
+    error_format(err, ERROR_UNREACHABLE, "it is not in the cache, and %s forbids the network", setting);
+    return error_hint(err, "run this once with the network, or use --from");
+}
+
 int http_start(struct http *http, struct error *err)
 {
-    if (http->offline) {
-        error_format(err, ERROR_UNREACHABLE, "it is not in the cache, and --offline forbids the network");
-        return error_hint(err, "run this once with the network, or use --from");
-    }
+    if (http->offline)
+        return http_forbid(http->offline_reason ? http->offline_reason : "--offline", err);
     if (http->pool)
         return 0;
     if (trust_find(http, err) < 0)
@@ -87,6 +103,7 @@ int http_start(struct http *http, struct error *err)
     CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
     if (code != CURLE_OK)
         return error_fail(err, "cannot start libcurl: %s", curl_easy_strerror(code));
+    proxy_find(http);
     http->netrc = netrc_load(http->arena, http->events);
     http->pool = transfer_pool(http->arena);
     return 0;

@@ -13,6 +13,8 @@
 /* A redacted page's file name begins with these digits, so a listing shows which pages are not redacted yet.
  * They replace the digest's first digits, as `cache clean` removes only names that look like a digest. */
 #define REDACTED "00000002"
+/* The type of a page that the server did not have. With no network, that leads to the next index again. */
+#define ABSENT "absent"
 
 /* A cached page is these lines, and then its body. The digest shows one that a power cut spoilt. */
 enum line { LINE_EXPIRY, LINE_DIGEST, LINE_URL, LINE_TYPE, LINE_ETAG, LINE_MODIFIED, LINE_COUNT };
@@ -167,9 +169,15 @@ void pages_redact_old(const struct pages *pages)
             redact_old_page(pages, *name);
 }
 
-static void serve(const struct cached *cached)
+static void serve(struct arena *arena, const struct cached *cached)
 {
     struct page *page = cached->page;
+    if (text_equal(cached->lines[LINE_TYPE], ABSENT)) {
+        page->error = arena_new(arena, struct error);
+        error_format(page->error, ERROR_MISSING, "%s", cached->body);
+        return;
+    }
+    page->error = NULL;
     page->final_url = cached->lines[LINE_URL];
     page->content_type = cached->lines[LINE_TYPE] ? cached->lines[LINE_TYPE] : "";
     page->body = cached->body;
@@ -185,12 +193,55 @@ static int64_t freshness(struct arena *arena, const char *cache_control)
     return MIN_OF(strtoll(age + strlen("max-age="), NULL, 10), LONGEST_FRESHNESS);
 }
 
-static void take_reply(const struct pages *pages, struct cached *cached, const struct http_request *reply)
+void pages_note_old(struct pages *pages, const struct page *page)
+{
+    const char *origin = url_origin(pages->http->arena, page->url);
+    if (strings_add_once(pages->http->arena, &pages->noted, origin))
+        events_say(pages->http->events, EVENT_NOTE, "%s cannot be reached (%s): using its pages in the cache",
+                   origin, error_cause(page->unreached));
+}
+
+/* Returns whether the page's server is out of reach, and an old copy was served. */
+static bool serve_old(struct pages *pages, const struct cached *cached)
+{
+    const char *origin = cached->body && !pages->refresh && pages->unreachable.count
+                             ? url_origin(pages->http->arena, cached->page->url)
+                             : NULL;
+    if (!origin || !(cached->page->unreached = map_get(&pages->unreachable, origin)))
+        return false;
+    serve(pages->http->arena, cached);
+    if (!cached->page->quiet)
+        pages_note_old(pages, cached->page);
+    return true;
+}
+
+static void take_failure(struct pages *pages, struct cached *cached)
+{
+    struct arena *arena = pages->http->arena;
+    const struct page *page = cached->page;
+    const char *origin = url_origin(arena, page->url);
+    if (page->error->kind == ERROR_UNREACHABLE && origin && cached->body) {
+        map_add(arena, &pages->unreachable, origin, page->error);
+        serve_old(pages, cached);
+    } else if (page->error->kind == ERROR_MISSING && cached->path && !cached->body && !page->sha256) {
+        const char *cause = error_cause(page->error);
+        save(pages,
+             (struct cached){.page = cached->page,
+                             .path = cached->path,
+                             .lines = {[LINE_URL] = url_public(arena, page->url), [LINE_TYPE] = ABSENT},
+                             .body = cause,
+                             .length = strlen(cause)});
+    }
+}
+
+static void take_reply(struct pages *pages, struct cached *cached, const struct http_request *reply)
 {
     struct arena *arena = pages->http->arena;
     struct page *page = cached->page;
-    if ((page->error = reply->error))
+    if ((page->error = reply->error)) {
+        take_failure(pages, cached);
         return;
+    }
     if (!reply->not_modified) {
         cached->body = reply->body;
         cached->length = (size_t)reply->size;
@@ -212,7 +263,7 @@ static void take_reply(const struct pages *pages, struct cached *cached, const s
         arena_printf(arena, "%" PRId64, fresh_for > 0 ? (int64_t)time(NULL) + fresh_for : 0);
     if (cached->path && (fresh_for > 0 || !reply->not_modified))
         save(pages, *cached);
-    serve(cached);
+    serve(arena, cached);
 }
 
 static bool needs_no_request(struct pages *pages, const struct cached *cached)
@@ -239,9 +290,11 @@ void pages_get(struct pages *pages, struct page *wanted, size_t count)
     for (size_t i = 0; i < count; i++) {
         struct cached cached = load(pages, &wanted[i]);
         if (needs_no_request(pages, &cached)) {
-            serve(&cached);
+            serve(arena, &cached);
             continue;
         }
+        if (serve_old(pages, &cached))
+            continue;
         stale[asked] = cached;
         requests[asked++] = (struct http_request){
             .url = wanted[i].url,

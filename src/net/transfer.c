@@ -1,6 +1,7 @@
 #include "net/transfer.h"
 
 #include "net/ca.h"
+#include "net/proxy.h"
 #include "net/url.h"
 #include "os/os.h"
 
@@ -8,7 +9,10 @@
 #include <strings.h>
 
 #define CONNECT_SECONDS 10L
+#define LONG_CONNECT_SECONDS 30L
 #define STALL_SECONDS 20L
+#define LONGEST_TIMEOUT 86400
+#define PATIENCE 6
 #define MOST_REDIRECTS 10
 #define HEADERS_LIMIT (256 * KIB)
 #define DISCARD_LIMIT MIB
@@ -40,7 +44,22 @@ static void set_login(CURL *easy, const struct http *http, const char *url)
     struct http_login login = http_login_for(&arena, http, url);
     curl_easy_setopt(easy, CURLOPT_USERNAME, login.user);
     curl_easy_setopt(easy, CURLOPT_PASSWORD, login.password);
+    curl_easy_setopt(easy, CURLOPT_SSLCERT, login.named ? http->client_cert : NULL);
+    curl_easy_setopt(easy, CURLOPT_KEYPASSWD, ""); /* or OpenSSL would ask at the terminal */
     arena_free(&arena);
+}
+
+/* The first try gives up soon, as a firewall may be dropping everything. The next waits for a mirror that
+ * sends nothing until it has fetched the whole file itself. Windows may spend 15 s of any handshake on a
+ * revocation list. */
+static void set_timeouts(CURL *easy, const struct http *http, bool retried)
+{
+    long asked = http->timeout > 0 ? (long)MIN_OF(http->timeout + 0.999, LONGEST_TIMEOUT) : 0;
+    long connect = retried || os_platform()->windows ? LONG_CONNECT_SECONDS : CONNECT_SECONDS;
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, retried ? MAX_OF(asked, connect) : connect);
+    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME,
+                     (asked ? asked : STALL_SECONDS) * (retried ? PATIENCE : 1));
 }
 
 /* A status line begins the next reply: a proxy's may have come first. */
@@ -63,6 +82,8 @@ static void launch(struct transfer *transfer, CURL *easy, const char *url)
     transfer->discarded = 0;
     curl_easy_setopt(easy, CURLOPT_URL, url);
     set_login(easy, transfer->http, url);
+    proxy_apply(easy, transfer->http, url);
+    trust_apply(easy, transfer->http, transfer->authorities);
     if (!easy || curl_multi_add_handle(transfer->multi, easy) != CURLM_OK)
         out_of_memory();
 }
@@ -76,6 +97,7 @@ void transfer_begin(struct transfer *transfer, const struct http *http, CURLM *p
     transfer->http = http;
     transfer->multi = pool;
     transfer->redirects = 0;
+    transfer->authorities = transfer->first_authorities = trust_first(http);
     transfer->url = url;
     transfer->reason[0] = '\0';
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
@@ -86,12 +108,9 @@ void transfer_begin(struct transfer *transfer, const struct http *http, CURLM *p
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_FAILONERROR, 1L);
-    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
-    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, STALL_SECONDS);
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, keep_header);
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
-    trust_apply(easy, http);
+    set_timeouts(easy, http, transfer->failures > 0);
     launch(transfer, easy, url);
 }
 
@@ -118,6 +137,23 @@ void transfer_run(CURLM *pool)
         out_of_memory();
 }
 
+static void relaunch(struct transfer *transfer, const char *url)
+{
+    CURL *next = curl_easy_duphandle(transfer->easy);
+    transfer_end(transfer);
+    launch(transfer, next, url);
+}
+
+/* Returns whether the transfer goes on with other authorities. */
+static bool try_other_authorities(struct arena *arena, struct transfer *transfer, CURLcode code)
+{
+    if (code != CURLE_PEER_FAILED_VERIFICATION ||
+        !trust_next(transfer->http, transfer->first_authorities, &transfer->authorities))
+        return false;
+    relaunch(transfer, arena_copy(arena, transfer_final_url(transfer)));
+    return true;
+}
+
 /* Returns whether the transfer goes on at another address. Each step is a request of its own: libcurl would
  * judge them all by the first one's scheme, and some of its versions carry credentials to the next host. */
 static bool follow(struct arena *arena, struct transfer *transfer, CURLcode *code)
@@ -135,9 +171,8 @@ static bool follow(struct arena *arena, struct transfer *transfer, CURLcode *cod
         *code = CURLE_TOO_MANY_REDIRECTS;
     if (*code != CURLE_OK)
         return false;
-    CURL *next = curl_easy_duphandle(transfer->easy);
-    transfer_end(transfer);
-    launch(transfer, next, to);
+    transfer->first_authorities = transfer->authorities;
+    relaunch(transfer, to);
     return true;
 }
 
@@ -149,7 +184,7 @@ struct transfer *transfer_finished(CURLM *pool, CURLcode *code)
     for (const CURLMsg *message; !transfer && (message = curl_multi_info_read(pool, &left));) {
         *code = message->data.result;
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, (char **)&transfer);
-        if (follow(&arena, transfer, code))
+        if (try_other_authorities(&arena, transfer, *code) || follow(&arena, transfer, code))
             transfer = NULL;
     }
     arena_free(&arena);
@@ -235,7 +270,7 @@ static unsigned explain_code(const struct transfer *transfer, CURLcode code, lon
     error_format(err, ERROR_FAILED, "%s", transfer->reason[0] ? transfer->reason : curl_easy_strerror(code));
     err->message[strcspn(err->message, "\r\n")] = '\0';
     if (text_starts(err->message, "Unsupported proxy")) { /* libcurl would quote it, password and all */
-        error_format(err, ERROR_FAILED, "a proxy variable holds an address that cannot be used");
+        error_format(err, ERROR_FAILED, "the proxy setting holds an address that cannot be used");
         error_advise(err,
                      "write it like http://user:password@proxy:port, with %%40 for an '@' in a password");
         return 1;
@@ -245,7 +280,11 @@ static unsigned explain_code(const struct transfer *transfer, CURLcode code, lon
         trust_blame_server(transfer->http, transfer_final_url(transfer), err);
         return 1;
     case CURLE_SSL_CACERT_BADFILE:
-        trust_blame_file(transfer->http, err);
+        trust_blame_file(transfer->http, transfer->authorities, err);
+        return 1;
+    case CURLE_SSL_CERTPROBLEM:
+        error_advise(err,
+                     "the client's certificate must be one PEM file that holds its key, with no password");
         return 1;
     case CURLE_UNSUPPORTED_PROTOCOL:
         error_format(err, ERROR_FAILED, "the server redirects to an address that is not HTTPS");
@@ -265,6 +304,14 @@ static unsigned explain_code(const struct transfer *transfer, CURLcode code, lon
     }
     err->kind = ERROR_UNREACHABLE;
     error_advise(err, "check the address, the network and the proxy variables (https_proxy, no_proxy)");
+    if (code == CURLE_OPERATION_TIMEDOUT && ready)
+        error_advise(err, "for a slow mirror, give pip's timeout or PIP_TIMEOUT more seconds");
+    else if (transfer->http->system_proxy.has_script && !transfer->http->system_proxy.servers)
+        error_advise(
+            err, "Windows chooses its proxy by a script, which is not run: name the proxy in https_proxy");
+    else if (transfer->http->https_proxy || transfer->http->system_proxy.servers)
+        error_advise(err, "check the address, the network and the proxy in the settings of %s",
+                     transfer->http->https_proxy ? "pip or uv" : "Windows");
     if (code == CURLE_COULDNT_RESOLVE_HOST || code == CURLE_COULDNT_RESOLVE_PROXY ||
         code == CURLE_COULDNT_CONNECT || code == CURLE_OPERATION_TIMEDOUT)
         return MOST_FAILURES_TO_CONNECT;

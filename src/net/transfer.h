@@ -12,6 +12,7 @@ struct transfer {
     const struct http *http;
     const char *url; /* before any redirect */
     unsigned redirects;
+    unsigned authorities, first_authorities; /* the sets in use now, and at first for this address */
     size_t discarded;
     double retry_at;   /* when it may be started again, on os_clock */
     unsigned failures; /* in a row, with no progress */

@@ -7,6 +7,8 @@
 #include <curl/curl.h>
 #include <string.h>
 
+#define PRIVATE_MARK "#private"
+
 static const char *part_of(struct arena *arena, CURLU *parsed, CURLUPart part, unsigned flags)
 {
     char *text = NULL;
@@ -120,11 +122,17 @@ static const char *path_of(const char *url)
     return host + strcspn(host, "/");
 }
 
+const char *url_mark_private(struct arena *arena, const char *url)
+{
+    return arena_printf(arena, "%.*s" PRIVATE_MARK, (int)strcspn(url, "#"), url);
+}
+
 struct strings url_private_folders(struct arena *arena, const char *url)
 {
+    size_t public_parts = !text_ends(url, PRIVATE_MARK);
     url = url_public(arena, url);
     struct strings parts = text_split(arena, url_is_nvidias(url) ? NULL : path_of(url), "/"), folders = {0};
-    for (size_t i = 0; i + 1 < parts.count; i++)
+    for (size_t i = 0; i + public_parts < parts.count; i++)
         if (!is_common_folder(parts.items[i]))
             strings_add(arena, &folders, parts.items[i]);
     return folders;
@@ -149,7 +157,7 @@ static const char *hide_path(struct arena *arena, const char *url, bool show_las
 
 const char *url_shown(struct arena *arena, const char *url)
 {
-    return hide_path(arena, url, true);
+    return hide_path(arena, url, !text_ends(url, PRIVATE_MARK));
 }
 
 const char *url_shown_server(struct arena *arena, const char *url)

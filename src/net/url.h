@@ -19,6 +19,9 @@ bool url_has_split_credentials(const char *url);
 
 /* Whether it is on one of the default servers, whose addresses are no secret. */
 bool url_is_nvidias(const char *url);
+/* Marks a URL whose last part may be a token too, for the functions below. The mark is a fragment, so it is
+ * never sent. */
+const char *url_mark_private(struct arena *arena, const char *url);
 /* The folders in its path that may be secret, as TOKEN and acme in https://host/TOKEN/acme/simple/cublas/.
  * A token cannot be told from a name, so these are all but the last and a few such as "simple". */
 struct strings url_private_folders(struct arena *arena, const char *url);

@@ -186,7 +186,7 @@ static int find_addresses(struct sources *sources, struct plans *plans, struct e
                 return error_fail(err, "the address of %s is not known, and --offline forbids asking for it",
                                   package->name);
             package_set_address(sources->arena, package, location,
-                                wheel ? sources->index.url : sources->redist.url);
+                                wheel ? index_that_lists(&sources->index, location) : sources->redist.url);
         }
     return 0;
 }

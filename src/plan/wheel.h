@@ -8,6 +8,7 @@ struct wheel {
     const char *file_name;
     const char *link;   /* as the page gives it, or a file: URL */
     const char *base;   /* what the link is relative to */
+    const char *index;  /* the URL of the index, page or folder that lists it */
     const char *sha256; /* may be NULL */
     uint64_t size;      /* may be 0 */
     const char *yanked; /* the reason, which may be empty; NULL if it is not yanked */

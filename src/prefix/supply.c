@@ -24,7 +24,8 @@ struct fetch supply_fetch(struct arena *arena, const struct layout *layout)
 static const char *trusted_origin(struct sources *sources, const struct package *package, const char *url)
 {
     struct arena *arena = sources->arena;
-    const char *index = package->source == SOURCE_WHEEL ? sources->index.url : sources->redist.url;
+    const char *index =
+        package->source == SOURCE_WHEEL ? index_that_lists(&sources->index, url) : sources->redist.url;
     if (package->index && text_equal(package->url, url_public(arena, url)))
         index = package->index;
     if (package->locked || !index || !url_is_http(index) || !url_is_http(url))

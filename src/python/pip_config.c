@@ -1,47 +1,124 @@
 #include "python/pip_config.h"
 
-#include "net/url.h"
 #include "os/files.h"
 #include "python/env.h"
 
 #include <string.h>
 
-#define CONFIG_LIMIT MIB
-#define PIP_SECONDS 20
+#define BLANKS " \t\r\n"
 
-/* A value under [install] beats one under [global], whichever file each is in. */
-struct setting {
-    const char *global, *install;
+static const struct {
+    const char *name, *variable;
+    enum pip_key key;
+} options[] = {
+    {"pypi-url", "PIP_PYPI_URL", PIP_INDEX_URL},
+    {"index-url", "PIP_INDEX_URL", PIP_INDEX_URL},
+    {"extra-index-url", "PIP_EXTRA_INDEX_URL", PIP_EXTRA_INDEX_URL},
+    {"find-links", "PIP_FIND_LINKS", PIP_FIND_LINKS},
+    {"no-index", "PIP_NO_INDEX", PIP_NO_INDEX},
+    {"proxy", "PIP_PROXY", PIP_PROXY},
+    {"no-proxy-env", "PIP_NO_PROXY_ENV", PIP_NO_PROXY_ENV},
+    {"cert", "PIP_CERT", PIP_CERT},
+    {"client-cert", "PIP_CLIENT_CERT", PIP_CLIENT_CERT},
+    {"default-timeout", "PIP_DEFAULT_TIMEOUT", PIP_TIMEOUT},
+    {"timeout", "PIP_TIMEOUT", PIP_TIMEOUT},
+    {"trusted-host", "PIP_TRUSTED_HOST", PIP_TRUSTED_HOST},
+    {"keyring-provider", "PIP_KEYRING_PROVIDER", PIP_KEYRING_PROVIDER},
 };
 
-static void read_config(struct arena *arena, const char *text, struct setting *setting)
+/* ---- One file, as Python's configparser reads it ---- */
+
+static void set_option(struct arena *arena, struct pip_value *section, const char *key, const char *text,
+                       const char *path)
 {
-    struct strings lines = text_split(arena, text_without_bom(text), "\r\n");
-    const char **target = NULL;
-    bool awaiting_value = false;
-    vec_each (raw, &lines) {
-        const char *line = text_trim(arena, *raw);
+    key = text_replace(arena, text_trim(arena, key), "_", "-");
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (text_equal_nocase(key + strspn(key, "-"), options[i].name))
+            section[options[i].key] = (struct pip_value){
+                .text = text_trim(arena, text),
+                .origin = arena_printf(arena, "%s in '%s'", options[i].name, path),
+            };
+}
+
+void pip_config_parse(struct arena *arena, const char *text, const char *path, struct pip_config *config)
+{
+    struct strings all = text_split(arena, text_without_bom(text), "\r\n"), lines = {0};
+    struct pip_value *section = NULL;
+    vec_each (line, &all) {
+        char first = (*line)[strspn(*line, BLANKS)];
+        if (first && first != '#' && first != ';')
+            strings_add(arena, &lines, *line);
+    }
+    for (size_t i = 0; i < lines.count;) {
+        size_t indent = strspn(lines.items[i], BLANKS);
+        const char *line = lines.items[i++] + indent;
         size_t length = strcspn(line, "=:");
-        if (!*line || *line == '#' || *line == ';')
-            continue;
-        if (awaiting_value && (**raw == ' ' || **raw == '\t')) {
-            *target = line;
-        } else if (*line == '[') {
-            target = text_equal_nocase(line, "[install]") ? &setting->install : NULL;
-            target = text_equal_nocase(line, "[global]") ? &setting->global : target;
-        } else if (target && line[length]) {
-            const char *key =
-                text_replace(arena, text_trim(arena, arena_slice(arena, line, length)), "_", "-");
-            const char *value = text_trim(arena, line + length + 1);
-            if (text_equal_nocase(key + strspn(key, "-"), "index-url")) {
-                *target = *value ? value : NULL;
-                awaiting_value = !*value;
-                continue;
-            }
+        if (*line == '[') {
+            section = text_match_nocase("[install]*", line) ? config->values[PIP_INSTALL] : NULL;
+            section = text_match_nocase("[global]*", line) ? config->values[PIP_GLOBAL] : section;
+        } else if (section && line[length]) {
+            struct buf value = {0};
+            buf_puts(&value, line + length + 1);
+            while (i < lines.count && strspn(lines.items[i], BLANKS) > indent)
+                buf_printf(&value, "\n%s", lines.items[i++]);
+            set_option(arena, section, arena_slice(arena, line, length), buf_finish(&value, arena), path);
         }
-        awaiting_value = false;
     }
 }
+
+/* ---- What the values mean ---- */
+
+/* An empty value unsets that of an earlier file, and leaves those of other sections. */
+static struct pip_value value_of(const struct pip_config *config, enum pip_key key)
+{
+    for (size_t section = PIP_SECTION_COUNT; section--;)
+        if (config->values[section][key].text && *config->values[section][key].text)
+            return config->values[section][key];
+    return (struct pip_value){0};
+}
+
+static const char *with_home(struct arena *arena, const char *path)
+{
+    const char *home = path && (text_starts(path, "~/") || text_starts(path, "~\\")) ? os_home(arena) : NULL;
+    return home ? path_join(arena, home, path + 2) : path;
+}
+
+static struct wheel_sources sources_in(struct arena *arena, const char *text, bool flat)
+{
+    struct strings words = text_split(arena, text, BLANKS);
+    struct wheel_sources sources = {0};
+    vec_each (word, &words)
+        *vec_add(arena, &sources) = (struct wheel_source){.address = with_home(arena, *word), .flat = flat};
+    return sources;
+}
+
+struct installer_settings pip_config_settings(struct arena *arena, const struct pip_config *config)
+{
+    struct pip_value no_index = value_of(config, PIP_NO_INDEX), trusted = value_of(config, PIP_TRUSTED_HOST),
+                     keyring = value_of(config, PIP_KEYRING_PROVIDER);
+    const char *proxy = value_of(config, PIP_PROXY).text, *timeout = value_of(config, PIP_TIMEOUT).text;
+    if (!proxy && installer_says_yes(arena, value_of(config, PIP_NO_PROXY_ENV).text))
+        proxy = "";
+    struct installer_settings pip = {
+        .index = {.address = value_of(config, PIP_INDEX_URL).text},
+        .extra_indexes = sources_in(arena, value_of(config, PIP_EXTRA_INDEX_URL).text, false),
+        .find_links = sources_in(arena, value_of(config, PIP_FIND_LINKS).text, true),
+        .no_index = installer_says_yes(arena, no_index.text) ? no_index.origin : NULL,
+        .http_proxy = proxy,
+        .https_proxy = proxy,
+        .cert = with_home(arena, value_of(config, PIP_CERT).text),
+        .client_cert = with_home(arena, value_of(config, PIP_CLIENT_CERT).text),
+        .timeout = timeout ? strtod(timeout, NULL) : 0,
+    };
+    /* pip needs trusted-host for a mirror with plain HTTP too, where it changes nothing for us. */
+    if (trusted.text && !(pip.index.address && text_match_nocase("http:*", pip.index.address)))
+        strings_add(arena, &pip.unfollowed, arena_printf(arena, UNFOLLOWED_TRUST, trusted.origin));
+    if (keyring.text && !text_equal(keyring.text, "disabled"))
+        strings_add(arena, &pip.unfollowed, arena_printf(arena, UNFOLLOWED_KEYRING, keyring.origin));
+    return pip;
+}
+
+/* ---- The files ---- */
 
 static void add_path(struct arena *arena, struct strings *paths, const char *folder, const char *subfolder)
 {
@@ -88,58 +165,24 @@ static struct strings config_paths(struct arena *arena)
     return paths;
 }
 
-int pip_configured_index(struct arena *arena, const char **url, struct error *err)
+int pip_config_load(struct arena *arena, struct installer_settings *pip, struct error *err)
 {
-    struct setting setting = {0};
-    if ((*url = os_getenv(arena, "PIP_INDEX_URL")))
-        return 0;
+    struct pip_config config = {0};
     struct strings paths = config_paths(arena);
+    int status = 0;
     vec_each (path, &paths) {
-        size_t length;
-        if (os_stat(*path, NULL) != OS_FILE)
-            continue;
-        const char *text = file_read(arena, *path, CONFIG_LIMIT, &length, err);
-        if (text && strlen(text) != length)
-            error_format(err, ERROR_FAILED, "'%s' is UTF-16, or is not text", *path);
-        if (!text || strlen(text) != length) {
-            error_advise(err, "name the index with --index-url");
-            return error_wrap(err, "cannot read pip's configuration");
-        }
-        read_config(arena, text, &setting);
+        const char *text = installer_read_file(arena, *path, err);
+        if (text)
+            pip_config_parse(arena, text, *path, &config);
+        else
+            status = error_wrap(err, "cannot read pip's configuration");
     }
-    *url = setting.install ? setting.install : setting.global;
-    return 0;
-}
-
-static const char *index_in_help(struct arena *arena, const char *help)
-{
-    const char *option = strstr(help, " --index-url <"), *start = option ? strstr(option, "(default") : NULL;
-    if (!start)
-        return NULL;
-    start += strlen("(default");
-    struct strings wrapped = text_split(arena, arena_slice(arena, start, strcspn(start, ")")), " \r\n");
-    const char *url = strings_join(arena, &wrapped, "");
-    return url_is_http(url) ? url : NULL;
-}
-
-const char *pip_default_index(struct arena *arena)
-{
-    /* -I keeps a pip.py in the current folder from being run. */
-    static const char *const launchers[][7] = {
-        {"pip", "install", "--help"},
-        {"pip3", "install", "--help"},
-        {"python3", "-I", "-m", "pip", "install", "--help"},
-        {"py", "-I", "-m", "pip", "install", "--help"},
-    };
-    static const struct os_variable wide[] = {{"COLUMNS", "999"}};
-    for (size_t i = 0; i < COUNT_OF(launchers); i++) {
-        struct os_result result;
-        struct error ignored;
-        const char *url;
-        if (os_run(arena, &(struct os_command){.argv = launchers[i], .variables = wide, .variable_count = 1},
-                   PIP_SECONDS, &result, &ignored) == 0 &&
-            (url = index_in_help(arena, result.output)))
-            return url;
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        const char *text = os_getenv(arena, options[i].variable);
+        if (text)
+            config.values[PIP_VARIABLES][options[i].key] =
+                (struct pip_value){.text = text, .origin = options[i].variable};
     }
-    return NULL;
+    *pip = pip_config_settings(arena, &config);
+    return status;
 }

@@ -184,7 +184,8 @@ static int take(const struct search *search, enum source_kind source, const stru
         .size = file->size,
     };
     package_set_address(solver->arena, &search->selected->package, file->url,
-                        source == SOURCE_WHEEL ? solver->index->url : solver->redist->url);
+                        source == SOURCE_WHEEL ? index_that_lists(solver->index, file->url)
+                                               : solver->redist->url);
     if (!query->component->toolkit && search->misfit_version &&
         !text_equal(search->misfit_version, file->version))
         search->selected->limit = arena_copy(search->arena, search->misfit.message);

@@ -3,7 +3,6 @@
 #include "net/url.h"
 #include "os/files.h"
 #include "python/metadata.h"
-#include "python/pip_config.h"
 #include "source/index_page.h"
 
 #include <string.h>
@@ -13,138 +12,321 @@ struct metadata {
     const struct error *error;
 };
 
-static int open_folder(struct index *index, struct error *err)
+struct failure {
+    struct wheel_place *place; /* NULL if there is none */
+    const struct error *error;
+};
+
+/* One project, on its way through the places. */
+struct search {
+    const char *project;
+    struct wheels wheels;
+    bool spoilt; /* it was only read ahead, and is left for when it is needed */
+    struct failure failure;
+
+    /* Since the last place that is always asked: */
+    bool found, lacking;
+    struct failure last;           /* unless another place has answered since */
+    struct wheel_place *old_place; /* the first that is out of reach and has a page in the cache */
+    const struct page *old_page;
+};
+
+static const struct error *keep_error(struct arena *arena, const struct error *err)
 {
-    struct strings names;
-    const char *folder = os_absolute(index->arena, index->folder, err);
-    if (!folder || os_list(index->arena, folder, &names, err) < 0)
-        return error_wrap(err, "cannot install from '%s'", index->folder);
-    index->url = url_from_path(index->arena, folder);
-    vec_each (name, &names) {
-        struct wheel wheel = {.file_name = *name};
-        if (wheel_parse_name(index->arena, &wheel)) {
-            wheel.link = url_from_path(index->arena, path_join(index->arena, folder, *name));
-            *vec_add(index->arena, &index->in_folder) = wheel;
-        }
-    }
-    return 0;
+    return memcpy(arena_new(arena, struct error), err, sizeof(*err));
 }
 
-static int use_url(struct index *index, const char *url, struct error *err)
+static void say_each(const struct index *index, const struct strings *notes)
 {
-    if ((index->folder = url_to_path(index->arena, url)))
-        return open_folder(index, err);
-    if (!(url = http_adopt_url(index->pages->http, url, index->chosen, err)))
-        return error_wrap(err, "cannot use the index");
-    size_t length = strlen(url);
-    while (url[length - 1] == '/')
-        length--;
-    index->url = arena_slice(index->arena, url, length);
-    events_say(index->pages->http->events, EVENT_DETAIL, "using %s", index_describe(index));
-    return 0;
+    vec_each (note, notes)
+        events_say(index->pages->http->events, EVENT_NOTE, "%s", *note);
+}
+
+static int list_places(struct index *index, struct error *err)
+{
+    const struct installers *installers = index->installers;
+    if (index->folder || index->named_url) {
+        *vec_add(index->arena, &index->places) =
+            (struct wheel_place){.source.address = index->named_url, .folder = index->folder, .chosen = true};
+        return 0;
+    }
+    if (installers->error) {
+        *err = *installers->error;
+        return error_hint(err, "name the index with --index-url");
+    }
+    say_each(index, &installers->pip.unfollowed);
+    say_each(index, &installers->uv.unfollowed);
+    index->places = places_of(index->arena, installers, index->locked_url);
+    if (index->places.count)
+        return 0;
+    error_format(err, ERROR_FAILED, "%s turns the index off, and no find-links names another source",
+                 installers->no_index);
+    return error_hint(err, "name a folder with --from, or an index with --index-url");
 }
 
 int index_open(struct index *index, struct error *err)
 {
-    const char *url = index->named_url;
+    struct http *http = index->pages->http;
     if (index->url)
         return 0;
-    if ((index->chosen = index->folder))
-        return open_folder(index, err);
-    if (!url && pip_configured_index(index->arena, &url, err) < 0)
+    if (!index->places.count && list_places(index, err) < 0)
         return -1;
-    index->chosen = url;
-    url = url ? url : index->locked_url;
-    index->may_fall_back = !url;
-    return use_url(index, url ? url : NVIDIA_INDEX, err);
+    const char *first = NULL;
+    vec_each (place, &index->places) {
+        index->chosen |= place->chosen;
+        if ((!place->source.address && !place->folder) || place->error)
+            continue;
+        if (place_open(place, http, err) == 0) {
+            first = first ? first : place->url;
+            events_say(http->events, EVENT_DETAIL, "using %s", place_describe(index->arena, place));
+        } else if (place->optional && (first || place + 1 < index->places.items + index->places.count)) {
+            events_say(http->events, EVENT_WARNING, "%s of your settings is passed over: %s",
+                       place->source.flat ? "a find-links" : "an extra index", error_cause(err));
+            place->error = keep_error(index->arena, err);
+            place->warned = true;
+        } else {
+            return -1;
+        }
+    }
+    index->url = first;
+    if (index->places.count == 1)
+        index->folder = index->places.items[0].folder;
+    return 0;
 }
 
 const char *index_describe(const struct index *index)
 {
-    return index->folder
-               ? arena_printf(index->arena, "the folder '%s'", index->folder)
-               : arena_printf(index->arena, "the index '%s'", url_shown_server(index->arena, index->url));
+    struct strings places = {0};
+    vec_each (place, &index->places)
+        if (place->answered || (place->url == index->url && !place->error))
+            strings_add(index->arena, &places, place_describe(index->arena, place));
+    if (places.count < 2)
+        return places.count ? places.items[0] : "the index";
+    struct strings rest = {.items = places.items + 1, .count = places.count - 1};
+    return arena_printf(index->arena, "%s, like %s,", places.items[0],
+                        strings_join(index->arena, &rest, " and "));
 }
 
 void index_keep_project(struct index *index, const char *project, const struct wheels *offered)
 {
     struct wheels *wheels = arena_new(index->arena, struct wheels);
+    struct map names = {0};
     vec_each (wheel, offered)
-        if (text_equal(wheel->project, project))
+        if (text_equal(wheel->project, project) && !map_add(index->arena, &names, wheel->file_name, wheel))
             *vec_add(index->arena, wheels) = *wheel;
-    wheels->absence = offered->absence;
+    wheels->absence = wheels->count ? NULL : offered->absence;
     wheels_sort(wheels);
     map_add(index->arena, &index->projects, project, wheels);
 }
 
-/* A folder that `download` filled has a page for each project, with its wheels' digests. */
-static void keep_local_project(struct index *index, const char *project)
+/* ---- Asking one place ---- */
+
+static void take_answer(struct index *index, struct wheel_place *place, struct search *search,
+                        const struct wheels *offered)
 {
-    struct arena *arena = index->arena;
-    struct wheels listed = {0};
-    struct error ignored;
-    size_t length;
-    const char *page = file_read(arena, arena_printf(arena, "%s/%s/" MIRROR_PAGE, index->folder, project),
-                                 PAGE_LIMIT, &length, &ignored);
-    if (page)
-        index_page_parse(arena, index->url, "text/html", page, length, &listed, &ignored);
-    vec_each (entry, &listed)
-        vec_each (wheel, &index->in_folder)
-            if (text_equal(wheel->file_name, entry->file_name))
-                wheel->sha256 = entry->sha256;
-    index_keep_project(index, project, &index->in_folder);
+    const struct events *events = index->pages->http->events;
+    vec_each (wheel, offered)
+        if (text_equal(wheel->project, search->project)) {
+            wheel->index = place->url;
+            *vec_add(index->arena, &search->wheels) = *wheel;
+            search->found = true;
+        }
+    search->lacking |= !search->found;
+    search->last = (struct failure){0};
+    place->answered = true;
+    if (search->found && !index->has_wheels)
+        index->url = place->url;
+    index->has_wheels |= search->found;
+    if (search->found && place->source.project_file && !place->reported) {
+        events_say(events, EVENT_NOTE, "using %s, which '%s' names", place_describe(index->arena, place),
+                   path_shown(index->arena, place->source.project_file));
+        place->reported = true;
+    }
 }
 
-/* Some indexes answer 403 for a project that they lack; but one that does so for all is refusing us. */
-static bool is_absent(const struct index *index, const struct page *page)
+static void take_failure(struct wheel_place *place, struct search *search, const struct error *error)
 {
-    return page->error->kind == ERROR_MISSING ||
-           (page->error->kind == ERROR_FORBIDDEN && index->projects.count);
+    search->last = (struct failure){.place = place, .error = error};
 }
 
-static int keep_page(struct index *index, const char *project, const struct page *page, struct error *err)
+static bool has_stand_in(const struct index *index, const struct wheel_place *place)
+{
+    return place + 1 < index->places.items + index->places.count && place[1].use != ASK_ALWAYS;
+}
+
+/* Some indexes answer 403 for a project that they lack; but the last resort, if it does so for all, is
+ * refusing us. */
+static bool is_absent(const struct index *index, const struct wheel_place *place, const struct error *error)
+{
+    bool others = place->optional || (place->chosen && has_stand_in(index, place));
+    return error->kind == ERROR_MISSING || (error->kind == ERROR_FORBIDDEN && (place->answered || others));
+}
+
+static void take_page(struct index *index, struct wheel_place *place, struct search *search,
+                      const struct page *page)
 {
     struct wheels offered = {0};
-    if (page->error && !is_absent(index, page)) {
-        *err = *page->error;
-        return -1;
+    struct error fault;
+    if (page->error && (place->source.flat || !is_absent(index, place, page->error))) {
+        take_failure(place, search, page->error);
+    } else if (page->error) {
+        search->wheels.absence = arena_copy(index->arena, error_cause(page->error));
+        take_answer(index, place, search, &offered);
+    } else if (index_page_parse(index->arena, page->final_url, page->content_type, page->body, page->length,
+                                &offered, &fault) < 0) {
+        error_prepend(&fault, "cannot read '%s'", url_shown(index->arena, page->url));
+        take_failure(place, search, keep_error(index->arena, &fault));
+    } else {
+        take_answer(index, place, search, &offered);
     }
-    if (page->error)
-        offered.absence = arena_copy(index->arena, error_cause(page->error));
-    else if (index_page_parse(index->arena, page->final_url, page->content_type, page->body, page->length,
-                              &offered, err) < 0)
-        return error_wrap(err, "cannot read '%s'", url_shown(index->arena, page->url));
-    index_keep_project(index, project, &offered);
-    return 0;
 }
 
-static int load_pages(struct index *index, const struct strings *projects, struct error *err)
+/* An old page names files on a server that is out of reach, so a stand-in that answers is better. */
+static void take_reply(struct index *index, struct wheel_place *place, struct search *search,
+                       const struct page *page)
 {
-    struct page *pages = arena_array(index->arena, struct page, projects->count);
-    for (size_t i = 0; i < projects->count; i++)
-        pages[i] = (struct page){.url = arena_printf(index->arena, "%s/%s/", index->url, projects->items[i]),
-                                 .accept = INDEX_ACCEPT};
-    pages_get(index->pages, pages, projects->count);
-
-    /* Those after the first are only read ahead, and may never be needed. */
-    struct error later;
-    if (keep_page(index, projects->items[0], &pages[0], err) < 0)
-        return -1;
-    for (size_t i = 1; i < projects->count; i++)
-        keep_page(index, projects->items[i], &pages[i], &later);
-    return 0;
+    if (!page->unreached || page->error) {
+        take_page(index, place, search, page);
+        return;
+    }
+    take_failure(place, search, page->unreached);
+    if (!search->old_page) {
+        search->old_place = place;
+        search->old_page = page;
+    }
 }
 
-static int fall_back(struct index *index, struct error *err)
+static void ask_server(struct index *index, struct wheel_place *place, struct search **searches, size_t count)
+{
+    struct arena *arena = index->arena;
+    size_t page_count = place->source.flat ? 1 : count;
+    struct page *pages = arena_array(arena, struct page, page_count);
+    for (size_t i = 0; i < page_count; i++)
+        pages[i] = (struct page){.url = place->source.flat
+                                            ? url_mark_private(arena, place->url)
+                                            : arena_printf(arena, "%s/%s/", place->url, searches[i]->project),
+                                 .accept = INDEX_ACCEPT,
+                                 .quiet = true};
+    pages_get(index->pages, pages, page_count);
+    for (size_t i = 0; i < count; i++)
+        take_reply(index, place, searches[i], &pages[place->source.flat ? 0 : i]);
+    /* With other places to turn to, waiting for this one again would be time lost. */
+    const struct error *error = pages[0].error;
+    if (error && error->kind == ERROR_UNREACHABLE && !place->answered && !index->pages->http->offline &&
+        !index->pages->unreachable.count && index->places.count > 1)
+        place->error = error;
+}
+
+/* Returns false if there is no installer to ask for it. */
+static bool open_default(struct index *index, struct wheel_place *place, const struct search *search)
 {
     const struct http *http = index->pages->http;
-    const char *url = pip_default_index(index->arena);
-    if (!url)
-        return http->offline ? -1 : error_hint(err, "name PyPI or a mirror of it with --index-url");
-    if (!http->offline)
-        events_say(http->events, EVENT_NOTE, "NVIDIA's index cannot be reached (%s): using pip's default, %s",
-                   error_cause(err), url_shown_server(index->arena, url));
-    return use_url(index, url, err);
+    struct error fault;
+    if (!place->reported && (place->source.address = installer_default_index(index->arena)) &&
+        place_open(place, index->pages->http, &fault) == 0 && !http->offline && !search->old_page)
+        events_say(http->events, EVENT_NOTE, "NVIDIA's index %s: using pip's default, %s",
+                   search->last.place
+                       ? arena_printf(index->arena, "cannot be reached (%s)", error_cause(search->last.error))
+                       : arena_printf(index->arena, "lacks '%s'", search->project),
+                   url_shown_server(index->arena, place->url));
+    place->reported = true;
+    return place->url != NULL;
+}
+
+static bool wants(const struct index *index, const struct wheel_place *place, const struct search *search)
+{
+    return !search->found && !search->spoilt &&
+           (!search->last.place || place->use == ASK_IF_FAILING || index->pages->http->offline);
+}
+
+static void ask(struct index *index, struct wheel_place *place, struct search *all, size_t all_count)
+{
+    struct search **searches = arena_array(index->arena, struct search *, all_count);
+    size_t count = 0;
+    for (size_t i = 0; i < all_count; i++)
+        if (wants(index, place, &all[i]))
+            searches[count++] = &all[i];
+    if (count && !place->url && !place->error) {
+        bool needed = searches[0] == all;
+        for (size_t i = 0; i < count && !needed; i++)
+            searches[i]->spoilt = true;
+        if (!needed || !open_default(index, place, all))
+            return;
+    }
+    if (count && !place->error && !place->folder) {
+        ask_server(index, place, searches, count);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct wheels offered = {0};
+        if (place->error) {
+            take_failure(place, searches[i], place->error);
+            continue;
+        }
+        local_wheels(index->arena, url_to_path(index->arena, place->url), searches[i]->project, &offered);
+        take_answer(index, place, searches[i], &offered);
+    }
+}
+
+/* ---- Asking them all ---- */
+
+static int explain(const struct index *index, const struct wheel_place *place, const struct error *cause,
+                   struct error *err)
+{
+    *err = *cause;
+    if (text_equal(place->url, NVIDIA_INDEX) && err->kind == ERROR_UNREACHABLE &&
+        !index->pages->http->offline)
+        error_advise(err, "name PyPI or a mirror of it with --index-url");
+    return error_wrap(err, "cannot use %s", place_describe(index->arena, place));
+}
+
+static void pass_over(const struct index *index, const struct failure *failure)
+{
+    if (!failure->place->warned && !index->pages->http->offline)
+        events_say(index->pages->http->events, EVENT_WARNING, "%s is passed over: %s",
+                   place_describe(index->arena, failure->place), error_cause(failure->error));
+    failure->place->warned = true;
+}
+
+/* Ends the search at a place and its stand-ins. PyPI only backs NVIDIA's index up, so if that index lacks a
+ * project and PyPI cannot be had, its answer stands. */
+static void conclude(struct index *index, struct search *search, bool needed)
+{
+    if (search->old_page && !search->found) {
+        pages_note_old(index->pages, search->old_page);
+        take_page(index, search->old_place, search, search->old_page);
+    }
+    const struct wheel_place *failed = search->last.place;
+    if (failed && !failed->optional && !(failed->use == ASK_IF_FAILING && search->lacking))
+        search->failure = search->last;
+    else if (failed && needed)
+        pass_over(index, &search->last);
+    *search = (struct search){.project = search->project,
+                              .wheels = search->wheels,
+                              .spoilt = search->spoilt,
+                              .failure = search->failure};
+}
+
+/* As with pip, a place that fails is passed over if it is optional, or if another has the project. Only the
+ * first project has to succeed: the rest are read ahead, and may never be needed. */
+static int load_projects(struct index *index, const struct strings *projects, struct error *err)
+{
+    struct search *searches = arena_array(index->arena, struct search, projects->count);
+    for (size_t i = 0; i < projects->count; i++)
+        searches[i].project = projects->items[i];
+    vec_each (place, &index->places) {
+        ask(index, place, searches, projects->count);
+        for (size_t i = 0; i < projects->count && !has_stand_in(index, place); i++)
+            conclude(index, &searches[i], i == 0);
+    }
+    if (searches->failure.place && !searches->wheels.count)
+        return explain(index, searches->failure.place, searches->failure.error, err);
+    if (searches->failure.place)
+        pass_over(index, &searches->failure);
+    for (size_t i = 0; i < projects->count; i++)
+        if (!searches[i].spoilt && (searches[i].wheels.count || !searches[i].failure.place))
+            index_keep_project(index, searches[i].project, &searches[i].wheels);
+    return 0;
 }
 
 int index_load(struct index *index, const struct strings *projects, struct error *err)
@@ -152,21 +334,10 @@ int index_load(struct index *index, const struct strings *projects, struct error
     struct strings unseen = {0};
     if (index_open(index, err) < 0)
         return -1;
-    vec_each (project, projects) {
-        if (map_get(&index->projects, *project))
-            continue;
-        if (index->folder)
-            keep_local_project(index, *project);
-        else
+    vec_each (project, projects)
+        if (!map_get(&index->projects, *project))
             strings_add_once(index->arena, &unseen, *project);
-    }
-    if (!unseen.count)
-        return 0;
-    int status = load_pages(index, &unseen, err);
-    if (status < 0 && err->kind == ERROR_UNREACHABLE && index->may_fall_back && fall_back(index, err) == 0)
-        status = load_pages(index, &unseen, err);
-    index->may_fall_back = false;
-    return status < 0 ? error_wrap(err, "cannot use %s", index_describe(index)) : 0;
+    return unseen.count ? load_projects(index, &unseen, err) : 0;
 }
 
 const struct wheels *index_wheels(struct index *index, const char *project, struct error *err)
@@ -182,13 +353,21 @@ void index_refresh(struct index *index)
     index->pages->trusted = false;
 }
 
-const char *index_locate(const struct index *index, const struct wheel *wheel, struct error *err)
+const char *index_locate(struct index *index, const struct wheel *wheel, struct error *err)
 {
     const char *url = wheel->base ? url_resolve(index->arena, wheel->base, wheel->link) : wheel->link;
     if (!url)
         error_format(err, ERROR_FAILED, "%s gives '%s' an address that is not http or https",
                      index_describe(index), wheel->file_name);
+    else if (wheel->index)
+        map_add(index->arena, &index->listers, url, wheel->index);
     return url;
+}
+
+const char *index_that_lists(const struct index *index, const char *location)
+{
+    const char *url = location ? map_get(&index->listers, location) : NULL;
+    return url ? url : index->url;
 }
 
 void index_keep_metadata(struct index *index, const struct wheel *wheel, const char *text,
@@ -197,7 +376,7 @@ void index_keep_metadata(struct index *index, const struct wheel *wheel, const c
     struct metadata *metadata = arena_new(index->arena, struct metadata);
     metadata->text = text;
     if (!text)
-        metadata->error = memcpy(arena_new(index->arena, struct error), cause, sizeof(*cause));
+        metadata->error = keep_error(index->arena, cause);
     map_add(index->arena, &index->metadata, wheel->file_name, metadata);
 }
 
@@ -225,7 +404,7 @@ void index_load_metadata(struct index *index, const struct wheel *const *wheels,
         const char *url = index_locate(index, wheels[i], &cause);
         if (!url) {
             index_keep_metadata(index, wheels[i], NULL, &cause);
-        } else if (index->folder) {
+        } else if (!url_is_http(url)) {
             read_local_metadata(index, wheels[i]);
         } else {
             asked[remote] = wheels[i];

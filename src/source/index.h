@@ -1,28 +1,28 @@
-/* Where wheels come from: a simple index, or a folder. */
+/* Where wheels come from: simple indexes, pages of links and folders. */
 #pragma once
 
 #include "base/map.h"
 #include "net/page_cache.h"
-#include "plan/wheel.h"
-
-#define MIRROR_PAGE "index.html"
+#include "source/local.h"
+#include "source/places.h"
 
 /* Fill the first fields and leave the rest zeroed. Nothing is read until a project is asked for. */
 struct index {
     struct arena *arena;
     struct pages *pages;
-    const char *named_url;  /* NULL for pip's, or else NVIDIA's */
+    const struct installers *installers;
+    const char *named_url;  /* if set, the only index; otherwise the installers' settings decide */
     const char *locked_url; /* a lock file's, which stands in for NVIDIA's; may be NULL */
     const char *folder;     /* if set, the only source */
 
-    const char *url; /* without credentials */
-    bool chosen;     /* by the user, for us or for pip */
-    bool may_fall_back;
-    struct wheels in_folder;
-    struct map projects, metadata;
+    struct wheel_places places;
+    const char *url; /* without credentials: of the first place that had a project, or else of the first */
+    bool chosen;     /* whether the user has named any place, for us or for an installer */
+    bool has_wheels;
+    struct map projects, metadata, listers;
 };
 
-/* Settles which index to use, and takes its credentials. The other calls do this themselves. */
+/* Settles which places to use, and takes their credentials. The other calls do this themselves. */
 int index_open(struct index *index, struct error *err);
 /* Reads the pages of those projects that it has not seen yet, all at once. Only the first has to succeed. */
 int index_load(struct index *index, const struct strings *projects, struct error *err);
@@ -31,10 +31,12 @@ const struct wheels *index_wheels(struct index *index, const char *project, stru
 /* Forgets the pages, and from now on asks the server about each. */
 void index_refresh(struct index *index);
 
-/* For messages: "the index 'URL'" or "the folder 'PATH'". */
+/* For messages: "the index 'URL'" or "the folder 'PATH'", and any others that were asked. */
 const char *index_describe(const struct index *index);
 /* Where to get a wheel. This may hold secrets. */
-const char *index_locate(const struct index *index, const struct wheel *wheel, struct error *err);
+const char *index_locate(struct index *index, const struct wheel *wheel, struct error *err);
+/* The URL of the place whose page gave that result of index_locate. For any other address, `url`. */
+const char *index_that_lists(const struct index *index, const char *location);
 
 /* Reads the METADATA of these wheels, which are small, all at once. A failure is left for index_metadata to
  * report. */

@@ -67,19 +67,50 @@ static const char *locate_wheel(struct sources *sources, const struct plan *plan
     return index_locate(&sources->index, found, err);
 }
 
-/* The recorded address serves unless the user has chosen a source other than the one that gave it. */
-static bool address_serves(struct sources *sources, const struct package *package, const char *chosen_url)
+static const char *address_at(struct sources *sources, const char *server, const struct package *package)
 {
-    const char *path = url_to_path(sources->arena, package->url);
-    if (sources->http.offline)
-        return package_has_address(sources->arena, package);
-    if (!package->index || (!path && !url_is_http(package->url)) || (path && os_stat(path, NULL) != OS_FILE))
-        return false;
-    return !chosen_url || text_equal(url_public(sources->arena, chosen_url), package->index);
+    return path_join(sources->arena, server,
+                     url_encode_path(sources->arena, package_mirror_path(sources->arena, package)));
 }
 
-const char *sources_locate(struct sources *sources, const struct plan *plan, const struct package *package,
-                           struct error *err)
+static bool has_lasting_address(struct sources *sources, const struct package *package)
+{
+    const char *path = url_to_path(sources->arena, package->url);
+    return package->index && (path ? os_stat(path, NULL) == OS_FILE : url_is_http(package->url));
+}
+
+/* The recorded address serves unless the user has chosen a source other than the one that gave it. */
+static bool address_serves(struct sources *sources, const struct package *package)
+{
+    struct arena *arena = sources->arena;
+    const struct redist *redist = &sources->redist;
+    if (sources->http.offline)
+        return package_has_address(arena, package);
+    if (!has_lasting_address(sources, package))
+        return false;
+    if (package->source != SOURCE_WHEEL)
+        return !redist->named_url || text_equal(url_public(arena, redist->url), package->index);
+    vec_each (place, &sources->index.places)
+        if (place->chosen && place->url && text_equal(url_public(arena, place->url), package->index))
+            return true;
+    return !sources->index.chosen;
+}
+
+/* Whoever ships a lock does not know the mirror that an end user has set up for pip. */
+static const char *locate_wheel_anywhere(struct sources *sources, const struct plan *plan,
+                                         const struct package *package, struct error *err)
+{
+    const char *url = locate_wheel(sources, plan, package, err);
+    if (url || sources->index.named_url || sources->installers.no_index || sources->http.offline ||
+        !has_lasting_address(sources, package))
+        return url;
+    events_say(sources->events, EVENT_NOTE, "%s: using its recorded address, %s", error_cause(err),
+               url_shown(sources->arena, package->url));
+    return package->url;
+}
+
+static const char *locate(struct sources *sources, const struct plan *plan, const struct package *package,
+                          struct error *err)
 {
     struct index *index = &sources->index;
     struct redist *redist = &sources->redist;
@@ -89,15 +120,26 @@ const char *sources_locate(struct sources *sources, const struct plan *plan, con
     if ((wheel ? index_open(index, err) : redist_open(redist, err)) < 0)
         return NULL;
     const char *folder = wheel ? index->folder : redist->folder;
-    if (folder)
-        return locate_in_folder(sources, folder, package, err);
-
-    bool chosen = wheel ? index->chosen : redist->named_url != NULL;
-    const char *source_url = wheel ? index->url : redist->url;
-    if (address_serves(sources, package, chosen ? source_url : NULL))
+    if (folder) {
+        struct error unlisted;
+        const char *url = locate_in_folder(sources, folder, package, err);
+        return url || !wheel ? url : locate_wheel_anywhere(sources, plan, package, &unlisted);
+    }
+    if (address_serves(sources, package))
         return package->url;
-    if (!wheel || sources->http.offline) /* offline, the fetch names all that the cache lacks */
-        return path_join(sources->arena, source_url,
-                         url_encode_path(sources->arena, package_mirror_path(sources->arena, package)));
-    return locate_wheel(sources, plan, package, err);
+    if (!wheel)
+        return address_at(sources, redist->url, package);
+    const char *url = locate_wheel_anywhere(sources, plan, package, err);
+    /* Offline, the fetch names all that the cache lacks. */
+    return url || !sources->http.offline ? url : address_at(sources, index->url, package);
+}
+
+const char *sources_locate(struct sources *sources, const struct plan *plan, const struct package *package,
+                           struct error *err)
+{
+    const char *url = locate(sources, plan, package, err);
+    if (!url || package->source == SOURCE_WHEEL || !sources->no_archives || !url_is_http(url))
+        return url;
+    http_forbid(sources->no_archives, err);
+    return NULL;
 }

@@ -23,6 +23,8 @@ struct sources {
     struct pages pages;
     struct index index;
     struct redist redist;
+    struct installers installers;
+    const char *no_archives; /* the setting that forbids NVIDIA's archive server and a lock's, or NULL */
 };
 
 /* Uses no network until something is asked for. Pages are cached in `page_folder`, unless it is NULL. */
@@ -34,6 +36,7 @@ struct sources *sources_open(struct arena *arena, const struct catalog *catalog,
 bool sources_refresh(struct sources *sources);
 
 /* Where a package of a plan can be had now: in the folder or on the mirror that was named, or else at its
- * recorded address. The result may hold secrets. */
+ * recorded address. That address also serves if an installer's mirror lacks the file. The result may hold
+ * secrets. */
 const char *sources_locate(struct sources *sources, const struct plan *plan, const struct package *package,
                            struct error *err);

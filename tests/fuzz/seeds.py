@@ -87,6 +87,16 @@ def seeds(cudastrap, index):
             b"Requires-Dist: a[b] (>=1) ; (os_name not in 'nt' or extra != \"x\")\r\n",
         ],
         "netrc": [b'# a\r\nmachine a login "b \\"c" account d\nmacdef m\nx\n\ndefault password e\n'],
+        "pip_config": [
+            b"[global] # a\r\nindex_url: http://a/\ntimeout = 1.5\nproxy=b\ntrusted-host = a\nno-index = on\n"
+            b"[install]\n--find-links =\n  ~/a\n; b\n  c\nextra-index-url = a b\ncert = ~/c\nkeyring-provider=import\n"
+        ],
+        "uv_config": [
+            b'index = [{url = "a", name = "n", default = true}, {url = "file:///b", format = "flat"}]\noffline = true\n'
+            b"http-proxy = 'p'\nno-proxy = ['a']\n[pip]\nno-index = true # a\nfind-links = [\n'''a''',\n]\n",
+            b'd = 1979-05-27 07:32:00\n[tool."uv"]\nindex-url = """\n\\u00e9\\\n \\t"""\nextra-index-url = ["a"]\n'
+            b'sources.nvidia-a = {index = "n"}\n[[tool.uv.index]]\nurl = "http://u:p@a/"\nexplicit = true\n',
+        ],
         "elf": libraries(LINUX),
         "pe": libraries(WINDOWS),
         "manifest": [path.read_bytes() for path in sorted(ROOT.glob("manifests/*.json"))],

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 from support import component, noise
+from support.installers import UNNAMED, judge, pip_file, uv_file, write
 
 NGINX = """
 daemon off; master_process off; pid nginx.pid; {user}
@@ -30,7 +31,7 @@ TINYPROXY = """
 Listen 127.0.0.1
 Port {port}
 Timeout 60
-BasicAuth employee badge
+{login}
 ConnectPort {nginx_port}
 Filter "{folder}/allowed"
 FilterDefaultDeny Yes
@@ -59,7 +60,8 @@ def listening(port, *command):
 
 
 @pytest.fixture
-def company(cudastrap, index, certificate, tmp_path):
+def company(request, cudastrap, index, certificate, tmp_path):
+    login = getattr(request, "param", "BasicAuth employee badge")
     port = free_port()
     user = "" if os.geteuid() else "user root;"
     (tmp_path / "nginx.conf").write_text(NGINX.format(user=user, port=port, tls=certificate, index=index))
@@ -68,7 +70,7 @@ def company(cudastrap, index, certificate, tmp_path):
     with listening(port, "nginx", "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"):
         proxy_port = free_port()
         (tmp_path / "proxy.conf").write_text(
-            TINYPROXY.format(port=proxy_port, nginx_port=port, folder=tmp_path)
+            TINYPROXY.format(port=proxy_port, nginx_port=port, folder=tmp_path, login=login)
         )
         with listening(proxy_port, "tinyproxy", "-d", "-c", tmp_path / "proxy.conf"):
             cudastrap.env |= {
@@ -108,3 +110,52 @@ def test_a_wrong_password_is_laid_at_the_right_door(cudastrap, company):
     error = cudastrap.refuses("cublas", env={"https_proxy": f"http://127.0.0.1:{company.proxy_port}"})
     assert "407" in error
     assert "proxy's credentials" in error
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_an_installer_s_own_proxy_is_ours(cudastrap, company, certificate, installer):
+    url, proxy = cudastrap.env["CUDASTRAP_INDEX_URL"], cudastrap.env["https_proxy"]
+    cudastrap.env |= UNNAMED | {"https_proxy": None}
+    if installer == "pip":
+        cert = cudastrap.native(certificate.authority)
+        write(pip_file(cudastrap), f"[global]\nindex-url = {url}\nproxy = {proxy}\ncert = {cert}\n")
+        cudastrap.env |= {"SSL_CERT_FILE": None, "no_proxy": "localhost"}
+    else:
+        write(uv_file(cudastrap), f'index-url = "{url}"\nhttps-proxy = "{proxy}"\n')
+    if not cudastrap.runner:
+        judge(cudastrap, installer)
+        assert "CONNECT" in company.log.read_text()
+    before = company.log.read_text().count("CONNECT localhost")
+    assert "badge" not in cudastrap.install("cublas", "--verbose").stderr
+    assert company.log.read_text().count("CONNECT localhost") > before
+
+
+@pytest.mark.windows
+@pytest.mark.parametrize("company", [""], indirect=True)
+def test_windows_own_proxy_is_used_when_no_variable_names_one(cudastrap, company):
+    """All tests share the registry. The others have a proxy variable, so these values do not reach them."""
+    key = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Internet Settings"
+
+    def store(name, value):
+        kind = "REG_DWORD" if isinstance(value, int) else "REG_SZ"
+        cudastrap.execute(
+            [*cudastrap.runner, "reg", "add", key, "/f", "/v", name, "/t", kind, "/d", str(value)]
+        )
+
+    def passes(**env):
+        before = company.log.read_text().count("CONNECT localhost")
+        cudastrap.install("cublas", "--dry-run", env={"all_proxy": None, "https_proxy": None} | env)
+        return company.log.read_text().count("CONNECT localhost") > before
+
+    try:
+        store("ProxyServer", f"http=127.0.0.1:1;https=127.0.0.1:{company.proxy_port}")
+        store("ProxyOverride", "*.corp.example;<-loopback>")
+        store("ProxyEnable", 1)
+        assert passes()
+        assert not passes(http_proxy="http://127.0.0.1:1")
+        store("ProxyOverride", "<-loopback>;local*")
+        assert not passes()
+        store("ProxyOverride", "<-loopback>")
+    finally:
+        store("ProxyEnable", 0)
+    assert not passes()

@@ -1,9 +1,12 @@
 """Where wheels come from: indexes of every kind, pip's configuration, and folders."""
 
+import sys
 import threading
+from pathlib import Path
 
 import pytest
-from support import component, delay, redirect, release, snapshot, status
+from support import Certificate, component, delay, redirect, release, snapshot, status
+from support.installers import NVIDIA, tunnel_to
 from support.server import JSON_TYPE, Reply
 
 CUBLAS = {"cublas": "12.9.1.4"}
@@ -178,6 +181,54 @@ def test_pip_s_default_is_used_when_nvidia_s_index_is_out_of_reach(cudastrap, in
     assert index.log[0].path.endswith(".nvidia.com:443")
     assert index.url in result.stderr
     assert cudastrap.installed() == CUBLAS
+
+
+@pytest.fixture
+def nvidia(cudastrap, serve, stock_wheels, tmp_path):
+    """NVIDIA's index is played by a server on loopback."""
+    certificate = Certificate(tmp_path / "nvidia", host=NVIDIA, kind="ec -pkeyopt ec_paramgen_curve:P-256")
+    server = serve(stock_wheels, certificate)
+    server.file_base, server.cache_control = "/files/", "no-cache, no-store"
+    for project in {wheel.project for wheel in stock_wheels}:
+        server.fault(f"/{project}/", redirect(f"/simple/{project}/"))
+    with tunnel_to(server) as server.tunnel:
+        cudastrap.env |= {"https_proxy": server.tunnel.url, "SSL_CERT_FILE": certificate.authority}
+        yield server
+
+
+@pytest.mark.linux
+@pytest.mark.usefixtures("stand_in_pip")
+@pytest.mark.parametrize("lost", ["cuda_toolkit", "nvidia_cublas"])
+def test_pip_s_default_gives_a_project_that_nvidia_s_index_lacks(
+    cudastrap, index, nvidia, unconfigured, lost
+):
+    nvidia.take(f"{lost}*")
+    assert "NVIDIA's index lacks" in cudastrap.install("cublas", "curand", env=unconfigured).stderr
+    assert cudastrap.installed().items() >= CUBLAS.items()
+    assert index.requested("*.whl") == index.requested(f"/files/{lost}*") != []
+    assert nvidia.requested("*curand*.whl")
+
+
+@pytest.mark.linux
+@pytest.mark.usefixtures("stand_in_pip")
+def test_old_pages_of_nvidia_s_index_are_the_last_resort(cudastrap, index, nvidia, unconfigured):
+    cudastrap.install("cublas", "--prefix=first", env=unconfigured)
+    cudastrap.install("curand", "--dry-run", env=unconfigured)
+    assert not index.log
+    nvidia.tunnel.port = None
+    cudastrap.install("curand", "--prefix=second", env=unconfigured)
+    assert index.requested("*curand*.whl")
+    index.close()
+    assert "in the cache" in cudastrap.install("cublas", env=unconfigured).stderr
+    assert cudastrap.installed() == CUBLAS
+
+
+@pytest.mark.linux
+def test_with_no_pip_uv_tells_where_pypi_is(cudastrap, index, unconfigured):
+    (unconfigured["PATH"] / "uv").symlink_to(Path(sys.executable).with_name("uv"))
+    log = cudastrap.install("cublas", env=unconfigured, status=1).stderr
+    assert "using pip's default, https://" in log
+    assert len({request.path for request in index.log if request.method == "CONNECT"}) == 2
 
 
 @pytest.mark.linux

@@ -43,6 +43,22 @@ def test_a_private_authority_is_named_by_a_variable(cudastrap, secure, certifica
     assert secure.requested(WHEEL)
 
 
+@pytest.mark.parametrize("vouching", ["system", "conda", "pip"])
+def test_conda_s_and_pip_s_authorities_add_to_the_system_s(
+    cudastrap, secure, certificate, tmp_path, vouching
+):
+    other = Certificate(tmp_path / "other", issuer="Public CA", kind="ec -pkeyopt ec_paramgen_curve:P-256")
+    files = {name: (certificate if name == vouching else other).authority for name in ("conda", "pip")}
+    env = {"SSL_CERT_FILE": files["conda"], "__CONDA_OPENSSL_CERT_FILE_SET": "1", "PIP_CERT": files["pip"]}
+    if vouching == "system":
+        if cudastrap.platform.windows:
+            pytest.skip("Wine does not consult the store")
+        cudastrap.execute(["openssl", "rehash", certificate.authority.parent])
+        env["SSL_CERT_DIR"] = certificate.authority.parent
+    assert "certificates of the system" in cudastrap.install("cublas", "--verbose", env=env).stderr
+    assert certificate.issuer in cudastrap.refuses("curand", "--cacert", other.authority, env=env)
+
+
 @pytest.mark.linux
 def test_a_folder_of_authorities_serves(cudastrap, secure, certificate):
     folder = certificate.authority.parent

@@ -20,8 +20,12 @@ class Certificate:
             command = [*f"{request} {arguments}".split(), "-subj", f"/CN={subject}"]
             subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
-    def context(self):
+    def context(self, clients=None):
+        """With a Certificate as `clients`, each must show one from its authority."""
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(self.path, self.key)
         context.maximum_version = self.version
+        if clients:
+            context.verify_mode = ssl.CERT_REQUIRED
+            context.load_verify_locations(clients.authority)
         return context

@@ -8,7 +8,8 @@ static const char *describe(struct arena *arena, const struct package *package, 
     const char *extras = package->extras.count
                              ? arena_printf(arena, " (with %s)", strings_join(arena, &package->extras, ", "))
                              : "";
-    const char *name = arena_printf(arena, "%s %s%s", package->name, package->version, extras);
+    const char *name = arena_printf(arena, "%s %s%s", package->name, package->version,
+                                    package->headers_only ? " (headers)" : extras);
     if (!size) /* a wheel may be replaced by the archive of the same version */
         return arena_printf(arena, "%s%s", name, package->source == SOURCE_ARCHIVE ? " (archive)" : "");
     if (package->fetch_size)

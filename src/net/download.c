@@ -290,6 +290,8 @@ static void conclude(struct range *range, CURLcode code)
             self->connections = MAX_OF(MIN_OF(self->connections, count_running(self)) - 1, 1);
             transfer->failures = 1;
             again = true;
+        } else if (!again && self->download->excerpt) {
+            self->error.kind = ERROR_UNSUPPORTED;
         } else if (!again && !plain) { /* a firewall may reset every request that has a range */
             again = self->ranges_refused = true;
             self->ranged_failures = status >= 400 ? 0 : transfer->failures;

@@ -198,6 +198,8 @@ static void package_to_json(const struct package *package, bool addresses, cJSON
     if (whole && package->index)
         json_add_string(entry, "index", package->index);
     cJSON_AddBoolToObject(entry, "requested", package->requested);
+    if (package->headers_only)
+        cJSON_AddTrueToObject(entry, "headers_only");
     if (package->extras.count)
         json_add_strings(entry, "extras", &package->extras);
     arena_free(&arena);
@@ -254,6 +256,7 @@ static int package_from_json(struct arena *arena, const cJSON *entry, struct pac
     package->index = json_string(entry, "index");
     package->size = json_whole(entry, "size");
     package->requested = json_flag(entry, "requested");
+    package->headers_only = json_flag(entry, "headers_only");
     package->extras = json_strings(arena, entry, "extras");
     package->in_parts = json_flag(entry, "in_parts");
     const cJSON *parts = json_get(entry, "parts");

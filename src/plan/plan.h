@@ -29,6 +29,7 @@ struct package {
     const char *sha256;    /* NULL until it is fetched, if its source gives none */
     uint64_t size;         /* 0 if unknown */
     bool requested;        /* the user named it; otherwise it is there for another's sake */
+    bool headers_only;     /* only its headers and licences are installed */
     struct strings extras; /* the on-request parts that were named */
 
     struct parts_digest pinned; /* a lock's, which lets the package come in parts */

@@ -153,6 +153,9 @@ static bool is_anothers(const struct layout *layout, const char *path)
 static bool is_narrowed_out(const struct layout *layout, const char *path)
 {
     const struct narrowing *narrowing = &layout->narrowing;
+    if (layout->package->headers_only && !text_starts(path, "include/") &&
+        !text_starts(path, "share/licenses/"))
+        return true;
     return narrowing->takes && !narrowing->takes(narrowing->context, layout->package, layout->variant, path);
 }
 

@@ -451,6 +451,18 @@ static void warn_of_old_companions(const struct expander *self, const struct pac
     }
 }
 
+/* Before CUDA 13, crt is the compiler's download, and comes with cudart for the sake of its headers. One that
+ * is installed whole stays so. */
+static bool is_for_headers(const struct expander *self, const struct package *package)
+{
+    const struct component *variant = plan_variant(self->solver->catalog, &self->result->plan, package);
+    const struct package *installed = solver_installed(self->solver, package->name);
+    if (!variant)
+        return package->headers_only;
+    return !package->requested && variant->provides[ROLE_LIBDEVICE] && !variant->libraries.count &&
+           !variant->programs.count && (!installed || installed->headers_only);
+}
+
 static int by_name(const void *a, const void *b)
 {
     return strcmp(((const struct package *)a)->name, ((const struct package *)b)->name);
@@ -486,8 +498,10 @@ int expand(const struct solver *solver, struct release *release, bool use_archiv
         keep_undescribed(&self);
     share_archives(&self, &result->plan);
     result->plan.cuda = release->label;
-    vec_each (package, &result->plan.packages)
+    vec_each (package, &result->plan.packages) {
+        package->headers_only = is_for_headers(&self, package);
         warn_of_old_companions(&self, package);
+    }
     vec_sort(&result->plan.packages, by_name);
     return 0;
 }

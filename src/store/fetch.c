@@ -286,12 +286,6 @@ static const char *resume_path(struct lane *lane, const struct fetch *fetch, con
     return path_join(lane->arena, lane->store->partial, name);
 }
 
-/* Whether a failure shows that the same try would fail again. */
-static bool is_in_vain(const struct fetch *fetch, const struct error *err)
-{
-    return err->kind == ERROR_DAMAGED || (fetch->parts && err->kind == ERROR_UNSUPPORTED);
-}
-
 /* `download` says how to try, and comes back saying how it went. */
 static int try_once(struct lane *lane, struct fetch *fetch, const char *key, struct download *download,
                     struct error *err)
@@ -325,27 +319,16 @@ static int try_once(struct lane *lane, struct fetch *fetch, const char *key, str
     if (status == 0)
         status = publish(lane, fetch, &attempt, err);
     resume_close(&attempt.resume,
-                 status < 0 && !is_in_vain(fetch, err) && attempt.size + attempt.resume.inherited > 0);
+                 status < 0 && err->kind != ERROR_DAMAGED && attempt.size + attempt.resume.inherited > 0);
     tree_remove(staging, &ignored);
     download->pieced = attempt.download.pieced;
     return status;
 }
 
-static int fetch_locked(struct lane *lane, struct fetch *fetch, const char *key, struct error *err)
+static int fetch_whole(struct lane *lane, struct fetch *fetch, const char *key, struct error *err)
 {
     struct download download = {.url = fetch->url};
-    if (fetch_look_up(lane->arena, lane->store, fetch))
-        return 0;
-    if (fetch->parts) {
-        struct download some = {.url = fetch->url, .excerpt = &fetch->parts->excerpt};
-        if (try_once(lane, fetch, key, &some, err) == 0)
-            return 0;
-        if (!is_in_vain(fetch, err))
-            return -1;
-        events_say(lane->store->events, EVENT_NOTE, "fetching all of %s, as its parts cannot be used: %s",
-                   fetch->label, error_cause(err));
-        fetch->parts = NULL;
-    }
+    fetch->parts = NULL;
     if (try_once(lane, fetch, key, &download, err) == 0)
         return 0;
     if (err->kind != ERROR_DAMAGED || !download.pieced)
@@ -354,6 +337,25 @@ static int fetch_locked(struct lane *lane, struct fetch *fetch, const char *key,
                fetch->label);
     download.plain = true;
     return try_once(lane, fetch, key, &download, err);
+}
+
+/* Whichever way succeeds, what was kept to resume the other is of no more use. */
+static int fetch_parts(struct lane *lane, struct fetch *fetch, const char *key, struct error *err)
+{
+    struct download download = {.url = fetch->url, .excerpt = &fetch->parts->excerpt};
+    const char *spare = path_join(lane->arena, lane->store->partial, key);
+    struct error ignored;
+    if (try_once(lane, fetch, key, &download, err) < 0) {
+        if (err->kind != ERROR_DAMAGED && err->kind != ERROR_UNSUPPORTED)
+            return -1;
+        events_say(lane->store->events, EVENT_NOTE, "fetching all of %s, as its parts cannot be used: %s",
+                   fetch->label, error_cause(err));
+        spare = resume_path(lane, fetch, key);
+        if (fetch_whole(lane, fetch, key, err) < 0)
+            return -1;
+    }
+    os_remove(spare, &ignored);
+    return 0;
 }
 
 int fetch_run(struct lane *lane, struct fetch *fetch, struct error *err)
@@ -365,8 +367,8 @@ int fetch_run(struct lane *lane, struct fetch *fetch, struct error *err)
 
     int status = lock_or_lease(&held, path_join(&held, lane->store->locks, key), fetch->label,
                                lane->store->events, err);
-    if (status == 0)
-        status = fetch_locked(lane, fetch, key, err);
+    if (status == 0 && !fetch_look_up(lane->arena, lane->store, fetch))
+        status = fetch->parts ? fetch_parts(lane, fetch, key, err) : fetch_whole(lane, fetch, key, err);
     arena_free(&held);
     if (status < 0)
         return error_wrap(err, "cannot get %s", fetch->label);

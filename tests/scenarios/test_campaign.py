@@ -20,6 +20,8 @@ from support import (
     stall,
     status,
 )
+from support.locks import LOCK, lock
+from support.parts import HEADER, HEADER_BYTES, HEAVY_SIZE, forged, heavy_name, sparse_wheel
 
 pytestmark = [pytest.mark.linux, pytest.mark.native]
 
@@ -43,6 +45,10 @@ CHANGES = [
     Change("cusolver --cuda 12.9", "install cusolverMg"),
     Change("cublas curand --cuda 12.9", "install cublas", damage="include/cublas.h"),
     Change("cublas curand --cuda 12.9", "remove cublas"),
+    Change("", "install cusolver --cuda 12.9 --no-cache"),
+    Change("cusolver --cuda 12.9", "install cusolver", damage=HEADER),
+    Change("", f"install --locked {LOCK}"),
+    Change("cusolver --cuda 12.9", f"install --locked {LOCK}"),
 ]
 
 
@@ -51,13 +57,27 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture(scope="module")
-def stock_wheels(platform):
-    """cuBLAS is large enough to come in ranges, and to be kept while it comes."""
+def cusolvers(platform):
+    """The genuine wheel, and others of its size: one with other contents, and one with the same CRCs too."""
+    usual = {"include/usual.h": noise(700_000, seed=2)}
+    heavy = f"lib/{heavy_name(platform)}"
+    changed = {HEADER: noise(len(HEADER_BYTES), seed=3), heavy: noise(HEAVY_SIZE, seed=3)}
+    return {
+        "genuine": sparse_wheel(platform, usual),
+        "changed": sparse_wheel(platform, usual | changed),
+        "forged": sparse_wheel(platform, usual | {HEADER: forged(HEADER_BYTES)}),
+    }
+
+
+@pytest.fixture(scope="module")
+def stock_wheels(platform, cusolvers):
+    """cuBLAS is large enough to come in ranges, and to be kept while it comes. cuSOLVER comes in parts."""
     files = {f"include/part{number}.h": noise(1_700_000, number) for number in range(3)}
     return [
         *release("12.8.1", platform),
         *release("12.9.1", platform),
         component("cublas", "12.9.1", platform, files=files),
+        cusolvers["genuine"],
     ]
 
 
@@ -67,12 +87,13 @@ def rehearsals():
 
 
 def state(cudastrap):
-    """What the prefix holds, apart from temporary files, times and addresses."""
+    """What the prefix holds, apart from temporary files, times, addresses and whether it came in parts."""
     held = {
         path: data for path, data in snapshot(cudastrap.prefix).items() if not path.startswith(".cudastrap.")
     }
     if "cudastrap.json" in held:
-        held["cudastrap.json"] = re.sub(rb'"mtime":\s*\d+|127.0.0.1:\d+', b"", held["cudastrap.json"])
+        passing = rb'"mtime":\s*\d+|127.0.0.1:\d+|"in_parts":\s*true,\s*|"parts":\s*{[^}]*},\s*'
+        held["cudastrap.json"] = re.sub(passing, b"", held["cudastrap.json"])
     return held
 
 
@@ -84,6 +105,8 @@ def differences(cudastrap, expected):
 
 
 def set_the_stage(cudastrap, change):
+    if LOCK in change.command and not (cudastrap.cwd / LOCK).exists():
+        lock(cudastrap, "cusolver", "--cuda=12.9")
     for folder in (cudastrap.prefix, cudastrap.cache):
         shutil.rmtree(folder, ignore_errors=True)
     if change.before:
@@ -140,7 +163,26 @@ def spoil_a_reply(index, chance, requests):
     return name
 
 
-def test_a_fault_loses_nothing(cudastrap, index, executable, rehearsals, seed, record_property):
+def swap_the_wheel(index, chance, cusolvers, locked):
+    """Gives a few replies from another wheel, and says which. With no lock, a wheel that differs from its
+    directory on is simply what the server has, and a CRC is all that vouches for a member."""
+    name = chance.choice(["changed", "forged"]) if locked else "changed"
+    first, times = chance.randrange(not locked, 3), chance.choice([1, 2, 1000])
+    etag = chance.choice([None, '"another"', f'"{cusolvers["genuine"].sha256}"'])
+    numbers = iter(range(1_000_000))
+
+    def swap(reply):
+        if first <= next(numbers) < first + times:
+            start = int(re.search(r"\d+", reply.headers.get("Content-Range", "0"))[0])
+            reply.body = cusolvers[name].data[start : start + len(reply.body)]
+            reply.headers.pop("ETag")
+            reply.headers |= {"ETag": etag} if etag else {}
+
+    index.fault(f"*/{cusolvers[name].name}", swap)
+    return name
+
+
+def test_a_fault_loses_nothing(cudastrap, index, executable, rehearsals, cusolvers, seed, record_property):
     chance = random.Random(seed)
     change, hardship = chance.choice(CHANGES), chance.choice(HARDSHIPS)
     sanitized = b"san_init" in executable.read_bytes()
@@ -149,11 +191,17 @@ def test_a_fault_loses_nothing(cudastrap, index, executable, rehearsals, seed, r
     new, steps, allocations, requests = rehearsals[key]
 
     old = set_the_stage(cudastrap, change)
-    kind = chance.choice(
-        ["kill"] * 3 + ["full", "error"] + ["memory"] * (not sanitized) + ["reply"] * 3 * bool(requests)
-    )
-    fault = {} if kind == "reply" else {kind: chance.randrange(allocations if kind == "memory" else steps)}
-    name = spoil_a_reply(index, chance, requests) if kind == "reply" else kind
+    locked = LOCK in change.command
+    kinds = ["kill"] * 3 + ["full", "error"] + ["memory"] * (not sanitized)
+    if requests:
+        kinds += ["reply"] * 3 + ["swap"] * 5 * (locked or "cusolver" in change.command)
+    name, fault = chance.choice(kinds), {}
+    if name == "reply":
+        name = spoil_a_reply(index, chance, requests)
+    elif name == "swap":
+        name = swap_the_wheel(index, chance, cusolvers, locked)
+    else:
+        fault = {name: chance.randrange(allocations if name == "memory" else steps)}
     result = perform(cudastrap, change, status=None, **hardship, **fault)
     print(change, hardship, name, fault, result.stderr)
     record_property("fault", f"{name} {result.returncode}")

@@ -12,6 +12,7 @@ from support import (
     component,
     corrupt,
     cut,
+    faulty,
     library_names,
     noise,
     redirect,
@@ -220,6 +221,27 @@ def test_a_bundle_fetches_only_what_it_ships(cudastrap, index, platform):
     assert list((cudastrap.cwd / "out/include/crt").iterdir())
     assert 0 < fetched(index, cufft) < LITTLE
     assert 0 < fetched(index, crt) < LITTLE
+
+
+@linux
+def test_a_compiler_is_not_fetched_for_the_sake_of_its_headers(cudastrap, index, platform):
+    compiler = component("nvcc", "12.9.1", platform, files={"bin/ptxas": noise(HEAVY_SIZE)})
+    index.add(compiler)
+    install(cudastrap, "cudart")
+    assert (cudastrap.prefix / "include/crt/host_config.h").exists()
+    assert not (cudastrap.prefix / "bin/ptxas").exists()
+    assert fetched(index, compiler) < LITTLE
+
+    install(cudastrap, "crt")
+    assert (cudastrap.prefix / "bin/ptxas").read_bytes() == noise(HEAVY_SIZE)
+    assert (cudastrap.prefix / "nvvm/libdevice/libdevice.10.bc").exists()
+
+
+@linux
+@pytest.mark.native
+def test_only_the_parts_need_room(cudastrap, wheel):
+    cudastrap.install("cusolver", "--cuda=12.9", env=faulty(free=HEAVY_SIZE // 2))
+    assert "free" in cudastrap.refuses("cusolverMg", env=faulty(free=HEAVY_SIZE // 2))
 
 
 @linux

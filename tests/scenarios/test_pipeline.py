@@ -93,6 +93,18 @@ def test_a_plain_get_serves_where_ranges_are_refused(cudastrap, index, large, co
     assert_intact(cudastrap, large)
 
 
+@pytest.mark.linux
+def test_a_plain_get_serves_where_a_firewall_resets_ranged_requests(cudastrap, index):
+    def firewall(reply):
+        if reply.status == 206:
+            raise ConnectionResetError
+
+    index.fault(LARGE, firewall)
+    cudastrap.install("cublas")
+    assert cudastrap.library("cublas").exists()
+    assert [request.status for request in index.requested(LARGE) if "Range" not in request.headers] == [200]
+
+
 @pytest.mark.parametrize(
     ("fault", "times"),
     [(cut(100_000), 3), (cut(0), 1), (status(500), 2), (status(429, Retry_After=0), 1), (garble_range, None)],

@@ -25,8 +25,7 @@ int layout_init(const struct catalog *catalog, const struct plan *plan, const st
                 struct layout *layout, struct error *err);
 /* The members that the package installs. It borrows the layout. */
 struct selection layout_selection(const struct layout *layout);
-/* Also those that the narrowing or `headers_only` leaves out, and another component's share of the archive.
- */
+/* Also those that the narrowing or `headers_only` leaves out, and another component's share. */
 struct selection layout_wider_selection(const struct layout *layout);
 /* Whether a path in the prefix is that of a part which the package does without. */
 bool layout_leaves_out(struct arena *arena, const struct layout *layout, const char *path);

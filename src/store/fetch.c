@@ -256,6 +256,7 @@ static int publish(struct lane *lane, struct fetch *fetch, struct attempt *attem
     if (entry_publish(lane->arena, &attempt->entry,
                       path_join(lane->arena, lane->store->entries, fetch->sha256), err) < 0)
         return -1;
+    parts_disown_damaged(lane->arena, lane->store, fetch);
     fetch->entry = attempt->entry;
     fetch->stored = true;
     return 0;

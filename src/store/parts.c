@@ -118,6 +118,15 @@ bool parts_look_up(struct arena *arena, const struct store *store, struct fetch 
     return fetch->in_parts;
 }
 
+void parts_disown_damaged(struct arena *arena, const struct store *store, const struct fetch *fetch)
+{
+    const char *folder = parts_folder(arena, store, fetch);
+    struct entry entry;
+    struct error ignored;
+    if (folder && entry_read(arena, folder, &entry) && !entry_serves(&entry, NULL, fetch->thorough))
+        os_remove(path_join(arena, folder, ENTRY_INDEX_NAME), &ignored);
+}
+
 int parts_complete(struct arena *arena, const struct fetch *fetch, struct entry *staged, struct error *err)
 {
     const struct entry *whole = &fetch->parts->whole;

@@ -23,6 +23,8 @@ bool parts_exist_in(struct arena *arena, const char *url);
 const char *parts_folder(struct arena *arena, const struct store *store, const struct fetch *fetch);
 /* Whether parts that were fetched earlier serve the fetch; if so, fills in its entry. */
 bool parts_look_up(struct arena *arena, const struct store *store, struct fetch *fetch);
+/* For when the whole archive has come in place of parts that were to be mended, as nothing else would. */
+void parts_disown_damaged(struct arena *arena, const struct store *store, const struct fetch *fetch);
 
 /* Reads the directories of those archives that may be worth fetching in parts, all at once, and sets `parts`
  * in each that is. It writes nothing. A failure is left for the whole download to report. */

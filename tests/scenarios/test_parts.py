@@ -133,16 +133,18 @@ def test_adding_a_library_fetches_only_that(cudastrap, index, platform, first):
 
 
 @linux
-def test_a_damaged_member_alone_is_fetched_again(cudastrap, index, platform):
+@pytest.mark.parametrize("ranges", [True, False])
+def test_a_damaged_member_alone_is_fetched_again(cudastrap, index, platform, ranges):
     wheel = sparse_wheel(platform, {"include/usual.h": noise(1_000_000, seed=2)})
     index.add(wheel)
     install(cudastrap)
     (cudastrap.prefix / HEADER).chmod(0o644)
     (cudastrap.prefix / HEADER).write_text("edited")
     index.log.clear()
+    index.ranges = ranges
     install(cudastrap)
     assert header(cudastrap) == HEADER_BYTES
-    assert fetched(index, wheel) < LITTLE
+    assert (fetched(index, wheel) < LITTLE) == ranges
     cudastrap("cache", "verify")
 
 

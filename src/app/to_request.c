@@ -237,8 +237,8 @@ static void list_carried(struct conversion *self)
         vec_each (requirement, &self->unmet)
             lacking |= text_equal(requirement->component, component->name);
         if (copy && !lacking)
-            *vec_add(self->arena, &self->needs->carried) = (struct carried){
-                .name = component->name, .headers = wheel && component->toolkit ? wheel->headers : NULL};
+            *vec_add(self->arena, &self->needs->carried) =
+                (struct carried){.name = component->name, .headers = wheel ? wheel->headers : NULL};
     }
 }
 

@@ -1,6 +1,7 @@
 #include "cli/prefix_env.h"
 
 #include "base/quote.h"
+#include "devkit/app_headers.h"
 #include "devkit/build_env.h"
 #include "devkit/build_gpus.h"
 #include "hook/install.h"
@@ -67,14 +68,16 @@ static int name_gpus(struct cli *cli, bool for_this_machine, struct environment 
         build_gpus_name(cli->arena, environment, &target, cli->options->gpu ? GPUS_STATED : GPUS_REMEMBERED);
         return 0;
     }
-    if (!for_this_machine || (is_native(cli) && host_of(&cli->host)->target.gpus.count))
+    if (!for_this_machine)
         return 0;
     if (load_catalog(cli, err) < 0)
         return -1;
     const struct cuda_major *major = plan_major(&cli->catalog, &cli->receipt.plan);
+    const struct target *here = is_native(cli) ? &host_of(&cli->host)->target : &target;
     if (major) {
-        vec_add(cli->arena, &target.architectures)->capability = major->min_gpu;
-        build_gpus_name(cli->arena, environment, &target, GPUS_GUESSED);
+        vec_add(cli->arena, &target.architectures)->capability =
+            here->gpus.count ? here->gpus.items[0].capability : major->min_gpu;
+        build_gpus_name(cli->arena, environment, &target, here->gpus.count ? GPUS_HERE : GPUS_GUESSED);
     }
     return 0;
 }
@@ -96,7 +99,7 @@ static void warn_builder(const struct cli *cli, const struct host_compiler *comp
     const char *breaker = strpbrk(cli->prefix, FLAG_BREAKERS);
     if (breaker && !cli->receipt.plan.platform->windows)
         events_say(&cli->events, EVENT_WARNING,
-                   "the prefix's path holds '%c', so LDFLAGS cannot name it, and some builds will fail",
+                   "the prefix's path holds '%c', so nvcc's flags cannot name it, and some builds will fail",
                    *breaker);
 }
 
@@ -124,29 +127,44 @@ static int warn_of_shadowing(struct cli *cli, struct error *err)
     return python && !folders ? -1 : 0;
 }
 
-/* A build imports PyTorch, which must get its own cuBLAS and not the prefix's. With no environment active, as
- * in most containers, the Python is the one on PATH. */
+/* With no environment active, as in most containers, they are where pip installs for the Python on PATH. */
+static struct strings pythons_in_use(const struct cli *cli)
+{
+    struct arena *arena = cli->arena;
+    struct strings roots = {0};
+    const char *active = python_root_for(arena, program_to_run(cli));
+    const char *program = active ? NULL : os_find_program(arena, "python3");
+    if (active)
+        strings_add(arena, &roots, active);
+    if (!program)
+        return roots;
+    const char *root = path_parent(arena, path_parent(arena, program));
+    if (os_home(arena) && !python_is_environment(arena, root))
+        strings_add(arena, &roots, path_join(arena, os_home(arena), ".local"));
+    if (os_same_file(program, "/usr/bin/python3") && !python_is_environment(arena, root))
+        strings_add(arena, &roots, "/usr/local");
+    strings_add(arena, &roots, root);
+    return roots;
+}
+
+/* A build imports PyTorch, which must get its own cuBLAS and not the prefix's. What the build links from the
+ * application's wheels must be found too. */
 static int put_own_wheels_first(struct cli *cli, struct environment *environment, struct error *err)
 {
     struct arena *arena = cli->arena;
-    const char *python = python_root_for(arena, program_to_run(cli));
-    const char *on_path = python ? NULL : os_find_program(arena, "python3");
-    if (!python && !on_path)
-        return 0;
-    const char *patterns = wheel_folders(cli, err);
+    struct strings pythons = pythons_in_use(cli), folders = {0}, linked = {0};
+    const char *patterns = pythons.count ? wheel_folders(cli, err) : "";
     if (!patterns)
         return -1;
-    struct strings pythons = {0}, folders = {0};
-    strings_add(arena, &pythons, python ? python : path_parent(arena, path_parent(arena, on_path)));
-    if (on_path && os_home(arena))
-        strings_add(arena, &pythons, path_join(arena, os_home(arena), ".local"));
-    if (text_equal(pythons.items[0], "/usr") || text_equal(on_path, "/bin/python3"))
-        strings_add(arena, &pythons, "/usr/local"); /* where Debian's and Red Hat's pip installs */
-    vec_each (root, &pythons) {
-        struct strings found = shadow_folders(arena, patterns, cli->prefix, *root);
-        vec_each (folder, &found)
-            strings_add(arena, &folders, *folder);
-    }
+    vec_each (carried, &cli->receipt.plan.carried)
+        if (carried->headers)
+            strings_add_once(arena, &linked, app_library_folder(arena, carried));
+    strings_add(arena, &linked, path_join(arena, cli->prefix, "lib"));
+    vec_each (python, &pythons)
+        vec_each (ours, &linked)
+            shadow_add_folders(arena, patterns, *ours, *python, &folders);
+    vec_each (folder, &linked)
+        strings_add(arena, &folders, *folder);
     environment_put_first(arena, environment, "LD_LIBRARY_PATH", &folders);
     return 0;
 }

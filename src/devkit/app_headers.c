@@ -2,7 +2,10 @@
 
 #include "archive/member.h"
 #include "base/map.h"
+#include "env/runtime.h"
 #include "os/files.h"
+
+#include <string.h>
 
 #define HEADER_LIMIT (16 * MIB)
 
@@ -38,6 +41,41 @@ static void copy_folder(struct copier *self, const char *from, const char *to)
     }
 }
 
+const char *app_library_folder(struct arena *arena, const struct carried *carried)
+{
+    return carried->headers ? path_join(arena, path_parent(arena, carried->headers), "lib") : NULL;
+}
+
+static bool is_linked_against(const struct component *component, const struct platform *platform,
+                              const char *name)
+{
+    vec_each (variant, &component->variants) {
+        const struct library *library = component_library(variant, platform, name);
+        if (library && !library->late)
+            return true;
+    }
+    return false;
+}
+
+/* A wheel has libcublas.so.13 and no libcublas.so. No symlink leaves a prefix, so the name is a linker
+ * script, whose path the linker takes from the script's own folder. */
+static void add_link_names(struct copier *self, const struct component *component, const char *folder)
+{
+    struct arena *arena = self->arena;
+    struct strings names = folder_names(arena, folder);
+    vec_each (name, &names) {
+        const char *version = strstr(*name, ".so.");
+        if (!version || !is_linked_against(component, self->receipt->plan.platform, *name))
+            continue;
+        const char *script = arena_printf(arena, STUB_FOLDER "/%.*s.so", (int)(version - *name), *name);
+        const char *library = path_relative(arena, self->receipt->root, path_join(arena, folder, *name));
+        if (!strchr(library, '"') && !map_add(arena, &self->taken, script, script))
+            receipt_add_text(arena, self->receipt, script,
+                             arena_printf(arena, "/* GNU ld script */\nINPUT(\"%s%s\")\n",
+                                          *library == '/' ? "" : "../../", library));
+    }
+}
+
 void app_headers_add(struct arena *arena, const struct catalog *catalog, const struct receipt *current,
                      struct receipt *receipt)
 {
@@ -56,6 +94,12 @@ void app_headers_add(struct arena *arena, const struct catalog *catalog, const s
             gone |= os_stat(carried->headers, NULL) != OS_FOLDER;
             copy_folder(&self, carried->headers, "include");
         }
+    const struct cuda_major *major = plan_major(catalog, plan);
+    vec_each (carried, &plan->carried) {
+        const struct component *component = major ? catalog_component(major, carried->name) : NULL;
+        if (component && carried->headers && !plan->platform->windows && !plan_find(plan, carried->name))
+            add_link_names(&self, component, app_library_folder(arena, carried));
+    }
     if (gone && current)
         vec_each (file, &current->own)
             if (text_starts(file->path, "include/"))

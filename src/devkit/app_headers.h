@@ -1,9 +1,14 @@
-/* The headers that a compiler takes from the application's own wheels, which saves fetching those again. */
+/* The headers and libraries that a build takes from the application's own wheels, which saves fetching those
+ * again. */
 #pragma once
 
 #include "prefix/receipt.h"
 
-/* Adds copies of them to the prefix's own files, if it has nvcc. What has gone from there is left out.
- * If the application has gone, those that `current` lists stay. It may be NULL. */
+/* Adds copies of the headers to the prefix's own files, if it has nvcc, and on Linux a link name for each
+ * library. What has gone from there is left out. If the application has gone, the headers that `current`
+ * lists stay. It may be NULL. */
 void app_headers_add(struct arena *arena, const struct catalog *catalog, const struct receipt *current,
                      struct receipt *receipt);
+
+/* The folder of a carried Linux wheel's libraries; NULL if it is no wheel. */
+const char *app_library_folder(struct arena *arena, const struct carried *carried);

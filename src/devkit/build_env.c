@@ -1,8 +1,11 @@
 #include "devkit/build_env.h"
 
+#include "base/quote.h"
 #include "devkit/linkable.h"
 #include "devkit/visual_studio.h"
 #include "env/components.h"
+
+#include <string.h>
 
 static const char *nvcc_name(const struct receipt *receipt)
 {
@@ -50,9 +53,14 @@ static void add_for_linux_linkers(struct arena *arena, struct environment *envir
     static const char *const folders[] = {STUB_LINK_FOLDER, "lib"};
     environment_prepend(arena, environment, "LIBRARY_PATH", STUB_FOLDER);
     environment_prepend(arena, environment, "PKG_CONFIG_PATH", PKG_CONFIG_FOLDER);
+    /* No quoting of a space survives both gcc and nvcc. The linker is then told not to miss the driver. */
+    bool plain = quote_is_plain(environment->root) && !strpbrk(environment->root, FLAG_BREAKERS);
+    if (!plain)
+        environment_flag(arena, environment, "LDFLAGS", "-Xlinker ", "--allow-shlib-undefined");
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         const char *folder = environment_path(arena, environment, folders[i]);
-        environment_flag(arena, environment, "LDFLAGS", "-Xlinker -rpath-link=", folder);
+        if (plain)
+            environment_flag(arena, environment, "LDFLAGS", "-Xlinker -rpath-link=", folder);
         environment_flag(arena, environment, "NVCC_APPEND_FLAGS", "-Xlinker=-rpath-link=", folder);
     }
 }

@@ -154,12 +154,23 @@ static const char *list_for(struct arena *arena, enum builder builder, const str
     struct strings words = {0};
     vec_each (gpu, &target->architectures) {
         const char *word = builder == CMAKE ? nvcc_number(arena, gpu) : architecture_text(arena, gpu);
+        if (builder == TORCH) /* it refuses 12.0f, and code for 12.0 runs on the same GPUs */
+            word = text_replace(arena, word, "f", "");
         const char *suffix = builder == CMAKE                            ? gpu_output_suffix(gpu->output)
                              : builder == TORCH && gets_ptx(target, gpu) ? "+PTX"
                                                                          : "";
         strings_add_once(arena, &words, arena_printf(arena, "%s%s", word, suffix));
     }
     return strings_join(arena, &words, builder == CMAKE ? ";" : " ");
+}
+
+/* CMake 3.25 tries clang out on 5.2, which CUDA 13 has dropped, and after that with CUDAFLAGS alone. */
+static void name_to_clang(struct arena *arena, struct environment *environment,
+                          const struct architecture *gpu)
+{
+    const char *compiler = build_own_compiler(arena);
+    if (compiler && strstr(path_name(compiler), "clang"))
+        environment_flag(arena, environment, "CUDAFLAGS", "--cuda-gpu-arch=sm_", nvcc_number(arena, gpu));
 }
 
 void build_gpus_name(struct arena *arena, struct environment *environment, const struct target *target,
@@ -169,6 +180,9 @@ void build_gpus_name(struct arena *arena, struct environment *environment, const
         [TORCH] = "TORCH_CUDA_ARCH_LIST", [TVM_FFI] = "TVM_FFI_CUDA_ARCH_LIST", [CMAKE] = "CUDAARCHS"};
     struct target earlier;
     struct error ignored;
+    name_to_clang(arena, environment, target->architectures.items);
+    if (choice == GPUS_HERE)
+        return;
     if (target_parse(arena, NULL, NULL, os_getenv(arena, CHOSEN_VARIABLE), NULL, &earlier, &ignored) < 0)
         earlier = (struct target){0};
     for (enum builder builder = 0; builder < BUILDER_COUNT; builder++) {

@@ -17,11 +17,12 @@ struct shadowed {
     struct strings names, folders;
 };
 
-static void add_shadowed(struct arena *arena, const char *folder, const char *root, struct shadowed *shadowed)
+static void add_shadowed(struct arena *arena, const char *folder, const char *winners,
+                         struct shadowed *shadowed)
 {
     struct strings names = folder_names(arena, folder);
     vec_each (name, &names) {
-        struct library_copy ours = {.path = arena_printf(arena, "%s/lib/%s", root, *name)};
+        struct library_copy ours = {.path = path_join(arena, winners, *name)};
         struct library_copy theirs = {.path = path_join(arena, folder, *name)};
         if (text_match("lib*.so*", *name) && shadow_replaces(ours, theirs)) {
             strings_add_once(arena, &shadowed->names, *name);
@@ -30,7 +31,7 @@ static void add_shadowed(struct arena *arena, const char *folder, const char *ro
     }
 }
 
-static struct shadowed find_shadowed(struct arena *arena, const char *wheel_folders, const char *root,
+static struct shadowed find_shadowed(struct arena *arena, const char *wheel_folders, const char *winners,
                                      const char *python)
 {
     struct strings sites = site_packages_in(arena, python, false);
@@ -38,21 +39,24 @@ static struct shadowed find_shadowed(struct arena *arena, const char *wheel_fold
     vec_each (site, &sites) {
         struct strings folders = paths_matching(arena, *site, wheel_folders);
         vec_each (folder, &folders)
-            add_shadowed(arena, *folder, root, &shadowed);
+            add_shadowed(arena, *folder, winners, &shadowed);
     }
     return shadowed;
 }
 
-struct strings shadow_folders(struct arena *arena, const char *wheel_folders, const char *root,
-                              const char *python)
+void shadow_add_folders(struct arena *arena, const char *wheel_folders, const char *winners,
+                        const char *python, struct strings *folders)
 {
-    return find_shadowed(arena, wheel_folders, root, python).folders;
+    struct shadowed shadowed = find_shadowed(arena, wheel_folders, winners, python);
+    vec_each (folder, &shadowed.folders)
+        strings_add_once(arena, folders, *folder);
 }
 
 void shadow_warn(struct arena *arena, const char *wheel_folders, const char *root, const char *python,
                  const struct events *events)
 {
-    struct strings shadowed = find_shadowed(arena, wheel_folders, root, python).names;
+    struct strings shadowed =
+        find_shadowed(arena, wheel_folders, path_join(arena, root, "lib"), python).names;
     if (shadowed.count)
         events_say(events, EVENT_WARNING,
                    "the Python environment '%s' has its own, different %s, which LD_LIBRARY_PATH now hides; "

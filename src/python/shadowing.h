@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/events.h"
+#include "base/text.h"
 
 struct library_copy {
     const char *path;
@@ -18,6 +19,7 @@ bool shadow_replaces(struct library_copy winner, struct library_copy own);
  * at `root`. `wheel_folders` is the catalog's `wheel_library_folders`, joined by spaces. */
 void shadow_warn(struct arena *arena, const char *wheel_folders, const char *root, const char *python,
                  const struct events *events);
-/* The environment's folders that hold those libraries. */
-struct strings shadow_folders(struct arena *arena, const char *wheel_folders, const char *root,
-                              const char *python);
+/* Adds the environment's folders that hold a library which differs from its namesake in the folder `winners`.
+ */
+void shadow_add_folders(struct arena *arena, const char *wheel_folders, const char *winners,
+                        const char *python, struct strings *folders);

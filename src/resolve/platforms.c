@@ -111,11 +111,21 @@ static bool builds_on(const struct attempt *attempt, const struct plan *earlier)
             compat_release(self->arena, major, &(struct version){0}, &target, &ignored) == 0);
 }
 
+/* A prefix may leave out a named library whose headers an application's wheel gave it. A lock cannot. */
+static bool leans_on_application(const struct plan *plan, const struct request *request)
+{
+    vec_each (requirement, &request->components)
+        if (plan_carries(plan, requirement->name) && !plan_find(plan, requirement->name))
+            return true;
+    return false;
+}
+
 static int resolve_alone(const struct aligner *self, struct plan *plan, struct error *err)
 {
     struct attempt attempt = attempt_for(self, plan->platform, false);
     const struct plan *earlier = plans_find(self->query->earlier, plan->platform);
-    if (self->query->exact && self->query->exact->platform == plan->platform) {
+    if (self->query->exact && self->query->exact->platform == plan->platform &&
+        !leans_on_application(self->query->exact, self->query->request)) {
         *plan = plan_copy(self->arena, self->query->exact);
         return 0;
     }

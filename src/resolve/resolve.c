@@ -62,6 +62,38 @@ static void find_carried(struct solver *solver)
     }
 }
 
+/* With "install --for .venv nvcc cublas" on Linux, the headers and link name come from the environment's own
+ * wheel. A lock, which is for any machine, cannot count on that. */
+static bool is_served_by_application(const struct solver *solver, const struct requirement *requirement)
+{
+    const struct query *query = solver->query;
+    if (!query->host || query->platform->windows || !requirement->for_building || *requirement->range ||
+        requirement->static_libraries || requirement->source != CHOOSE_AUTO ||
+        requirement_extra(requirement) ||
+        (query->installed && plan_find(query->installed, requirement->name)))
+        return false;
+    vec_each (application, &query->request->applications) {
+        const struct cuda_major *major = catalog_major(solver->catalog, application->major);
+        const struct component *compiler = catalog_provider(major, ROLE_COMPILER);
+        if (!compiler || !requirements_find(&query->request->components, compiler->name) ||
+            !requirement_match(requirement, major, NULL))
+            continue;
+        vec_each (carried, &solver->carried)
+            if (carried->headers && text_equal(carried->name, requirement->name))
+                return true;
+    }
+    return false;
+}
+
+static void drop_served(struct solver *solver)
+{
+    struct requirements kept = {0};
+    vec_each (requirement, &solver->requirements)
+        if (!is_served_by_application(solver, requirement))
+            *vec_add(solver->arena, &kept) = *requirement;
+    solver->requirements = kept;
+}
+
 /* A remembered application may have changed, so that it now needs another release than the prefix's. */
 static bool has_outgrown_release(const struct solver *solver, const struct version *held)
 {
@@ -241,6 +273,7 @@ int resolve(struct sources *sources, const struct events *events, const struct q
     if (decide_intent(&solver, err) < 0)
         return -1;
     find_carried(&solver);
+    drop_served(&solver);
     if (solve(&solver, plan, err) == 0)
         return 0;
     /* What was asked for may have been published since the cache's pages were read. */

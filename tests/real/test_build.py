@@ -84,7 +84,8 @@ def test_nvcc_links_programs_and_libraries(user, prefix):
     flags = shlex.split(user("flags", "--style", "nvcc", "--gpu", "8.6", "--rpath", "cublas", "cuda").stdout)
     build(user, "nvcc", "-shared", "-Xcompiler=-fPIC", "work.cu", *flags, "-o", "libwork.so")
     assert f"[{prefix}/lib]" in user.execute(["readelf", "--dynamic", "libwork.so"]).stdout
-    build(user, "nvcc", "main.cpp", "-L.", "-lwork", "-o", "split")
+    (user.cwd / "Makefile").write_text("split:\n\tnvcc main.cpp -L. -lwork -o $@ $(LDFLAGS)\n")
+    build(user, "make")
     check_program(user, prefix, "./split", "libwork.so")
 
 
@@ -104,8 +105,7 @@ def test_tvm_ffi_builds_a_module(user, prefix):
     version = user.execute(["python3", "-c", "import sys; print('%d.%d' % sys.version_info[:2])"]).stdout
     subprocess.run([*pip, f"--python-version={version.strip()}", *TVM_FFI], check=True)
     env = {"PYTHONPATH": packages, "PATH": f"{packages}/bin:/usr/bin:/bin"}
-    command = [*user.command("run"), "python3", "-c", TVM_MODULE]
-    assert build(user, *command, env=env).stdout == "13000\n"
+    assert build(user, "python3", "-c", TVM_MODULE, env=env).stdout == "13000\n"
 
 
 @on_linux

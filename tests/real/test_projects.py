@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 
 import pytest
 from support import WINDOWS, Library
@@ -105,17 +104,6 @@ def _patience(monkeypatch):
     monkeypatch.setattr("support.program.TIMEOUT", 900)
 
 
-def pip_install(*arguments):
-    """From the wheels that are kept; those that are lacking are fetched first."""
-    links = [f"--find-links={folder}" for folder in (real_wheels.APPLICATIONS, real_wheels.FOLDER)]
-    pip, common = [sys.executable, "-m", "pip"], ["--quiet", "--only-binary=:all:", *links]
-    site, *wanted = arguments
-    install = [*pip, "install", *common, "--no-index", "--no-compile", f"--target={site}", *wanted]
-    if subprocess.run(install, check=False).returncode:
-        subprocess.run([*pip, "download", *common, f"--dest={real_wheels.APPLICATIONS}", *wanted], check=True)
-        subprocess.run(install, check=True)
-
-
 @pytest.mark.linux
 @pytest.mark.native
 @pytest.mark.parametrize("case", CASES)
@@ -128,7 +116,7 @@ def test_one_install_serves_a_plainly_started_python(user, index, case):
     user.execute(["/usr/bin/python3", "-m", "venv", "--without-pip", ".venv"])
     site = next(user.cwd.glob(".venv/lib/*/site-packages"))
     version = site.parent.name.removeprefix("python")
-    pip_install(site, f"--python-version={version}", *packages)
+    real_wheels.pip_install(site, f"--python-version={version}", *packages)
     if os.geteuid() == 0:
         subprocess.run(["chown", "-R", f"--reference={user.cwd}", site], check=True)
 
@@ -153,7 +141,7 @@ def test_one_install_serves_faster_whisper_on_windows(cudastrap, index, request)
     cudastrap.execute([*cudastrap.runner, base, "-m", "venv", "--without-pip", ".venv"])
     site = cudastrap.cwd / ".venv/Lib/site-packages"
     # NumPy 2 calls crealf, which Wine 8 lacks. pip reads markers as this machine's, and so misses colorama.
-    pip_install(
+    real_wheels.pip_install(
         site, "--platform=win_amd64", "--python-version=3.12", "faster-whisper", "numpy<2", "colorama"
     )
     place(Library("bcryptprimitives.dll", PROCESS_PRNG), site / "tokenizers", WINDOWS)

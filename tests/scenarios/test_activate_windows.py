@@ -76,3 +76,15 @@ def test_shells_of_linux_are_refused(cudastrap):
     cudastrap.install("cudart", "--cuda", "12.8")
     assert "is for Linux" in cudastrap("env", "--shell", "sh", status=2).stderr
     assert cudastrap("env").stdout == cudastrap("env", "--shell", "powershell").stdout
+
+
+def test_activation_and_the_build_environment_combine_in_either_order(cudastrap):
+    cudastrap.install("cudart", "--cuda", "12.8")
+    script = cudastrap("env", "--build", "--shell", "cmd").stdout
+    (cudastrap.cwd / "build.bat").write_text(script, newline="\r\n")
+    enter, build, undo = ACTIVATE.format("P"), "call build.bat", UNDO.format("P")
+    steps = [enter, build, undo, build, enter, undo]
+    before, _, one, _, _, other, after = in_cmd(cudastrap, *steps, env={"P": cudastrap.prefix})
+    assert "CUDATOOLKIT_ROOT" in one
+    assert one == other
+    assert after == before

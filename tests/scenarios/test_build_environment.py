@@ -4,7 +4,8 @@ import json
 import shutil
 
 import pytest
-from support import LINUX, Executable, component, give_driver
+from support import LINUX, Executable, Library, Wheel, component, give_driver
+from support.applications import site_packages, unpack
 from support.shells import variables
 
 pytestmark = [pytest.mark.linux, pytest.mark.native]
@@ -67,6 +68,34 @@ def test_a_pythons_own_wheels_come_before_the_prefix(cudastrap, how):
     assert searched() == f"{theirs}:{ours}"
 
 
+@pytest.fixture
+def framework(cudastrap):
+    """An environment like PyTorch's, with its own cuBLAS and cuDNN."""
+    wheels = [component(name, CUDA) for name in ("cudart", "cublas", "cudnn", "nvrtc")]
+    engine = Library("engine.so", "", (Library("libcudart.so.13"),))
+    frame = Wheel("frame", "1.0", {"frame/engine.so": engine}, requires=tuple(w.project for w in wheels))
+    for wheel in (frame, *wheels):
+        unpack(wheel, site_packages(cudastrap.cwd / ".venv"))
+    return ".venv"
+
+
+@pytest.mark.parametrize("named", [(), ("cublas", "cudnn")])
+def test_an_environments_own_libraries_are_linked_with_no_download(cudastrap, index, framework, named):
+    cudastrap.install("--for", framework, "nvcc", *named)
+    assert not index.requested("*cublas*.whl") + index.requested("*cudnn*.whl")
+    assert "nothing to do" in cudastrap.install().stdout
+    (cudastrap.cwd / "a.c").write_text("#include <cudnn.h>\nint main(void) { return 0; }")
+    options = ["-I.cuda/include", "-Wl,--no-as-needed", "-lcublas", "-lcublasLt", "-lcudnn"]
+    cudastrap("run", "--build", "gcc", "a.c", *options)
+    loaded = cudastrap("run", "--build", "ldd", "a.out").stdout
+    for name in ("libcublas.so.13", "libcublasLt.so.13", "libcudnn.so.9"):
+        assert f"{name} => {cudastrap.cwd / framework}/" in loaded
+
+    cudastrap("lock")
+    cudastrap.install("--locked", "cuda.lock", "--prefix", "elsewhere")
+    assert set(named) <= set(cudastrap.installed("--prefix", "elsewhere"))
+
+
 def test_meson_finds_a_targets_folder_also_in_a_prefix_that_was_made_without(cudastrap, index):
     cudastrap.install("cudart", "--cuda", CUDA)
     prefix = cudastrap.prefix
@@ -85,7 +114,9 @@ def test_meson_finds_a_targets_folder_also_in_a_prefix_that_was_made_without(cud
 
 def test_the_users_cuda_compiler_stands_and_another_prefixs_does_not(cudastrap, machine):
     machine({"gcc": 13, "g++": 13})
-    assert building(cudastrap, env={"CUDACXX": "clang++"})["CUDACXX"] == "clang++"
+    found = building(cudastrap, env={"CUDACXX": "clang++"})
+    assert (found["CUDACXX"], found["CUDAFLAGS"]) == ("clang++", "--cuda-gpu-arch=sm_75")
+    assert "CUDAFLAGS" not in building(cudastrap)
     other = {"CUDACXX": "/other/bin/nvcc"}
     done = cudastrap("run", "--build", "/usr/bin/env", "-0", env=other)
     assert variables(done.stdout)["CUDACXX"] == "/other/bin/nvcc"
@@ -132,7 +163,7 @@ def test_gpu_takes_the_compilers_spellings(cudastrap):
     cudastrap.install("nvcc", "--cuda", CUDA)
     for stated, expected in {
         "sm_90a": ("90a", "9.0a+PTX"),
-        "120f": ("120f", "12.0f+PTX"),
+        "120f": ("120f", "12.0+PTX"),
         "12.0a,8.6": ("120a;86", "12.0a+PTX 8.6"),
         "75-virtual;86-real": ("75-virtual;86-real", "7.5+PTX 8.6"),
         "compute_80": ("80-virtual", "8.0+PTX"),
@@ -173,8 +204,9 @@ def test_nvcc_is_asked_about_a_gpu_that_the_manifests_do_not_know(cudastrap, ind
 def test_a_path_that_flags_cannot_hold_gets_a_warning_and_no_broken_flag(cudastrap):
     cudastrap.install("cudart", "--cuda", CUDA, "--prefix", "a,b")
     done = cudastrap("run", "--build", "--prefix", "a,b", "env", "-0")
-    assert "LDFLAGS" in done.stderr
-    assert "LDFLAGS" not in variables(done.stdout)
+    assert "flags cannot name it" in done.stderr
+    assert "NVCC_APPEND_FLAGS" not in variables(done.stdout)
+    assert variables(done.stdout)["LDFLAGS"] == "-Xlinker --allow-shlib-undefined"
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 OPTION = re.compile(r"(?<![\w,-])--[a-z][\w-]*")
 OURS = re.compile(r"(?:^|\$\(| -- )cudastrap ([a-z]+)(.*?)(?= -- |[|;&)#]|$)")
 # The docs' examples start these. Here they only show that they were started in a prefix's environment.
-STAND_INS = ["bin/python", "bin/pip", "bin/cmake", "out/example"]
+STAND_INS = ["bin/python", "bin/pip", "bin/cmake", "bin/ctest", "bin/make", "bin/sh", "out/example"]
 OTHERS_OPTIONS = {
     "--name",
     "--no-deps",

@@ -111,6 +111,6 @@ def test_a_modulefile_loads_and_unloads(cudastrap, tool, name, options):
         assert loaded[variable].split(":")[: len(folders)] == folders
     for variable, flags in wanted["flags"].items():
         own = before.get(variable, "")
-        assert loaded.get(variable, "").split() == (f"{flags} {own}" if name == "plain" else own).split()
+        assert loaded.get(variable, "").split() == (f"{flags} {own}" if '"' not in flags else own).split()
     for variable in wanted["set"] | wanted["prepend"] | wanted["flags"]:
         assert after.get(variable) == before.get(variable)

@@ -70,7 +70,7 @@ function global:cudastrap_deactivate {
         if ($folder -match '["''\\$`,]') { return }
         $own = _cudastrap_spell $option $folder
         $flags = " $(_cudastrap_get $name) ".Replace(" $own ", ' ')
-        if (_cudastrap_previous) {
+        if ((_cudastrap_previous) -and (_cudastrap_inside $env:CUDASTRAP_ACTIVE $folder)) {
             $stale = _cudastrap_spell $option ($inherited + $folder.Substring($env:CUDASTRAP_ACTIVE.Length))
             $flags = $flags.Replace(" $stale ", ' ')
         }

@@ -63,6 +63,15 @@ static int get_page(struct redist *redist, struct page *page, struct error *err)
     return -1;
 }
 
+struct strings redist_linked_names(struct arena *arena, const char *page)
+{
+    struct strings names = {0};
+    for (struct html_tag tag; html_next_tag(arena, &page, &tag);)
+        if (html_attribute(&tag, "href"))
+            strings_add(arena, &names, url_file_name(arena, html_attribute(&tag, "href")));
+    return names;
+}
+
 static int list_names(struct redist *redist, const char *product, struct strings *names, struct error *err)
 {
     struct page page = {.url = product_url(redist, product)};
@@ -70,9 +79,7 @@ static int list_names(struct redist *redist, const char *product, struct strings
         return os_list(redist->arena, url_to_path(redist->arena, page.url), names, err);
     if (get_page(redist, &page, err) < 0)
         return -1;
-    for (struct html_tag tag; html_next_tag(redist->arena, &page.body, &tag);)
-        if (html_attribute(&tag, "href"))
-            strings_add(redist->arena, names, url_file_name(redist->arena, html_attribute(&tag, "href")));
+    *names = redist_linked_names(redist->arena, page.body);
     return 0;
 }
 
@@ -95,6 +102,21 @@ static int newest_first(const void *a, const void *b)
     return order ? order : version_compare(&second.cuda, &first.cuda);
 }
 
+struct strings redist_labels_among(struct arena *arena, const struct strings *names)
+{
+    struct strings labels = {0};
+    vec_each (name, names) {
+        if (!text_match(LIST_START "*" LIST_END, *name))
+            continue;
+        const char *label =
+            arena_slice(arena, *name + strlen(LIST_START), strlen(*name) - strlen(LIST_START LIST_END));
+        if (redist_label_parse(label).version.count)
+            strings_add(arena, &labels, label);
+    }
+    vec_sort(&labels, newest_first);
+    return labels;
+}
+
 const struct strings *redist_labels(struct redist *redist, const char *product, struct error *err)
 {
     static const struct strings none = {0};
@@ -108,15 +130,7 @@ const struct strings *redist_labels(struct redist *redist, const char *product, 
         return NULL;
     }
     labels = arena_new(redist->arena, struct strings);
-    vec_each (name, &names) {
-        if (!text_match(LIST_START "*" LIST_END, *name))
-            continue;
-        const char *label = arena_slice(redist->arena, *name + strlen(LIST_START),
-                                        strlen(*name) - strlen(LIST_START LIST_END));
-        if (redist_label_parse(label).version.count)
-            strings_add(redist->arena, labels, label);
-    }
-    vec_sort(labels, newest_first);
+    *labels = redist_labels_among(redist->arena, &names);
     map_add(redist->arena, &redist->labels, product, labels);
     return labels;
 }

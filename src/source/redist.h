@@ -53,6 +53,10 @@ const char *redist_describe(const struct redist *redist);
 /* Forgets what it has read. */
 void redist_forget(struct redist *redist);
 struct list_label redist_label_parse(const char *label);
+/* The file names that a server's listing links to. */
+struct strings redist_linked_names(struct arena *arena, const char *page);
+/* The labels of the lists among those file names, newest first. */
+struct strings redist_labels_among(struct arena *arena, const struct strings *names);
 /* The labels of a product's releases, newest first. A NULL product has none. */
 const struct strings *redist_labels(struct redist *redist, const char *product, struct error *err);
 /* The list that has a library's archive of this version for that major. It fails as redist_list does. */

@@ -1,6 +1,7 @@
 """Writes each fuzz target's first inputs: seeds.py CUDASTRAP FOLDER."""
 
 import io
+import json
 import struct
 import sys
 import tempfile
@@ -62,6 +63,18 @@ def pages(index, form):
             <A HREF=a-1%2Bb-2-py3-none-any.whl?a&amp;b&#x41;#md5=0 data-yanked>"""
 
 
+def archive_lists():
+    def of(product, label, key, entry):
+        listed = {"version": "12.9.1.4", "linux-x86_64": entry, "windows-x86_64": entry}
+        return json.dumps({"release_label": label, "release_product": product, key: listed}).encode()
+
+    entry = {"relative_path": "a/linux-x86_64/a-1-archive.tar.xz", "sha256": "Ab" * 32, "size": "123"}
+    yield of("cuda", "12.9.1", "libcublas", entry)
+    yield of("cudnn", "9.10.2", "cudnn", {"cuda11": entry, "cuda12": entry | {"size": 5}})
+    yield of("nccl-nccl-stable-cuda-12", "2.32.6-cuda12.9", "libnccl", entry)
+    yield b"<a href='redistrib_12.9.1.json'></a><A HREF=../redist/redistrib_2.32.6%2Dcuda12.9.json?a>"
+
+
 def libraries(platform):
     needed = Library("libneeded.so.1")
     flags = () if platform.windows else ("-Wl,-z,noseparate-code,-rpath,$ORIGIN,--default-symver",)
@@ -81,6 +94,7 @@ def seeds(cudastrap, index):
         "loader_cache": loader_caches(),
         "index_html": pages(index, "html"),
         "index_json": pages(index, "json"),
+        "archive_list": archive_lists(),
         "requirements": [
             toolkit("12.9.1").metadata[:600],
             b"1!12.9.1rc2.post3.dev4+cu12\n12.9\n>=9.11,<10,!=9.12.*,~=9.1\n",

@@ -101,7 +101,9 @@ def make_peers(name: str, options: argparse.Namespace, scratch: Path, index: Ngi
     if SETS[name].as_archives:
         return [CurlAndTar(scratch, index, SETS[name])]
     peers: list[Tool] = [
-        kind(options.uv, scratch, index, SETS[name]) for kind in (Uv, Pip) if kind.name in options.peers
+        kind(options.uv, scratch, index, SETS[name].pins())
+        for kind in (Uv, Pip)
+        if kind.name in options.peers
     ]
     if "micromamba" in options.peers and name == "cublas":
         if program := shutil.which("micromamba"):
@@ -119,7 +121,7 @@ def compare(name: str, options: argparse.Namespace, scratch: Path) -> Iterator[l
     everyone = make_peers(name, options, scratch, index)
     files = everyone[0].archives if isinstance(everyone[0], CurlAndTar) else files
     size = sum(file.stat().st_size for file in files)
-    ours = Cudastrap(options.executable, scratch, index, SETS[name])
+    ours = Cudastrap(options.executable, scratch, index, SETS[name].request())
     with index.serving(OPEN):
         if difference := ours.planned_files() ^ {file.name for file in files}:
             sys.exit(f"the tools would not install the same files: {sorted(difference)}")

@@ -77,7 +77,7 @@ class Bench:
     def python(self) -> Iterator[Line]:
         """An environment with onnxruntime, and the set's own wheels beside it."""
         tool = self.tool
-        uv = Uv(self.options.uv, tool.folder, tool.index, self.wanted)
+        uv = Uv(self.options.uv, tool.folder, tool.index, self.wanted.pins())
         uv.clear(cache=True)
         with tool.index.serving(Link()):
             uv.call([*uv.install_command(), str(real_wheels.wheel(APPLICATION))])
@@ -99,7 +99,7 @@ class Bench:
 def serve(executable: Path, wanted: WheelSet, options: argparse.Namespace, folder: Path) -> Bench:
     index = NginxIndex(folder / "index")
     index.add(*wanted.wheels(), *SETS["all"].wheels())
-    return Bench(Cudastrap(executable, folder, index, wanted), wanted, options)
+    return Bench(Cudastrap(executable, folder, index, wanted.request()), wanted, options)
 
 
 def column(size: str, options: argparse.Namespace, scratch: Path) -> Iterator[Line]:

@@ -38,6 +38,21 @@ class WheelSet:
     def components(self) -> list[str]:
         return [*self.toolkit, *(f"{pin.split('-')[1]}=={pin.split('==')[1]}" for pin in self.others)]
 
+    def request(self) -> list[str]:
+        """cudastrap's arguments."""
+        source = "archive" if self.as_archives else "wheel"
+        return [
+            f"--cuda={self.cuda}",
+            f"--platform={self.platform}",
+            f"--source={source}",
+            *self.components(),
+        ]
+
+    def pins(self) -> list[str]:
+        """uv's and pip's arguments."""
+        pins = ["{}=={}".format(*parse_wheel_filename(wheel.name)) for wheel in self.wheels()[1:]]
+        return ["--no-deps", *pins, *(["--python-platform=windows"] if self.platform == WINDOWS else [])]
+
 
 SETS = {
     "cublas": WheelSet("13.0.2", ("cublas",)),
@@ -110,10 +125,9 @@ class Tool(ABC):
 class Cudastrap(Tool):
     name = "cudastrap"
 
-    def __init__(self, executable: Path, folder: Path, index: NginxIndex, wanted: WheelSet) -> None:
+    def __init__(self, executable: Path, folder: Path, index: NginxIndex, request: list[str]) -> None:
         super().__init__(executable, folder, index)
-        self.request = [f"--cuda={wanted.cuda}", f"--platform={wanted.platform}", *wanted.components()]
-        self.request.append("--source=archive" if wanted.as_archives else "--source=wheel")
+        self.request = request
         self.env |= {
             "CUDASTRAP_PREFIX": str(self.prefix),
             "CUDASTRAP_CACHE_DIR": str(self.cache),
@@ -135,12 +149,9 @@ class Cudastrap(Tool):
 class Uv(Tool):
     name = "uv"
 
-    def __init__(self, executable: Path, folder: Path, index: NginxIndex, wanted: WheelSet) -> None:
+    def __init__(self, executable: Path, folder: Path, index: NginxIndex, request: list[str]) -> None:
         super().__init__(executable, folder, index)
-        pins = ["{}=={}".format(*parse_wheel_filename(wheel.name)) for wheel in wanted.wheels()[1:]]
-        self.request = ["--quiet", "--no-deps", f"--index-url={index.url}", *pins]
-        if wanted.platform == WINDOWS:
-            self.request.append("--python-platform=windows")
+        self.request = ["--quiet", f"--index-url={index.url}", *request]
         self.env |= {
             "UV_CACHE_DIR": str(self.cache),
             "UV_NO_CONFIG": "1",

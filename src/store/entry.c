@@ -32,13 +32,10 @@ static bool read_member(char *line, struct entry_member *member)
     return true;
 }
 
-bool entry_read(struct arena *arena, const char *folder, struct entry *entry)
+bool entry_parse(struct arena *arena, char *index, struct entry *entry)
 {
-    struct error ignored;
-    char *line = file_read(arena, path_join(arena, folder, ENTRY_INDEX_NAME), INDEX_LIMIT, NULL, &ignored),
-         *end;
-    *entry = (struct entry){.folder = folder};
-    if (!line || !text_starts(line, INDEX_HEADER))
+    char *line = index, *end;
+    if (!text_starts(line, INDEX_HEADER))
         return false;
     entry->mtime = strtoll(line + strlen(INDEX_HEADER), &line, 10);
     uint64_t count = strtoull(line, &line, 10);
@@ -56,6 +53,14 @@ bool entry_read(struct arena *arena, const char *folder, struct entry *entry)
             return false;
     }
     return entry->members.count == count;
+}
+
+bool entry_read(struct arena *arena, const char *folder, struct entry *entry)
+{
+    struct error ignored;
+    char *index = file_read(arena, path_join(arena, folder, ENTRY_INDEX_NAME), INDEX_LIMIT, NULL, &ignored);
+    *entry = (struct entry){.folder = folder};
+    return index && entry_parse(arena, index, entry);
 }
 
 static int entry_write(const struct entry *entry, struct error *err)

@@ -35,6 +35,8 @@ struct selection {
     bool sparse; /* it probably leaves out much of the archive, so the directory is worth a round trip */
 };
 
+/* Fills an empty entry from the text of an index, which it cuts up. Returns false if that is not whole. */
+bool entry_parse(struct arena *arena, char *index, struct entry *entry);
 /* Returns false if the folder has no whole index. */
 bool entry_read(struct arena *arena, const char *folder, struct entry *entry);
 const char *entry_file(struct arena *arena, const struct entry *entry, const struct entry_member *member);

@@ -114,6 +114,7 @@ def seeds(cudastrap, index):
         "elf": libraries(LINUX),
         "pe": libraries(WINDOWS),
         "manifest": [path.read_bytes() for path in sorted(ROOT.glob("manifests/*.json"))],
+        "entry": [path.read_bytes() for path in sorted(cudastrap.cache.rglob("index"))],
         "receipt": [(cudastrap.prefix / "cudastrap.json").read_bytes()],
         "lock": [(cudastrap.cwd / "seed.lock").read_bytes()],
     }

@@ -91,6 +91,10 @@ struct component {
     bool by_name_only;              /* "toolkit" leaves it out */
     VEC(struct link_stub) stubs;
     struct version min_gpu, max_gpu;
+    /* For the forward-compatibility driver: the kernel modules that it runs over, and patterns of GPUs' names
+     * or compute capabilities. */
+    struct strings kernel_branches, offer_to_gpus, refuses_gpus;
+    struct version listed_in_cuda; /* a variant's archive is in the lists of this CUDA, not its product's */
     VEC(struct library) libraries;
     const char *versions;           /* the range that a variant describes */
     VEC(struct component) variants; /* newest first; at least one, except in a variant */

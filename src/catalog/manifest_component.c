@@ -19,6 +19,10 @@ static const struct json_field component_fields[] = {
     {"programs", JSON_STRINGS},
     {"files", JSON_STRINGS},
     {"system", JSON_STRINGS},
+    {"kernel_branches", JSON_STRINGS},
+    {"offer_to_gpus", JSON_STRINGS},
+    {"refuses_gpus", JSON_STRINGS},
+    {"listed_in_cuda", JSON_STRING},
     {"min_gpu", JSON_STRING},
     {"max_gpu", JSON_STRING},
     {"libraries", JSON_OBJECTS},
@@ -250,6 +254,9 @@ static int read_fields(const struct scope *scope, const char *name, struct compo
         .static_needs = list_field(scope, "static_needs"),
         .archive_takes = list_field(scope, "archive_takes"),
         .with = list_field(scope, "with"),
+        .kernel_branches = list_field(scope, "kernel_branches"),
+        .offer_to_gpus = list_field(scope, "offer_to_gpus"),
+        .refuses_gpus = list_field(scope, "refuses_gpus"),
         .programs = list_field(scope, "programs"),
         .files = list_field(scope, "files"),
         .link = list_field(scope, "link"),
@@ -277,6 +284,7 @@ static int read_fields(const struct scope *scope, const char *name, struct compo
     if (read_roles(scope, component, err) < 0 || read_stubs(scope, component, err) < 0 ||
         check_variables(&component->variables, err) < 0 ||
         check_variables(&component->build_variables, err) < 0 ||
+        version_field(scope, "listed_in_cuda", &component->listed_in_cuda, err) < 0 ||
         version_field(scope, "min_gpu", &component->min_gpu, err) < 0 ||
         version_field(scope, "max_gpu", &component->max_gpu, err) < 0 ||
         version_field(scope, "archive_needs_cuda", &component->archive_needs_cuda, err) < 0 ||

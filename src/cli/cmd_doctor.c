@@ -61,6 +61,8 @@ static void report_driver(const struct cli *cli, const struct doctor *doctor)
 {
     cli_report(cli, "driver      %s%s", driver_summary(cli, &doctor->host),
                doctor->wsl ? " (under WSL, where Windows supplies it)" : "");
+    if (host_compat_text(cli->arena, &doctor->host))
+        cli_report(cli, "            %s", host_compat_text(cli->arena, &doctor->host));
     vec_each (lookup, &doctor->driver)
         vec_each (copy, &lookup->copies)
             if (!copy->image->passed_over)

@@ -116,6 +116,13 @@ int cmd_probe_driver(struct cli *cli, struct error *err)
     end_child(&child);
 }
 
+int cmd_choose_driver(struct cli *cli, struct error *err)
+{
+    if (cli->options->arguments.count != 1)
+        return error_set(err, ERROR_USAGE, "only a prefix's own scripts run '" CHOOSE_COMMAND "'");
+    return host_takes_compat(cli->arena, cli->options->arguments.items[0]) ? EXIT_DONE : EXIT_FAILED;
+}
+
 int cmd_try_library(struct cli *cli, struct error *err)
 {
     struct child child = {.arena = cli->arena, .write = write_now};

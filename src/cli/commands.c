@@ -126,6 +126,7 @@ const struct command commands[] = {
     {"complete", cmd_complete, NEED_CATALOG, "WORD...", NULL, NULL, NULL},
     {"manual", cmd_manual, 0, NULL, NULL, NULL, NULL},
     {PROBE_COMMAND, cmd_probe_driver, 0, NULL, NULL, NULL, NULL},
+    {CHOOSE_COMMAND, cmd_choose_driver, 0, "PREFIX", NULL, NULL, NULL},
     {TRIAL_COMMAND, cmd_try_library, 0, "ORDER...", NULL, NULL, NULL},
     {0},
 };

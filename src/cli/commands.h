@@ -29,4 +29,4 @@ extern const struct command commands[];
 
 command_fn cmd_install, cmd_remove, cmd_list, cmd_verify, cmd_doctor, cmd_run, cmd_env, cmd_hook, cmd_flags,
     cmd_bundle, cmd_lock, cmd_download, cmd_cache, cmd_completions, cmd_complete, cmd_manual,
-    cmd_probe_driver, cmd_try_library;
+    cmd_choose_driver, cmd_probe_driver, cmd_try_library;

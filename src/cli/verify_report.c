@@ -46,6 +46,7 @@ static void host_to_json(struct arena *arena, const struct host *host, cJSON *ob
     json_add_string(object, "path", host->driver_path);
     json_add_string(object, "version", host->driver_version);
     json_add_string(object, "cuda", cuda->count ? version_text(arena, cuda, 2) : NULL);
+    host_compat_to_json(arena, host, object);
     cJSON *gpus = cJSON_AddArrayToObject(object, "gpus");
     vec_each (gpu, &host->target.gpus) {
         cJSON *entry = json_append_object(gpus);
@@ -156,6 +157,8 @@ static void report_compiler(const struct cli *cli, const struct verdict *compile
 
 static void report_driver(const struct cli *cli, const struct host *host, const struct verdict *driver)
 {
+    if (host && host_compat_text(cli->arena, host))
+        cli_report(cli, "%s", host_compat_text(cli->arena, host));
     if (driver->kernel == OUTCOME_PASSED || (driver->in_ptx && !driver->busy))
         cli_report(cli, "GPU %u is %s, under driver %s", driver->gpu,
                    gpu_text(cli->arena, &host->target.gpus.items[driver->gpu]),
@@ -230,7 +233,7 @@ static int verify_one(struct cli *cli, const struct receipt *receipt, const char
                                      .depth = depth,
                                      .seconds = options_time_limit(cli->options)};
     events_phase(&cli->events, "verifying");
-    request.host = verify_needs_host(&request) ? host_of(&cli->host) : NULL;
+    request.host = verify_needs_host(&request) ? host_for_prefix(&cli->host, receipt->root) : NULL;
     struct verification result;
     verify_prefix(cli->arena, &request, &result);
     events_phase(&cli->events, NULL);

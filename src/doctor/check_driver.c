@@ -220,7 +220,10 @@ static void check_driver_age(struct doctor *doctor, const struct cuda_file *file
         return;
     const char *newest = version_text(doctor->arena, &limit, 2);
     if (compat_driver(doctor->arena, major, target, &err) < 0)
-        diagnose(doctor, FAULT, "old-driver", root, fix_driver(doctor),
+        diagnose(doctor, FAULT, "old-driver", root,
+                 compat_is_offered(doctor->arena, major, target)
+                     ? fix_install(doctor, COMPAT, &(struct version){.parts = {major->number}, .count = 1})
+                     : fix_driver(doctor),
                  "the CUDA in '%s' cannot be used: %s; this one stops at CUDA %s", root, err.message, newest);
     else if (file->variant->emits_ptx && version_compare_parts(&release, &limit, 2) > 0)
         diagnose(doctor, WARNING, "new-ptx", file->path, fix_other_release(doctor, file, &limit),

@@ -60,11 +60,25 @@ static struct lookup *look_up_name(struct doctor *doctor, struct lookups *lookup
 
 /* ---- The driver and the GPUs ---- */
 
-static void examine_driver(struct doctor *doctor, double seconds)
+/* The prefix whose forward-compatibility driver is in question, or NULL: the one that a watched run loaded,
+ * or else the one that a Python environment's hook leads to. */
+static const char *compat_root(struct arena *arena, const char *path, const struct recording *recording)
+{
+    if (!recording)
+        return judge_compat_root(arena, path ? path : python_root_for(arena, NULL), NULL);
+    const char *root = NULL;
+    vec_each (file, &recording->files)
+        if (!root && text_starts(path_name(*file), DRIVER_LINK_FILE))
+            root = prefix_of_compat(arena, path_parent(arena, *file));
+    return root;
+}
+
+static void examine_driver(struct doctor *doctor, const char *compat, double seconds)
 {
     struct arena *arena = doctor->arena;
     bool windows = doctor->loader.platform->windows;
-    doctor->host = *host_of(&(struct host_probe){.arena = arena, .seconds = seconds, .unaided = true});
+    struct host_probe probe = {.arena = arena, .seconds = seconds, .unaided = true};
+    doctor->host = *host_for_prefix(&probe, compat);
     struct strings names = text_split(
         arena, windows ? DRIVER_DLL " nvml.dll" : DRIVER_SONAME " " DRIVER_LINK_FILE " libnvidia-ml.so.1",
         " ");
@@ -201,7 +215,7 @@ int doctor_examine(struct arena *arena, const struct doctor_request *request, st
         doctor->host = (struct host){.state = doctor->stated ? DRIVER_READY : DRIVER_ABSENT,
                                      .target = host_target(NULL, &request->stated, doctor->loader.platform)};
     else
-        examine_driver(doctor, request->seconds);
+        examine_driver(doctor, compat_root(arena, path, request->recording), request->seconds);
     if (request->recording)
         check_run(doctor, request->recording, request->prefix);
     else if (!is_file && !doctor->loader.foreign)

@@ -54,6 +54,7 @@ static void add_driver(struct doctor *doctor, cJSON *document)
                         : host->driver_version);
     add_version(doctor->arena, driver, "cuda", &host->target.driver_cuda);
     json_add_string(driver, "problem", host->problem);
+    host_compat_to_json(doctor->arena, host, driver);
     cJSON_AddBoolToObject(driver, "wsl", doctor->wsl != NULL);
     add_lookups(doctor, driver, &doctor->driver);
 }

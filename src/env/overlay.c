@@ -8,6 +8,8 @@ struct overlay {
     struct arena *arena;
     bool windows;
     const char *previous; /* another prefix that is in use, or NULL */
+    const char *compat;   /* the folder of the forward-compatibility driver, or NULL */
+    bool takes_compat;
     VEC(struct os_variable) changes;
 };
 
@@ -30,10 +32,12 @@ static const char *merged_path(const struct overlay *overlay, const struct searc
         inherited = DEFAULT_PATH;
 
     struct strings merged = {0}, others = text_split(overlay->arena, inherited, separator);
+    if (overlay->takes_compat && text_equal(path->name, "LD_LIBRARY_PATH"))
+        strings_add(overlay->arena, &merged, overlay->compat);
     vec_each (folder, &path->folders)
         strings_add(overlay->arena, &merged, *folder);
     vec_each (other, &others) {
-        bool dropped = in_previous_prefix(overlay, *other);
+        bool dropped = in_previous_prefix(overlay, *other) || text_equal(*other, overlay->compat);
         vec_each (folder, &path->folders)
             dropped |= same_path(overlay, *folder, *other);
         if (!dropped)
@@ -83,7 +87,10 @@ void environment_apply(struct arena *arena, const struct environment *environmen
 {
     struct overlay overlay = {.arena = arena,
                               .windows = environment->platform->windows,
-                              .previous = os_getenv(arena, ACTIVE_VARIABLE)};
+                              .previous = os_getenv(arena, ACTIVE_VARIABLE),
+                              .compat =
+                                  environment->compat ? environment_path(arena, environment, COMPAT) : NULL,
+                              .takes_compat = environment_takes_compat(arena, environment)};
     if (overlay.previous && same_path(&overlay, overlay.previous, environment_path(arena, environment, ".")))
         overlay.previous = NULL;
 

@@ -3,6 +3,7 @@
 #include "base/quote.h"
 #include "base/version.h"
 #include "env/components.h"
+#include "host/host.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -79,10 +80,17 @@ const char *folder_flag_text(struct arena *arena, const struct folder_flag *flag
     return arena_printf(arena, "%s%s%s%s", flag->option, quote, flag->folder, quote);
 }
 
+bool environment_takes_compat(struct arena *arena, const struct environment *environment)
+{
+    return environment->compat == COMPAT_TO_ASK ? host_takes_compat(arena, environment->root)
+                                                : environment->compat == COMPAT_USED;
+}
+
 struct environment environment_base(struct arena *arena, const struct receipt *receipt, const char *root)
 {
     struct environment environment = {.platform = receipt->plan.platform, .root = root};
     struct version cuda = version_of(receipt->plan.cuda);
+    environment.compat = plan_find(&receipt->plan, COMPAT) ? COMPAT_TO_ASK : COMPAT_ABSENT;
     environment_point(arena, &environment, ACTIVE_VARIABLE, ".", true);
     environment_point(arena, &environment, "CUDA_HOME", ".", true);
     environment_point(arena, &environment, "CUDA_PATH", ".", true);
@@ -165,6 +173,9 @@ void environment_to_json(const struct environment *environment, cJSON *object)
         return;
 
     struct arena arena = {0};
+    if (environment_takes_compat(&arena, environment))
+        cJSON_InsertItemInArray(cJSON_GetObjectItemCaseSensitive(prepend, "LD_LIBRARY_PATH"), 0,
+                                cJSON_CreateString(environment_path(&arena, environment, COMPAT)));
     cJSON *flags = cJSON_AddObjectToObject(object, "flags");
     vec_each (flag, &environment->flags) {
         const char *text = folder_flag_text(&arena, flag), *others = json_string(flags, flag->name);

@@ -3,6 +3,7 @@
 
 #include "host/driver_files.h"
 #include "os/os.h"
+#include "plan/target.h"
 #include "prefix/prefix.h"
 
 /* Libraries that are only for linking, the driver's among them. */
@@ -27,6 +28,9 @@ struct environment {
     const struct platform *platform;
     const char *root; /* NULL if the paths are relative */
     bool for_building;
+    /* Whether the prefix's forward-compatibility driver goes on the library path. That is asked only as the
+     * environment is used, on the machine that uses it. */
+    enum compat_use { COMPAT_ABSENT, COMPAT_TO_ASK, COMPAT_USED, COMPAT_UNUSED } compat;
     VEC(struct os_variable) set;
     VEC(struct search_path) prepend;
     VEC(struct folder_flag) flags;
@@ -40,6 +44,9 @@ struct environment environment_of(struct arena *arena, const struct receipt *rec
 struct environment environment_base(struct arena *arena, const struct receipt *receipt, const char *root);
 /* Marks it as a build environment, which a later activation of the same prefix leaves in place. */
 void environment_for_building(struct arena *arena, struct environment *environment);
+
+/* Whether it puts the forward-compatibility driver first on this machine. Its paths must be absolute. */
+bool environment_takes_compat(struct arena *arena, const struct environment *environment);
 
 /* A path inside the prefix, as this environment spells it. */
 const char *environment_path(struct arena *arena, const struct environment *environment,

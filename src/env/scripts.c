@@ -4,6 +4,7 @@
 
 #include "base/embedded.h"
 #include "base/quote.h"
+#include "host/host.h"
 
 #include <string.h>
 
@@ -17,6 +18,8 @@ struct dialect {
     const char *relative; /* the word for a {path} that follows the script's own folder */
     const char *set, *forget, *prepend, *flag;
     const char *if_file; /* runs {statement} if {word} exists */
+    /* Puts the folder {word} first in {name} if its chooser succeeds, and else takes it out. */
+    const char *choose;
     /* What goes around a script so that it does nothing in a shell that has entered the build environment of
      * the prefix at {word}. That holds all that the script would set. */
     const char *unless_building, *end;
@@ -29,17 +32,26 @@ struct dialect {
 
 static const struct dialect dialects[] = {
     {"sh", "sh", FUNCTION_CALLS, .quote = quote_sh, .if_file = "if [ -e {word} ]; then {statement}; fi",
+     .choose = "if {word}/" COMPAT_CHOOSER "; then _cudastrap_prepend {name} {word}; else\n"
+               "    _cudastrap_filter {name} '' {word}\n"
+               "    _cudastrap_set {name} \"$_cudastrap_value\" _cudastrap_withdraw\nfi",
      .unless_building =
          "if command -v cudastrap_deactivate >/dev/null && [ \"${{name}-}\" -ef {word} ]; then\n"
          "    unset _cudastrap_root\nelse\n",
      .end = "fi\n"},
     {"fish", "fish", FUNCTION_CALLS, .quote = quote_fish, .if_file = "if test -e {word}; {statement}; end",
+     .choose = "if command {word}/" COMPAT_CHOOSER "; _cudastrap_prepend {name} {word}; else\n"
+               "    _cudastrap_set {name} (_cudastrap_filter {name} '' {word} | string split0)\nend",
      .unless_building = "if not functions -q cudastrap_deactivate; or not set -q {name}\n"
                         "    or test (builtin realpath -- ${name} | string collect) != "
                         "(builtin realpath -- {word} | string collect)\n",
      .end = "end\n"},
     {"powershell", "ps1", FUNCTION_CALLS, .quote = quote_powershell,
      .if_file = "if (Test-Path {word}) { {statement} }",
+     .choose = "& (Join-Path {word} " COMPAT_CHOOSER ")\n"
+               "if ($LASTEXITCODE -eq 0) { _cudastrap_prepend {name} {word} }\n"
+               "else { _cudastrap_set {name} (_cudastrap_filter {name} {word} '') $true }\n"
+               "$global:LASTEXITCODE = 0",
      .unless_building = "if (-not (Test-Path Function:cudastrap_deactivate) -or $env:{name} -ne {word}) {\n",
      .end = "}\n"},
     {"cmd", "bat", .changes = "@rem CHANGES\n", .quote = quote_batch, .relative = "%_CUDASTRAP_ROOT%{path}",
@@ -115,6 +127,9 @@ static void add_changes(struct script *script)
     vec_each (path, &environment->prepend)
         for (size_t i = path->folders.count; i-- > 0;)
             add_change(script, script->dialect->prepend, path->name, path->folders.items[i]);
+    if (environment->compat)
+        add_change(script, script->dialect->choose, "LD_LIBRARY_PATH",
+                   environment_path(script->arena, environment, COMPAT));
     vec_each (flag, &environment->flags)
         add_flag(script, flag);
 }
@@ -167,6 +182,30 @@ void activate_add_scripts(struct arena *arena, struct receipt *receipt)
     }
 }
 
+static void add_program(struct arena *arena, struct receipt *receipt, const char *name, const void *bytes,
+                        size_t length)
+{
+    receipt_add_own(arena, receipt, path_join(arena, COMPAT, name), bytes, length);
+    receipt->own.items[receipt->own.count - 1].executable = true;
+}
+
+int activate_add_chooser(struct arena *arena, struct receipt *receipt, struct error *err)
+{
+    if (!plan_find(&receipt->plan, COMPAT))
+        return 0;
+    const char *script = embedded_text(ASSETS "choose.sh");
+    add_program(arena, receipt, COMPAT_CHOOSER, script, strlen(script));
+    const char *self = receipt->plan.platform == os_platform() ? os_self(arena) : NULL;
+    const uint8_t *bytes;
+    size_t length;
+    if (!self)
+        return 0;
+    if (os_map(arena, self, &bytes, &length, err) < 0)
+        return -1;
+    add_program(arena, receipt, "cudastrap", bytes, length);
+    return 0;
+}
+
 const char *activate_modulefile(struct arena *arena, const struct environment *environment, const char *cuda)
 {
     struct buf text = {0};
@@ -177,6 +216,13 @@ const char *activate_modulefile(struct arena *arena, const struct environment *e
     vec_each (path, &environment->prepend)
         buf_printf(&text, "prepend-path %s %s\n", path->name,
                    quote_tcl(arena, strings_join(arena, &path->folders, ":")));
+    if (environment->compat) {
+        const char *folder = quote_tcl(arena, environment_path(arena, environment, COMPAT));
+        buf_printf(&text,
+                   "if {[catch {exec [file join %s " COMPAT_CHOOSER "]}]} {\n"
+                   "    remove-path LD_LIBRARY_PATH %s\n} else {\n    prepend-path LD_LIBRARY_PATH %s\n}\n",
+                   folder, folder, folder);
+    }
     vec_each (flag, &environment->flags) {
         /* Environment Modules would split a quoted flag at its spaces, and Lmod cannot read the quotes.
          * Both drop a word that the variable has already, so a tab joins -Xlinker to its argument. */

@@ -12,3 +12,7 @@ const char *activate_script(struct arena *arena, const char *shell, const struct
 
 /* A file for Environment Modules and Lmod. The environment's paths are absolute. */
 const char *activate_modulefile(struct arena *arena, const struct environment *environment, const char *cuda);
+
+/* If the prefix has a forward-compatibility driver, adds the program that decides on it. That needs a copy of
+ * cudastrap, as a machine that shares the prefix may have none. */
+int activate_add_chooser(struct arena *arena, struct receipt *receipt, struct error *err);

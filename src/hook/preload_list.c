@@ -3,6 +3,7 @@
 #include "binary/write.h"
 #include "catalog/names.h"
 #include "env/runtime.h"
+#include "host/host.h"
 #include "os/files.h"
 
 #include <string.h>
@@ -87,6 +88,20 @@ static void add_preloader(struct guide *self, const struct package *package)
                listed(self->arena, &extras), listed(self->arena, &needs));
 }
 
+/* The driver opens its compilers by name, and cuDNN 8 opens libcuda.so. Once the preloader has asked for each
+ * name, none of them leads to the machine's own copy. Only a debugger wants libcudadebugger. */
+static void add_compat(struct guide *self, const struct package *package)
+{
+    struct strings names = {0};
+    vec_each (file, &receipt_contents(self->receipt, package)->files)
+        if (text_match(COMPAT "/lib*.so*", file->path) && !strstr(file->path, "debugger"))
+            strings_add(self->arena, &names, path_name(file->path));
+    struct buf file = {0};
+    write_elf_preloader(&file, self->receipt->plan.platform, ".preload-" COMPAT, &names);
+    receipt_add_buf(self->arena, self->receipt, COMPAT "/.preload-" COMPAT, &file);
+    buf_puts(&self->text, "compat " COMPAT "/" COMPAT_CHOOSER " " COMPAT "/.preload-" COMPAT "\n");
+}
+
 void hook_add_guide(struct arena *arena, const struct catalog *catalog, struct receipt *receipt)
 {
     struct guide self = {.arena = arena, .catalog = catalog, .receipt = receipt};
@@ -97,6 +112,8 @@ void hook_add_guide(struct arena *arena, const struct catalog *catalog, struct r
     if (!receipt->plan.platform->windows)
         vec_each (package, &receipt->plan.packages)
             add_preloader(&self, package);
+    if (plan_find(&receipt->plan, COMPAT))
+        add_compat(&self, plan_find(&receipt->plan, COMPAT));
     receipt_add_buf(arena, receipt, GUIDE_NAME, &self.text);
 }
 

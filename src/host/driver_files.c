@@ -38,6 +38,14 @@ const char *driver_without_link_name(struct arena *arena, const char *ignored)
     return driver;
 }
 
+const char *driver_version_in_name(struct arena *arena, const char *path)
+{
+    struct error err;
+    const char *real = path ? os_absolute(arena, path, &err) : NULL;
+    const char *version = real ? text_after(path_name(real), DRIVER_LINK_FILE ".") : NULL;
+    return version_of(version).parts[0] >= LOWEST_DRIVER_BRANCH ? version : NULL;
+}
+
 static const char *newest_wsl_compiler_folder(struct arena *arena)
 {
     const char *newest = NULL;

@@ -19,6 +19,10 @@ extern const char *const drivers_out_of_reach[];
  * LIBRARY_PATH that lie in `ignored`, which may be NULL, do not count. */
 const char *driver_without_link_name(struct arena *arena, const char *ignored);
 
+/* "580.95.05" for a libcuda.so.1 that is a link to libcuda.so.580.95.05. NULL if the name tells no version,
+ * as under WSL and on Jetson, which have libcuda.so.1.1. `path` may be NULL. */
+const char *driver_version_in_name(struct arena *arena, const char *path);
+
 struct shadowed_compiler {
     const char *problem; /* a sentence that names the file in the way */
     const char *folder;  /* where Windows supplies the right one */

@@ -1,4 +1,5 @@
 /* Whether the driver and the GPUs can run an application's own kernels, and the libraries that it loads. */
+#include "judge/command.h"
 #include "judge/internal.h"
 
 #include "plan/compat.h"
@@ -190,6 +191,9 @@ static bool outruns_driver(const struct judge *self, const struct cuda_major *ma
                          .fault = true,
                          .text = arena_printf(arena, "%s cannot be used: %s%s", subject, err.message, stops),
                          .fix = "update the driver, or take a build of the application for an older CUDA"};
+    if (compat_is_offered(arena, major, self->order->target))
+        finding->fix = arena_printf(arena, "cudastrap install " COMPAT " --for %s",
+                                    command_word(arena, self->application->path));
     return true;
 }
 

@@ -6,6 +6,7 @@
 #include "base/quote.h"
 #include "hook/install.h"
 #include "hook/interpreter.h"
+#include "host/host.h"
 #include "os/files.h"
 #include "prefix/inner.h"
 #include "prefix/prefix.h"
@@ -66,6 +67,21 @@ static bool add_hooked_prefixes(struct judge *self, const struct hook *hook)
             (struct judged_prefix){.library_folder = folder, .plan = &receipt->plan};
     }
     return among;
+}
+
+const char *judge_compat_root(struct arena *arena, const char *path, const char *root)
+{
+    struct python python;
+    struct error ignored;
+    if (prefix_has_compat(arena, root))
+        return root;
+    if (!path || python_find(arena, path, &python, &ignored) < 0)
+        return NULL;
+    struct strings hooked = hook_read(arena, &python).prefixes;
+    vec_each (prefix, &hooked)
+        if (prefix_has_compat(arena, *prefix))
+            return *prefix;
+    return NULL;
 }
 
 static bool is_activated(const struct judge *self)

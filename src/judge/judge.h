@@ -113,3 +113,7 @@ bool versions_clash(const char *first, const char *second);
 void judgement_to_json(const struct judgement *judgement, const struct catalog *catalog, cJSON *object);
 /* The GPUs on which some of the file's kernels can run: "7.0 to 9.0". */
 const char *gpu_file_range(struct arena *arena, const struct catalog *catalog, const struct gpu_file *file);
+
+/* The prefix whose forward-compatibility driver an application would be offered, or NULL: that at `root`, or
+ * else one that the hook of the Python environment at `path` leads to. Either may be NULL. */
+const char *judge_compat_root(struct arena *arena, const char *path, const char *root);

@@ -153,6 +153,25 @@ static int add_release_wheel(struct filling *self, const struct plan *plan, cons
                       sources->catalog->release_wheel);
 }
 
+/* The forward-compatibility driver 610.43.02 is in a list such as CUDA's 13.3.0. */
+static const struct archive_list *cuda_list_of(struct redist *redist, const struct component *variant,
+                                               const struct package *package, struct error *err)
+{
+    const struct strings *labels = redist_labels(redist, TOOLKIT_PRODUCT, err);
+    if (!labels)
+        return NULL;
+    vec_each (label, labels) {
+        struct version release = version_of(*label);
+        if (!version_starts(&release, &variant->listed_in_cuda))
+            continue;
+        const struct archive_list *list = redist_list(redist, TOOLKIT_PRODUCT, *label, err);
+        if (!list || strstr(list->text, url_file_name(redist->arena, package->url)))
+            return list;
+    }
+    error_format(err, ERROR_MISSING, "no list of CUDA names it");
+    return NULL;
+}
+
 static int add_archive_list(struct filling *self, const struct component *variant, const char *label,
                             unsigned major, const struct package *package, struct error *err)
 {
@@ -160,11 +179,14 @@ static int add_archive_list(struct filling *self, const struct component *varian
     struct redist redist = self->sources->redist;
     if (!redist.named_url && !redist.folder)
         redist = (struct redist){.arena = arena, .pages = redist.pages, .locked_url = package->index};
-    const struct archive_list *list = redist_list_for(&redist, variant->archive_product, label, major, err);
+    bool in_cuda = variant->listed_in_cuda.count;
+    const char *product = in_cuda ? TOOLKIT_PRODUCT : variant->archive_product;
+    const struct archive_list *list = in_cuda ? cuda_list_of(&redist, variant, package, err)
+                                              : redist_list_for(&redist, product, label, major, err);
     if (!list)
         return -1;
-    const char *path = arena_printf(arena, "%s/%s/redist/%s", self->folder, variant->archive_product,
-                                    url_file_name(arena, list->url));
+    const char *path =
+        arena_printf(arena, "%s/%s/redist/%s", self->folder, product, url_file_name(arena, list->url));
     if (os_stat(path, NULL) == OS_FILE &&
         text_equal(file_read(arena, path, PAGE_LIMIT, NULL, err), list->text))
         return add_to_page(self, path, NULL, err);

@@ -114,7 +114,8 @@ static struct target target_of(const struct question *self)
 {
     const struct fetcher *fetcher = self->fetcher;
     struct request merged = request_merge(self->arena, &self->request, &fetcher->order.request, false);
-    return host_target(fetcher->session.host, &merged.machine, os_platform());
+    return query_target(
+        &(struct query){.request = &merged, .platform = os_platform(), .host = fetcher->session.host});
 }
 
 static int check_suits(const struct question *self, const struct cuda_major *major, struct error *err)

@@ -91,6 +91,8 @@ static int generate_files(const void *context, const struct receipt *current, st
     environment_record(arena, catalog, receipt);
     activate_add_scripts(arena, receipt);
     hook_add_guide(arena, catalog, receipt);
+    if (activate_add_chooser(arena, receipt, err) < 0)
+        return -1;
     return check_copied_headers(arena, catalog, current, receipt, err);
 }
 

@@ -1,6 +1,7 @@
 /* Puts an application, a prefix and a machine before the judge. */
 #include "judge/proof.h"
 #include "ops/internal.h"
+#include "plan/compat.h"
 
 static bool is_left_unhooked(const struct session *session, const struct receipt *receipt,
                              const struct application *application)
@@ -12,6 +13,21 @@ static bool is_left_unhooked(const struct session *session, const struct receipt
            request_leaves_unhooked(&request, python_root_of(session->arena, application->path));
 }
 
+/* A forward-compatibility driver is tried if it and the machine are both here, and else taken on the
+ * manifests' word. */
+static struct target target_for(const struct session *session, const struct application *application,
+                                const struct receipt *receipt, const struct target *stated, bool planned)
+{
+    struct target target = host_target(session->host, stated, application->platform);
+    if (planned || target_is_known(stated) || !session->host || application->platform != os_platform())
+        return receipt ? compat_forward_plan(session->arena, session->catalog, &receipt->plan, &target)
+                       : target;
+    const char *root = judge_compat_root(session->arena, application->path, receipt ? receipt->root : NULL);
+    struct target seen = host_for_prefix(session->host, root)->target;
+    seen.glibc = target.glibc;
+    return seen;
+}
+
 /* The files that the loaders read stay mapped until `files` is freed. */
 static struct judgements judge_each(const struct session *session, struct arena *files,
                                     const struct applications *applications, const struct receipt *receipt,
@@ -21,7 +37,7 @@ static struct judgements judge_each(const struct session *session, struct arena 
     struct judgements judgements = {0};
     events_phase(session->events, "judging the application");
     vec_each (application, applications) {
-        struct target target = host_target(session->host, stated, application->platform);
+        struct target target = target_for(session, application, receipt, stated, planned);
         struct judge_order order = {.application = application,
                                     .loader = arena_new(arena, struct loader),
                                     .target = &target,

@@ -23,6 +23,102 @@ static int check_gpus(struct arena *arena, const char *subject, const struct ver
     return 0;
 }
 
+/* ---- The forward-compatibility driver ---- */
+
+static bool takes_kernel(struct arena *arena, const struct component *variant, const struct target *target)
+{
+    const struct version *own = target->own_driver.count ? &target->own_driver : &target->driver;
+    return strings_has(&variant->kernel_branches, version_text(arena, own, 1));
+}
+
+static size_t count_matching(struct arena *arena, const struct strings *patterns, const struct target *target)
+{
+    size_t count = 0;
+    vec_each (gpu, &target->gpus)
+        count += text_match_any(patterns, version_text(arena, &gpu->capability, 2)) ||
+                 (gpu->name && text_match_any(patterns, gpu->name));
+    return count;
+}
+
+static bool could_serve(struct arena *arena, const struct component *variant, const struct target *target)
+{
+    return variant && target->driver.count && !target->own_driver.count &&
+           component_runs_on(variant, target->platform) && takes_kernel(arena, variant, target) &&
+           !count_matching(arena, &variant->refuses_gpus, target);
+}
+
+/* The newest variant that could serve the machine, or NULL. */
+static const struct component *best_forward(struct arena *arena, const struct cuda_major *major,
+                                            const struct target *target)
+{
+    const struct component *component = catalog_component(major, COMPAT);
+    if (component)
+        vec_each (variant, &component->variants)
+            if (could_serve(arena, variant, target))
+                return variant;
+    return NULL;
+}
+
+bool compat_is_offered(struct arena *arena, const struct cuda_major *major, const struct target *target)
+{
+    const struct component *variant = best_forward(arena, major, target);
+    struct error ignored;
+    return variant && target->gpus.count &&
+           count_matching(arena, &variant->offer_to_gpus, target) == target->gpus.count &&
+           compat_gpus(arena, major, &(struct version){0}, target, &ignored) == 0;
+}
+
+/* `version` has no parts if that driver cannot serve. */
+static struct target with_driver(const struct target *target, struct version version)
+{
+    struct target result = *target;
+    if (!result.own_driver.count)
+        result.own_driver = target->driver;
+    if (version_compare(&version, &target->driver) > 0) {
+        result.driver = version;
+        result.driver_cuda = (struct version){0};
+    }
+    return result;
+}
+
+struct target compat_forward(const struct cuda_major *major, const struct target *target)
+{
+    struct arena arena = {0};
+    const struct component *variant = best_forward(&arena, major, target);
+    struct version version = variant ? range_floor(&arena, variant->versions) : (struct version){0};
+    arena_free(&arena);
+    return with_driver(target, version);
+}
+
+struct target compat_forward_plan(struct arena *arena, const struct catalog *catalog, const struct plan *plan,
+                                  const struct target *target)
+{
+    const struct package *package = plan_find(plan, COMPAT);
+    if (!package)
+        return *target;
+    struct target bare = *target;
+    bare.driver = target->own_driver.count ? target->own_driver : target->driver;
+    bare.own_driver = (struct version){0};
+    return with_driver(&bare, version_of(could_serve(arena, plan_variant(catalog, plan, package), &bare)
+                                             ? package->version
+                                             : NULL));
+}
+
+/* One that is no newer than the machine's own driver does no harm, as it is not used there. */
+int compat_kernel(struct arena *arena, const struct component *variant, const struct version *version,
+                  const struct target *target, struct error *err)
+{
+    const struct version *own = &target->own_driver;
+    if (!variant->kernel_branches.count || !own->count || version_compare(own, version) >= 0 ||
+        takes_kernel(arena, variant, target))
+        return 0;
+    return misfit(err, CODE_OLD_DRIVER, "%s %s does not run over driver %s, but only over %s", variant->name,
+                  driver_text(arena, version), driver_text(arena, own),
+                  strings_join(arena, &variant->kernel_branches, ", "));
+}
+
+/* ---- Releases and packages ---- */
+
 /* A driver that was stated by its branch alone is taken to be the best of that branch. */
 int compat_driver(struct arena *arena, const struct cuda_major *major, const struct target *target,
                   struct error *err)
@@ -33,8 +129,9 @@ int compat_driver(struct arena *arena, const struct cuda_major *major, const str
     bool says_older = target->driver_cuda.count && target->driver_cuda.parts[0] < major->number;
     if (!below_least && !says_older)
         return 0;
-    return misfit(err, CODE_OLD_DRIVER, "%s is too old for CUDA %u, which needs driver %s or later",
-                  target_driver(arena, target), major->number, driver_text(arena, least));
+    return misfit(err, CODE_OLD_DRIVER, "%s is too old for CUDA %u, which needs driver %s or later%s",
+                  target_driver(arena, target), major->number, driver_text(arena, least),
+                  compat_is_offered(arena, major, target) ? ", or the component '" COMPAT "'" : "");
 }
 
 /* A release that is given by its major alone, or not at all, is taken to be the best of that major. */
@@ -136,7 +233,8 @@ int compat_plan(struct arena *arena, const struct catalog *catalog, const struct
 {
     struct version release = version_of(plan->cuda);
     const struct cuda_major *major = catalog_major(catalog, release.parts[0]);
-    if (major && compat_release(arena, major, &release, target, err) < 0)
+    struct target served = compat_forward_plan(arena, catalog, plan, target);
+    if (major && compat_release(arena, major, &release, &served, err) < 0)
         return -1;
     vec_each (package, &plan->packages)
         if (compat_package(arena, plan_variant(catalog, plan, package), package, target, err) < 0)

@@ -34,3 +34,14 @@ int compat_suggest(struct arena *arena, const struct catalog *catalog, const str
 
 /* The newest release whose PTX the driver can compile; no version if the driver is unknown. */
 struct version compat_ptx_limit(const struct catalog *catalog, const struct target *target);
+
+/* Whether to tell the user that NVIDIA's forward-compatibility driver would let this machine run the major:
+ * all its GPUs are for data centres, a package takes its kernel branch, and none was considered yet. */
+bool compat_is_offered(struct arena *arena, const struct cuda_major *major, const struct target *target);
+/* The machine as the manifests expect it to be with the best such package, and with the plan's, if any. */
+struct target compat_forward(const struct cuda_major *major, const struct target *target);
+struct target compat_forward_plan(struct arena *arena, const struct catalog *catalog, const struct plan *plan,
+                                  const struct target *target);
+/* Fails if such a package does not take the kernel module of the target's `own_driver`. */
+int compat_kernel(struct arena *arena, const struct component *variant, const struct version *version,
+                  const struct target *target, struct error *err);

@@ -122,6 +122,9 @@ const char *gpu_text(struct arena *arena, const struct gpu *gpu)
 
 const char *target_driver(struct arena *arena, const struct target *target)
 {
+    if (target->own_driver.count && version_compare(&target->own_driver, &target->driver) != 0)
+        return arena_printf(arena, COMPAT " %s over driver %s", driver_text(arena, &target->driver),
+                            driver_text(arena, &target->own_driver));
     if (target->driver.count)
         return arena_printf(arena, "driver %s", driver_text(arena, &target->driver));
     return target->driver_cuda.count

@@ -4,6 +4,9 @@
 #include "base/platform.h"
 #include "catalog/catalog.h"
 
+/* The component that holds NVIDIA's forward-compatibility driver, and its folder in a prefix. */
+#define COMPAT "compat"
+
 struct gpu {
     const char *name; /* NULL when only the capability was stated */
     struct version capability;
@@ -25,6 +28,9 @@ struct target {
     struct version glibc;
     struct version driver;      /* 580.95.05 */
     struct version driver_cuda; /* the newest release that the driver says it knows: 13.0 */
+    /* Set once a forward-compatibility driver has been considered: the machine's own, of which the kernel
+     * module is. The two above then describe whichever is to be used. */
+    struct version own_driver;
     const char *driver_problem; /* why this machine's driver does not work; NULL if it does, or is absent */
     unsigned l4t;               /* the major of a Jetson's system: 36 for JetPack 6; 0 if it is no Jetson */
     VEC(struct gpu) gpus;

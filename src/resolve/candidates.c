@@ -194,6 +194,10 @@ static int refuse_target(const struct candidates *candidates, const struct relea
         if (compat_gpus(solver->arena, release->major, &release->version, &candidates->target, err) == 0)
             nearest = release;
     compat_release(solver->arena, nearest->major, &nearest->version, &candidates->target, err);
+    if (err->code == CODE_OLD_DRIVER && compat_is_offered(solver->arena, nearest->major, &candidates->target))
+        return error_hint(
+            err, "add " COMPAT
+                 " to this command: it is NVIDIA's forward-compatibility driver, and needs no admin rights");
     if (solver->query->request->applications.count)
         return error_hint(err,
                           "the application fixes the CUDA major: it needs another machine or driver, or a "

@@ -165,7 +165,9 @@ static bool still_fits(const struct expander *self, const struct package *instal
     struct error ignored;
     if (component->toolkit && !text_equal(self->release->label, solver->installed->cuda))
         return false;
+    struct version version = version_of(installed->version);
     return variant && !unmet_by(self, installed) &&
+           compat_kernel(self->arena, variant, &version, &target, &ignored) == 0 &&
            compat_package(self->arena, variant, installed, &target, &ignored) == 0;
 }
 

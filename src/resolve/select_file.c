@@ -76,7 +76,8 @@ static bool fits(struct search *search, const struct version *version, const cha
                      variant->name, text,
                      library_pattern(query->same_names->libraries.items, query->solver->platform),
                      variant->name);
-    else if (compat_variant(search->arena, variant, text, &query->target, misfit) == 0 &&
+    else if (compat_kernel(search->arena, variant, version, &query->target, misfit) == 0 &&
+             compat_variant(search->arena, variant, text, &query->target, misfit) == 0 &&
              (glibc ? compat_glibc(search->arena, variant->name, text, glibc, &query->target, misfit)
                     : check_archive_suits_release(search, variant, text, misfit)) == 0)
         return true;
@@ -315,6 +316,29 @@ static int walk_back(struct search *search, struct archive_file *file, struct er
     return found;
 }
 
+/* Before it moved to the driver's own lists, the forward-compatibility driver was in those of CUDA. */
+static int find_in_cuda_lists(struct search *search, const struct component *variant,
+                              struct archive_file *file, struct error *err)
+{
+    const struct file_query *own = search->query;
+    struct file_query query = *own;
+    struct component component = *own->component;
+    component.archive_product = TOOLKIT_PRODUCT;
+    query.component = &component;
+    const struct strings *labels = redist_labels(own->solver->redist, TOOLKIT_PRODUCT, err);
+    if (!labels)
+        return err->kind == ERROR_MISSING ? 0 : -1;
+    int found = 0;
+    search->query = &query;
+    vec_each (label, labels) {
+        struct version release = version_of(*label);
+        if (!found && version_starts(&release, &variant->listed_in_cuda))
+            found = find_by_label(search, *label, file, err);
+    }
+    search->query = own;
+    return found;
+}
+
 static int find_loose(struct search *search, struct archive_file *best, struct error *err)
 {
     const struct file_query *query = search->query;
@@ -353,6 +377,9 @@ int select_archive(const struct file_query *query, struct selected_file *selecte
         return -1;
     int found =
         query->component->toolkit ? find_in_release(&search, &file, err) : walk_back(&search, &file, err);
+    vec_each (variant, &query->component->variants)
+        if (!found && variant->listed_in_cuda.count)
+            found = find_in_cuda_lists(&search, variant, &file, err);
     bool version_is_open = !query->component->toolkit || query->release->kind == RELEASE_LOOSE;
     if (!found && redist->folder && (version_is_open || search.required.count))
         found = find_loose(&search, &file, err);

@@ -3,7 +3,9 @@
 
 struct target query_target(const struct query *query)
 {
-    return host_target(query->host, &query->request->machine, query->platform);
+    struct target target = host_target(query->host, &query->request->machine, query->platform);
+    const struct requirement *compat = requirements_find(&query->request->components, COMPAT);
+    return compat && compat->matches.count ? compat_forward(compat->matches.items[0].major, &target) : target;
 }
 
 const struct package *solver_installed(const struct solver *solver, const char *name)

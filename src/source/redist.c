@@ -196,6 +196,17 @@ static const struct strings *platform_keys(const struct cuda_major *major, const
     return &major->archive_platforms[platform - platforms];
 }
 
+/* Most variants are named "cuda13", and the forward-compatibility driver's "cuda13.3". */
+static const cJSON *find_variant(struct arena *arena, const cJSON *variants, const struct cuda_major *major)
+{
+    const char *name = arena_printf(arena, "cuda%u", major->number);
+    const cJSON *found = json_get(variants, name), *variant;
+    cJSON_ArrayForEach (variant, variants)
+        if (!found && variant->string && text_starts(variant->string, arena_printf(arena, "%s.", name)))
+            found = variant;
+    return found;
+}
+
 static const cJSON *find_entry(struct arena *arena, const struct archive_list *list, const cJSON *listed,
                                const struct component *component, const struct platform *platform,
                                const struct cuda_major *major)
@@ -204,7 +215,7 @@ static const cJSON *find_entry(struct arena *arena, const struct archive_list *l
     vec_each (key, platform_keys(major, platform))
         entry = entry ? entry : json_get(listed, *key);
     if (!json_get(entry, "relative_path"))
-        return json_get(entry, arena_printf(arena, "cuda%u", major->number));
+        return find_variant(arena, entry, major);
     struct version cuda = redist_label_parse(json_string(list->json, "release_label")).cuda;
     if (cuda.count)
         return cuda.parts[0] == major->number ? entry : NULL;
@@ -265,7 +276,7 @@ static int newest_file_first(const void *a, const void *b)
                         &((const struct archive_file *)b)->version);
 }
 
-/* "KEY-PLATFORM-VERSION[_cudaN]-archive.tar.xz" */
+/* "KEY-PLATFORM-VERSION[_cudaN[.M]]-archive.tar.xz" */
 struct archive_files redist_loose_files(const struct redist *redist, const struct component *component,
                                         const struct platform *platform, const struct cuda_major *major)
 {
@@ -275,11 +286,13 @@ struct archive_files redist_loose_files(const struct redist *redist, const struc
     const char *platform_key = platform_keys(major, platform)->items[0];
     const char *ending = platform->windows ? "-archive.zip" : "-archive.tar.xz";
     const char *with_major = arena_printf(arena, "_cuda%u%s", major->number, ending);
+    const char *with_minor = arena_printf(arena, "_cuda%u.*%s", major->number, ending);
     vec_each (name, &names)
         vec_each (key, &component->archive_keys) {
             const char *rest = text_after(*name, arena_printf(arena, "%s-%s-", *key, platform_key));
             size_t length = rest ? strspn(rest, "0123456789.") : 0;
-            if (length && (text_equal(rest + length, ending) || text_equal(rest + length, with_major)))
+            if (length && (text_equal(rest + length, ending) || text_equal(rest + length, with_major) ||
+                           text_match(with_minor, rest + length)))
                 *vec_add(arena, &files) = (struct archive_file){
                     .version = arena_slice(arena, rest, length),
                     .name = *name,

@@ -35,6 +35,9 @@ static struct os_command command_of(const struct verifier *verifier)
     struct arena *arena = verifier->arena;
     struct environment environment =
         environment_of(arena, verifier->request->receipt, verifier->request->root);
+    const struct host *host = verifier->request->host;
+    if (environment.compat)
+        environment.compat = host && host->own ? COMPAT_USED : COMPAT_UNUSED;
     struct os_command command = {0};
     environment_apply(arena, &environment, &command);
 

@@ -96,6 +96,24 @@ static void run_and_judge(struct verifier *verifier, struct jobs jobs)
     }
 }
 
+/* NULL unless a forward-compatibility driver would help, and the prefix has none for this kernel module. */
+static const char *compat_fix(const struct verifier *verifier, struct target target)
+{
+    const struct package *package = plan_find(verifier->plan, COMPAT);
+    struct error ignored;
+    if (package) {
+        const struct component *variant = plan_variant(verifier->request->catalog, verifier->plan, package);
+        struct version version = version_of(package->version);
+        if (!variant || compat_kernel(verifier->arena, variant, &version, &target, &ignored) == 0)
+            return NULL;
+    }
+    target.own_driver = (struct version){0};
+    if (!compat_is_offered(verifier->arena, verifier->major, &target))
+        return NULL;
+    return arena_printf(verifier->arena, "update the driver, or run 'cudastrap install %s" COMPAT "'",
+                        package ? "--upgrade " : "");
+}
+
 /* Programs run on GPU 0. Without this, each library would say in its own obscure way that it cannot start. */
 static bool suits_first_gpu(struct verifier *verifier, struct verdict *driver)
 {
@@ -108,6 +126,11 @@ static bool suits_first_gpu(struct verifier *verifier, struct verdict *driver)
     driver->kernel = OUTCOME_FAILED;
     driver->detail = arena_copy(arena, err.message);
     driver->code = err.code;
+    if (verifier->request->host->why_own)
+        driver->detail =
+            arena_printf(arena, "%s; %s", driver->detail, host_compat_text(arena, verifier->request->host));
+    if (driver->code == CODE_OLD_DRIVER && (driver->fix = compat_fix(verifier, first)))
+        return false;
     compat_suggest(arena, verifier->request->catalog, &first, &err);
     driver->fix = arena_printf(arena, "%sinstall into a new prefix: %s",
                                driver->code == CODE_OLD_DRIVER ? "update the driver, or " : "", err.hint);

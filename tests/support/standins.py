@@ -7,6 +7,7 @@ from .binaries import Library
 
 _FOLDER = Path(__file__).with_name("standins")
 _STEMS = {
+    "driver.c": "cuda",
     "runtime.c": "cudart nccl nvvm nvfatbin cupti cufile nvtx3interop nvToolsExt nvshmem_host",
     "compilers.c": "nvrtc nvJitLink",
     "dense.c": "cublas cublasLt cutensor cusparseLt",

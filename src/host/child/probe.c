@@ -1,19 +1,8 @@
 #include "host/child/probe.h"
 
-#include "base/version.h"
 #include "catalog/catalog.h"
 #include "host/child/api.h"
 #include "host/driver_files.h"
-
-/* libcuda.so.1 is a link to libcuda.so.580.95.05, except under WSL and on Jetson,
- * which have libcuda.so.1.1. */
-static const char *version_in_name(struct arena *arena, const char *path)
-{
-    struct error err;
-    const char *real = path ? os_absolute(arena, path, &err) : NULL;
-    const char *version = real ? text_after(path_name(real), DRIVER_LINK_FILE ".") : NULL;
-    return version_of(version).parts[0] >= LOWEST_DRIVER_BRANCH ? version : NULL;
-}
 
 /* CUDA runs without NVML, so it is asked after the child has finished: it may then crash and fail nothing. */
 static void tell_version_from_nvml(struct child *child)
@@ -83,7 +72,7 @@ void probe_driver(struct child *child)
         return;
     }
     const char *path = os_library_path(child->arena, driver.library);
-    const char *version = version_in_name(child->arena, path);
+    const char *version = driver_version_in_name(child->arena, path);
     child_tell(child, "path", path);
     child_tell(child, "version", version);
     tell_gpus(&driver);

@@ -83,6 +83,8 @@ int cuDeviceGetName(char *name, int size, int device)
 {
     ENTER;
     snprintf(name, (size_t)size, "Stand-in %d", capability(device));
+    if (getenv("STANDIN_NAME"))
+        snprintf(name, (size_t)size, "%s", setting("STANDIN_NAME", ""));
     return 0;
 }
 

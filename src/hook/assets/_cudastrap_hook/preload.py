@@ -38,6 +38,15 @@ def _open_file(path: str) -> str:
     return _open(path)
 
 
+def _succeeds(program: str) -> bool:
+    """Importing subprocess would load extension modules, and we are in the middle of loading one."""
+    try:
+        return os.waitpid(os.posix_spawn(program, [program], os.environ), 0)[1] == 0
+    except OSError as error:
+        print(f"cudastrap: cannot run {program}: {error}", file=sys.stderr)
+        return False
+
+
 class Component:
     """`preloader` is a library with no code, which needs each of `names`. `extras` load only by name."""
 
@@ -69,11 +78,29 @@ class Preloader:
         self.scanner = Scanner(f"{HERE}/scanned")
         self.carried: dict[str, str] | None = None
         self.outcomes: dict[str, str] = {}
+        self.compat = [
+            (f"{root}/{line[1]}", f"{root}/{line[2]}")
+            for root, guide in guides.items()
+            for line in guide
+            if line[0] == "compat"
+        ]
+
+    def choose_driver(self) -> None:
+        """Before anything can load the machine's own driver, loads a prefix's forward-compatibility one if that
+        is to be used here. A process can hold only one."""
+        for chooser, preloader in self.compat:
+            if all(_open(name, os.RTLD_NOLOAD) for name in self.driver) and _succeeds(chooser):
+                problem = _open(preloader)
+                if problem:
+                    print(f"cudastrap: cannot load {preloader}: {problem}", file=sys.stderr)
+        self.compat = []
 
     def prepare(self, wanted: str) -> str:
         """Gets ready for a library's name or a file's path to be loaded, and returns what to load."""
         folder, name = os.path.split(wanted)
         owner = self.owners.get(name)
+        if owner or name in self.wheels or name in self.driver:
+            self.choose_driver()
         if not owner and name not in self.wheels:
             if folder:
                 self.prepare_file(os.path.abspath(wanted))
@@ -90,6 +117,7 @@ class Preloader:
         declared = self.declared_for(path)
         if not wanted and declared is None and not self.driver.intersection(lacking):
             return
+        self.choose_driver()
         reached = {os.path.basename(each): each for each in found}
         self.find_carried().update(reached)
         prefix = self.choose_prefix(wanted or declared or [])
@@ -174,6 +202,7 @@ class Preloader:
         return self.load_copy(path)
 
     def load(self, name: str) -> str:
+        self.choose_driver()
         copy, component = self.copy_for(name), self.owners.get(name)
         if not _open(name, os.RTLD_NOLOAD) or not (copy or component):
             return ""

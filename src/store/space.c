@@ -21,6 +21,7 @@ static int require(struct arena *arena, const char *folder, const char *option, 
     error_format(err, ERROR_FAILED,
                  "there is not enough space for '%s': at least %s is needed, and %s is free", folder,
                  text_size(arena, needed), text_size(arena, available));
+    err->code = CODE_NO_SPACE;
     return error_hint(err, "free some space, or name another disk with %s", option);
 }
 

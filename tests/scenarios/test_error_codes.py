@@ -57,9 +57,16 @@ def test_a_failed_verification_keeps_its_result_beside_the_error(cudastrap):
 
 @pytest.mark.linux
 @pytest.mark.native
-@pytest.mark.parametrize("fault", [{"full": 1}])
+@pytest.mark.parametrize("fault", [{"full": 1}, {"free": 100}])
 def test_a_full_disk(cudastrap, fault):
     assert code_of(cudastrap, "install", "cudart", env=faulty(**fault)) == "no-space"
+
+
+@pytest.mark.linux
+def test_a_glibc_that_is_too_old(cudastrap):
+    assert code_of(cudastrap, "install", "cublas", "--glibc=2.5") == "old-glibc"
+    cudastrap("lock", "cublas", "--cuda=12")
+    assert code_of(cudastrap, "install", "--locked", "cuda.lock", "--glibc=2.5") == "old-glibc"
 
 
 def test_each_code_is_documented():

@@ -1,5 +1,6 @@
 """What verification assumes of NVIDIA's interfaces, against NVIDIA's own headers and assembler."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -44,7 +45,7 @@ def test_our_declarations_agree_with_the_headers(headers):
 
 
 @pytest.mark.parametrize("cuda", COMPILER)
-def test_each_library_exports_the_function_that_names_its_failures(cuda):
+def test_each_library_exports_the_function_that_names_its_failures(cuda, tmp_path):
     checks = (ROOT / "src/verify/child/checks.c").read_text()
     wanted = {
         *re.findall(r'status_names = "([a-z]\w+)"', checks),
@@ -58,8 +59,10 @@ def test_each_library_exports_the_function_that_names_its_failures(cuda):
         with zipfile.ZipFile(wheel) as archive:
             for name in archive.namelist():
                 if re.search(r"/lib(cudart|nvrtc|cublas|cusparse|cudnn|nccl|cutensor)(Lt)?\.so", name):
-                    with archive.open(name) as library:  # the names of exports lie near the start
-                        wanted -= set(library.read(4 << 20).decode("latin-1").split("\0"))
+                    library = archive.extract(name, tmp_path)
+                    exports = ["nm", "--dynamic", "--defined-only", library]
+                    wanted -= set(re.findall(r"\w+", subprocess.check_output(exports, text=True)))
+                    os.remove(library)
     assert not wanted
 
 

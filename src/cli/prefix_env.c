@@ -152,13 +152,11 @@ static struct strings pythons_in_use(const struct cli *cli)
 static int put_own_wheels_first(struct cli *cli, struct environment *environment, struct error *err)
 {
     struct arena *arena = cli->arena;
-    struct strings pythons = pythons_in_use(cli), folders = {0}, linked = {0};
+    struct strings pythons = pythons_in_use(cli), folders = {0};
+    struct strings linked = app_library_folders(arena, &cli->receipt.plan);
     const char *patterns = pythons.count ? wheel_folders(cli, err) : "";
     if (!patterns)
         return -1;
-    vec_each (carried, &cli->receipt.plan.carried)
-        if (carried->headers)
-            strings_add_once(arena, &linked, app_library_folder(arena, carried));
     strings_add(arena, &linked, path_join(arena, cli->prefix, "lib"));
     vec_each (python, &pythons)
         vec_each (ours, &linked)

@@ -41,9 +41,29 @@ static void copy_folder(struct copier *self, const char *from, const char *to)
     }
 }
 
-const char *app_library_folder(struct arena *arena, const struct carried *carried)
+static const char *library_folder(struct arena *arena, const struct carried *carried)
 {
-    return carried->headers ? path_join(arena, path_parent(arena, carried->headers), "lib") : NULL;
+    return path_join(arena, path_parent(arena, carried->headers), "lib");
+}
+
+struct strings app_library_folders(struct arena *arena, const struct plan *plan)
+{
+    struct strings folders = {0};
+    vec_each (carried, &plan->carried)
+        if (carried->headers)
+            strings_add_once(arena, &folders, library_folder(arena, carried));
+    return folders;
+}
+
+const struct component *app_linked_component(const struct catalog *catalog, const struct plan *plan,
+                                             const char *name)
+{
+    if (plan->platform->windows || plan_find(plan, name) || !plan_provider(catalog, plan, ROLE_COMPILER))
+        return NULL;
+    vec_each (carried, &plan->carried)
+        if (carried->headers && text_equal(carried->name, name))
+            return catalog_component(plan_major(catalog, plan), name);
+    return NULL;
 }
 
 static bool is_linked_against(const struct component *component, const struct platform *platform,
@@ -94,11 +114,10 @@ void app_headers_add(struct arena *arena, const struct catalog *catalog, const s
             gone |= os_stat(carried->headers, NULL) != OS_FOLDER;
             copy_folder(&self, carried->headers, "include");
         }
-    const struct cuda_major *major = plan_major(catalog, plan);
     vec_each (carried, &plan->carried) {
-        const struct component *component = major ? catalog_component(major, carried->name) : NULL;
-        if (component && carried->headers && !plan->platform->windows && !plan_find(plan, carried->name))
-            add_link_names(&self, component, app_library_folder(arena, carried));
+        const struct component *component = app_linked_component(catalog, plan, carried->name);
+        if (component && carried->headers)
+            add_link_names(&self, component, library_folder(arena, carried));
     }
     if (gone && current)
         vec_each (file, &current->own)

@@ -40,9 +40,21 @@ static void add_roots(struct arena *arena, const struct receipt *receipt, struct
     environment_point(arena, environment, "CUDAToolkit_ROOT", ".", true);
     environment_point(arena, environment, "CUDA_TOOLKIT_ROOT_DIR", ".", true);
     environment_point(arena, environment, "CUDA_LIBRARY_PATH", ".", !plan->platform->windows);
+    environment_point(arena, environment, "CUDAPATH", ".", !plan->platform->windows);
     /* JAX takes libdevice from CUDA_ROOT in preference to its own wheels. */
     environment_point(arena, environment, "CUDA_ROOT", ".", components_have_libdevice(arena, receipt));
     components_add_build_variables(arena, receipt, environment);
+}
+
+/* CMake has no module for NCCL or cuDNN, so each project searches in its own way, as LightGBM does with
+ * find_library(nccl). All of those read these paths. */
+static void add_for_cmake_searches(struct arena *arena, struct environment *environment)
+{
+    bool windows = environment->platform->windows;
+    environment_prepend(arena, environment, "CMAKE_INCLUDE_PATH", "include");
+    environment_prepend(arena, environment, "CMAKE_LIBRARY_PATH", windows ? IMPORT_FOLDER : "lib");
+    if (!windows)
+        environment_prepend(arena, environment, "CMAKE_LIBRARY_PATH", STUB_FOLDER);
 }
 
 /* The prefix's `lib` stays out of LIBRARY_PATH: CMake would take it for a system folder, and leave it out of
@@ -72,6 +84,7 @@ struct environment build_environment(struct arena *arena, const struct receipt *
     environment_for_building(arena, &environment);
     add_roots(arena, receipt, &environment);
     add_cuda_compiler(arena, receipt, &environment);
+    add_for_cmake_searches(arena, &environment);
     if (environment.platform->windows) {
         visual_studio_add_variables(arena, compiler, &environment);
         return environment;

@@ -1,6 +1,8 @@
 #include "devkit/flags.h"
 
 #include "catalog/names.h"
+#include "devkit/app_headers.h"
+#include "devkit/build_gpus.h"
 #include "devkit/linkable.h"
 #include "env/runtime.h"
 #include "os/files.h"
@@ -196,6 +198,9 @@ static int add_component(struct linker *linker, const char *word, struct error *
         return -1;
     const struct component *component = installed(linker, matches.items->component->name);
     const struct library *library = matches.items->library;
+    if (!component && !linker->request->link_static)
+        component =
+            app_linked_component(linker->request->catalog, linker->plan, matches.items->component->name);
     if (!component)
         return not_installed(matches.items->component->name, err);
     if (library) {
@@ -262,31 +267,30 @@ static void add_links(const struct linker *linker, const struct style *style, st
 }
 
 /* An RPATH, not a RUNPATH: only that reaches the helpers that NVRTC and cuDNN open later. */
-static void add_rpath(const struct linker *linker, const struct style *style, struct strings *flags)
+static int add_rpath(const struct linker *linker, const struct style *style, struct strings *flags,
+                     struct error *err)
 {
     struct arena *arena = linker->arena;
-    const char *folder = path_join(arena, linker->request->root, "lib");
-    if (text_equal(style->name, "nvcc")) /* it hands the value to a shell */
-        folder = folder_flag_text(arena, &(struct folder_flag){.option = "", .folder = folder});
+    struct strings folders = app_library_folders(arena, linker->plan);
+    strings_add(arena, &folders, path_join(arena, linker->request->root, "lib"));
     strings_add(arena, flags, arena_printf(arena, style->to_linker, "--disable-new-dtags"));
-    strings_add(arena, flags,
-                arena_printf(arena, style->to_linker, arena_printf(arena, "-rpath=%s", folder)));
+    vec_each (path, &folders) {
+        const char *folder = *path;
+        if (strchr(folder, ','))
+            return error_fail(err, "--rpath cannot name '%s': compilers split a linker flag at each comma",
+                              folder);
+        if (text_equal(style->name, "nvcc")) /* it hands the value to a shell */
+            folder = folder_flag_text(arena, &(struct folder_flag){.option = "", .folder = folder});
+        strings_add(arena, flags,
+                    arena_printf(arena, style->to_linker, arena_printf(arena, "-rpath=%s", folder)));
+    }
+    return 0;
 }
 
-/* Native code for each GPU, and PTX so that later ones work too. */
 static void add_for_nvcc(const struct linker *linker, struct flags *flags)
 {
     struct arena *arena = linker->arena;
-    unsigned newest = 0;
-    vec_each (gpu, &linker->request->target->gpus) {
-        unsigned number = gpu->capability.parts[0] * 10 + gpu->capability.parts[1];
-        strings_add_once(arena, &flags->compile,
-                         arena_printf(arena, "-gencode=arch=compute_%u,code=sm_%u", number, number));
-        newest = MAX_OF(newest, number);
-    }
-    if (newest)
-        strings_add(arena, &flags->compile,
-                    arena_printf(arena, "-gencode=arch=compute_%u,code=compute_%u", newest, newest));
+    build_gpus_add_gencode(arena, linker->request->target, &flags->compile);
     if (linker->windows) {
         strings_add(arena, &flags->compile, "-Xcompiler");
         strings_add(arena, &flags->compile, "/MD");
@@ -303,9 +307,6 @@ static int check_request(const struct flags_request *request, struct error *err)
                          platform->name);
     if (platform->windows && request->rpath)
         return error_set(err, ERROR_USAGE, "--rpath is for Linux, and this prefix is for Windows");
-    if (request->rpath && strchr(request->root, ','))
-        return error_fail(err, "--rpath cannot name '%s': compilers split a linker flag at each comma",
-                          request->root);
     return 0;
 }
 
@@ -357,8 +358,8 @@ int flags_make(struct arena *arena, const struct flags_request *request, struct 
         add_folder(&linker, &flags->compile, style->include, *folder);
     if (text_equal(style->name, "nvcc"))
         add_for_nvcc(&linker, flags);
-    if (request->rpath)
-        add_rpath(&linker, style, &flags->link);
+    if (request->rpath && add_rpath(&linker, style, &flags->link, err) < 0)
+        return -1;
     add_links(&linker, style, &flags->link);
     return 0;
 }

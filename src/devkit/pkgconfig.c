@@ -1,4 +1,5 @@
 /* A pkg-config file for each component that has a library to link, and one for each link stub. */
+#include "devkit/app_headers.h"
 #include "devkit/flags.h"
 #include "devkit/internal.h"
 
@@ -55,6 +56,23 @@ static const char *with_static_libraries(struct maker *maker, const struct packa
                         strings_join(arena, &libraries, " "), second);
 }
 
+/* The release stands for the version, as in NVIDIA's own files. That would be untrue of cuDNN or NCCL. */
+static void add_for_application(struct maker *maker)
+{
+    struct arena *arena = maker->arena;
+    const struct plan *plan = &maker->receipt->plan;
+    vec_each (carried, &plan->carried) {
+        const struct component *component = app_linked_component(maker->catalog, plan, carried->name);
+        if (!component || !component->toolkit)
+            continue;
+        struct strings names = link_names(arena, maker->catalog, component);
+        if (names.count)
+            add_pkg_config(
+                maker, component->name, component->summary, plan->cuda,
+                arena_printf(arena, "Libs: -L${libdir}/stubs -l%s", strings_join(arena, &names, " -l")));
+    }
+}
+
 void pkgconfig_add(struct maker *maker)
 {
     struct arena *arena = maker->arena;
@@ -78,6 +96,7 @@ void pkgconfig_add(struct maker *maker)
         add_pkg_config(maker, package->name, component->summary, package->version,
                        with_static_libraries(maker, package, component->summary, line));
     }
+    add_for_application(maker);
     vec_each (name, &maker->stubs)
         if (!plan_find(plan, *name))
             add_pkg_config(maker, *name, "a stub for linking", plan->cuda,

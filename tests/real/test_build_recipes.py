@@ -43,6 +43,9 @@ project(example CXX CUDA)
 find_package(CUDAToolkit REQUIRED)
 add_executable(b b.cu)
 target_link_libraries(b CUDA::cublas)
+# Projects look for NCCL and cuDNN in this way.
+find_path(HEADER cublasLt.h REQUIRED)
+find_library(LIBRARY cublasLt REQUIRED)
 enable_testing()
 add_test(NAME b COMMAND b)
 """

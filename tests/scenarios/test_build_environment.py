@@ -42,6 +42,9 @@ def test_build_systems_are_pointed_at_the_prefix(cudastrap):
         "CUDA_HOME CUDA_PATH CUDA_ROOT CUDAToolkit_ROOT CUDA_TOOLKIT_ROOT_DIR CUDA_LIBRARY_PATH CUDNN_PATH"
     )
     assert {found[name] for name in roots.split()} == {str(prefix)}
+    assert found["CUDAPATH"] == str(prefix)
+    assert found["CMAKE_INCLUDE_PATH"] == f"{prefix}/include"
+    assert found["CMAKE_LIBRARY_PATH"] == f"{prefix}/lib:{prefix}/lib/stubs"
     assert found["CUDACXX"] == f"{prefix}/bin/nvcc"
     assert found["LD_LIBRARY_PATH"] == f"{prefix}/lib:/mine"
     assert found["LDFLAGS"].endswith(f"-Xlinker -rpath-link={prefix}/lib/stubs/link -s")
@@ -94,6 +97,20 @@ def test_an_environments_own_libraries_are_linked_with_no_download(cudastrap, in
     cudastrap("lock")
     cudastrap.install("--locked", "cuda.lock", "--prefix", "elsewhere")
     assert set(named) <= set(cudastrap.installed("--prefix", "elsewhere"))
+
+
+def test_flags_and_pkg_config_know_an_environments_own_libraries(cudastrap, framework):
+    cudastrap.install("--for", framework, "nvcc")
+    (cudastrap.cwd / "a.c").write_text("int main(void) { return 0; }")
+    flags = cudastrap("flags", "--rpath", "cublas", "cudnn").stdout.split()
+    cudastrap.execute(["gcc", "a.c", "-Wl,--no-as-needed", *flags])
+    loaded = cudastrap.execute(["ldd", "a.out"]).stdout
+    for name in ("libcudart.so.13", "libcublas.so.13", "libcudnn.so.9"):
+        assert f"{name} => {cudastrap.cwd / framework}/" in loaded
+    flags = cudastrap("run", "--build", "pkg-config", "--libs", "cublas").stdout.split()
+    assert "-lcublas" in flags
+    cudastrap.execute(["gcc", "a.c", *flags])
+    assert "not in the prefix" in cudastrap("flags", "--static", "cublas", status=1).stderr
 
 
 def test_meson_finds_a_targets_folder_also_in_a_prefix_that_was_made_without(cudastrap, index):

@@ -122,6 +122,9 @@ def test_nvcc_gets_the_targets_architectures(cudastrap, platform):
     codes = [flag.split(",code=")[1] for flag in flags if flag.startswith("-gencode")]
     assert sorted(codes) == ["compute_120", "sm_120", "sm_86"]
     assert ("-Xcompiler /MD" in " ".join(flags)) == platform.windows
+    for gpus, wanted in {"90a": "sm_90a compute_90a", "75-virtual;86-real": "sm_86 compute_75"}.items():
+        flags = cudastrap.json("flags", "--style", "nvcc", "--gpu", gpus, "cudart")["compile"]
+        assert [flag.split(",code=")[1] for flag in flags if flag.startswith("-gencode")] == wanted.split()
 
 
 @pytest.fixture

@@ -188,6 +188,7 @@ static bool conclude(struct http *http, struct exchange *exchange, CURLcode code
     exchange->done = true;
     if (exchange->overflowed && request->limit) {
         error_format(&cause, ERROR_FAILED, "it is larger than the limit of %zu MiB", request->limit / MIB);
+        cause.code = CODE_NETWORK;
         fail(http, request, &cause);
     } else if ((code == CURLE_OK || exchange->overflowed) && (status / 100 == 2 || unchanged)) {
         keep_reply(http, exchange);

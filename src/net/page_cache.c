@@ -193,6 +193,12 @@ static int64_t freshness(struct arena *arena, const char *cache_control)
     return MIN_OF(strtoll(age + strlen("max-age="), NULL, 10), LONGEST_FRESHNESS);
 }
 
+bool pages_stand_in(const struct pages *pages, const char *url)
+{
+    const char *origin = url && pages->unreachable.count ? url_origin(pages->http->arena, url) : NULL;
+    return pages->http->offline || (origin && map_get(&pages->unreachable, origin));
+}
+
 void pages_note_old(struct pages *pages, const struct page *page)
 {
     const char *origin = url_origin(pages->http->arena, page->url);

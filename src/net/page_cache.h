@@ -1,5 +1,6 @@
 /* Small documents from the network, kept on disk for as long as their server allows. Others may read the
- * cache, so a page is kept without its links' signatures and passwords, and then serves only offline. */
+ * cache, so a page is kept without its links' signatures and passwords, and then serves only as an old copy.
+ */
 #pragma once
 
 #include "base/map.h"
@@ -30,6 +31,8 @@ struct page {
 /* Gets all the pages at once, into the HTTP settings' arena. Offline, a stale page serves too, as it does
  * when its server cannot be reached, unless `refresh` is set. A cache that cannot be written is no error. */
 void pages_get(struct pages *pages, struct page *wanted, size_t count);
+/* Whether only the cache speaks for the server at that address, which may be NULL. */
+bool pages_stand_in(const struct pages *pages, const char *url);
 /* Tells the user, once for each server, that old copies of its pages are used. */
 void pages_note_old(struct pages *pages, const struct page *page);
 /* Takes the secrets out of the pages that cudastrap 0.1.0 kept as they came, as far as it may write. */

@@ -253,8 +253,7 @@ static unsigned explain_status(long status, struct error *err)
     if (status == 401)
         error_advise(err, "give credentials in the URL (https://user:password@host/) or in your .netrc file");
     else if (status == 407)
-        error_advise(err,
-                     "give the proxy's credentials in the proxy variable (http://user:password@proxy:port)");
+        error_advise(err, "give the proxy's credentials in its address (http://user:password@proxy:port)");
     else if (status == 403)
         err->kind = ERROR_FORBIDDEN;
     bool passing = status == 408 || status == 429 || (status >= 500 && status != 501);
@@ -328,6 +327,8 @@ bool transfer_failed(struct transfer *transfer, const struct http *http, CURLcod
     unsigned allowed =
         refused && status ? explain_status(status, err) : explain_code(transfer, code, tunnel, err);
     bool again = ++transfer->failures < allowed;
+    if (err->kind != ERROR_MISSING && code != CURLE_SSL_CACERT_BADFILE && code != CURLE_SSL_CERTPROBLEM)
+        err->code = CODE_NETWORK;
 
     curl_off_t asked = 0;
     curl_easy_getinfo(transfer->easy, CURLINFO_RETRY_AFTER, &asked);

@@ -196,7 +196,8 @@ static int fill_store(struct work *work, struct error *err)
         return -1;
     for (size_t i = 0; i < work->count; i++) {
         const struct package *package = work->layouts[i].package;
-        if (!package->sha256 && sources->http.offline && url_is_http(package->url))
+        if (!package->sha256 && url_is_http(package->url) &&
+            pages_stand_in(&sources->pages, package->index ? package->index : package->url))
             work->fetches[i].sha256 = store_recall_digest(work->arena, &work->store, package->url);
         if (supply_locate(sources, &work->store, &work->layouts[i], &work->fetches[i], err) < 0)
             return -1;

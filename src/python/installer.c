@@ -26,6 +26,12 @@ bool installer_says_yes(struct arena *arena, const char *value)
     return value && strings_has(&words, text_lower(arena, value));
 }
 
+bool installer_forbids(struct arena *arena, const char *value)
+{
+    struct strings words = text_split(arena, "n no f false off 0", " ");
+    return value && !strings_has(&words, text_lower(arena, value));
+}
+
 bool path_is_share(const char *path)
 {
     size_t slashes = strspn(path, "/\\");

@@ -39,6 +39,9 @@ struct installer_settings {
 const char *installer_read_file(struct arena *arena, const char *path, struct error *err);
 /* Whether the value of a switch is one of the words that both installers take for yes. */
 bool installer_says_yes(struct arena *arena, const char *value);
+/* For a switch that forbids the network. A value that is not plainly no, such as "true # air gap", stops the
+ * installer too. */
+bool installer_forbids(struct arena *arena, const char *value);
 /* Whether Windows might open the path on another machine, as it does //server/share. */
 bool path_is_share(const char *path);
 /* Asks the installed pip, or else uv, for its default index. NULL if there is neither. */

@@ -103,7 +103,7 @@ struct installer_settings pip_config_settings(struct arena *arena, const struct 
         .index = {.address = value_of(config, PIP_INDEX_URL).text},
         .extra_indexes = sources_in(arena, value_of(config, PIP_EXTRA_INDEX_URL).text, false),
         .find_links = sources_in(arena, value_of(config, PIP_FIND_LINKS).text, true),
-        .no_index = installer_says_yes(arena, no_index.text) ? no_index.origin : NULL,
+        .no_index = installer_forbids(arena, no_index.text) ? no_index.origin : NULL,
         .http_proxy = proxy,
         .https_proxy = proxy,
         .cert = with_home(arena, value_of(config, PIP_CERT).text),

@@ -52,7 +52,7 @@ static void add_source(const struct origin *from, struct wheel_sources *list, co
 static void set_switch(const struct origin *from, const char *name, const char *text, const char **written,
                        const char **origin)
 {
-    if (!*written && installer_says_yes(from->arena, text))
+    if (!*written && installer_forbids(from->arena, text))
         *origin = describe(from, name);
     *written = *written ? *written : text;
 }
@@ -174,21 +174,32 @@ static void add_login(struct arena *arena, const struct uv_config *config, const
     }
 }
 
+/* A variable may give only a name, as in UV_DEFAULT_INDEX=corp, and leave the address to a file. */
+static struct uv_index with_address(const struct uv_config *config, struct uv_index index)
+{
+    vec_each (named, &config->indexes)
+        if (!index.name && named->name && text_equal(named->name, index.source.address)) {
+            index.name = named->name;
+            index.source = named->source;
+        }
+    return index;
+}
+
 struct installer_settings uv_config_settings(struct arena *arena, const struct uv_config *config)
 {
     struct installer_settings uv = config->rest;
     struct strings names = {0};
     bool has_default = false;
     uv.extra_indexes = (struct wheel_sources){0};
-    vec_each (index, &config->indexes) {
-        struct wheel_source source = index->source;
-        if (!source.address || (index->name && !strings_add_once(arena, &names, index->name)) ||
-            index->is_explicit || (index->is_default && has_default))
+    vec_each (written, &config->indexes) {
+        struct uv_index index = with_address(config, *written);
+        if (!index.source.address || (index.name && !strings_add_once(arena, &names, index.name)) ||
+            index.is_explicit || (index.is_default && has_default))
             continue;
-        if (index->name)
-            add_login(arena, config, index->name, &source, &uv);
-        *(index->is_default ? &uv.index : vec_add(arena, &uv.extra_indexes)) = source;
-        has_default |= index->is_default;
+        if (index.name)
+            add_login(arena, config, index.name, &index.source, &uv);
+        *(index.is_default ? &uv.index : vec_add(arena, &uv.extra_indexes)) = index.source;
+        has_default |= index.is_default;
     }
     vec_each (source, &config->rest.extra_indexes)
         *vec_add(arena, &uv.extra_indexes) = *source;
@@ -256,7 +267,9 @@ static int read_project(struct arena *arena, struct uv_config *config, struct er
 {
     struct error fault;
     int found = 0;
-    for (const char *folder = os_absolute(arena, ".", &fault), *last = NULL;
+    const char *start = os_getenv(arena, "UV_PROJECT");
+    start = start ? start : os_getenv(arena, "UV_WORKING_DIR");
+    for (const char *folder = os_absolute(arena, start ? start : ".", &fault), *last = NULL;
          folder && !found && !text_equal(folder, last); last = folder, folder = path_parent(arena, folder)) {
         if ((found = read_file(arena, path_join(arena, folder, "uv.toml"), true, config, err)))
             break;

@@ -12,8 +12,8 @@ struct uv_index {
 
 /* A zeroed one holds nothing. */
 struct uv_config {
-    VEC(struct uv_index)
-    indexes; /* from `index`; all come before those of `extra-index-url` and `index-url` */
+    /* From `index`. All come before those of `extra-index-url` and `index-url`. */
+    VEC(struct uv_index) indexes;
     struct installer_settings rest;
     const char *no_index, *offline, *strategy; /* as written, so that "false" overrules a later file */
 };

@@ -61,6 +61,7 @@ static int list_places(struct index *index, struct error *err)
         return 0;
     error_format(err, ERROR_FAILED, "%s turns the index off, and no find-links names another source",
                  installers->no_index);
+    err->code = CODE_NETWORK;
     return error_hint(err, "name a folder with --from, or an index with --index-url");
 }
 
@@ -175,6 +176,7 @@ static void take_page(struct index *index, struct wheel_place *place, struct sea
     } else if (index_page_parse(index->arena, page->final_url, page->content_type, page->body, page->length,
                                 &offered, &fault) < 0) {
         error_prepend(&fault, "cannot read '%s'", url_shown(index->arena, page->url));
+        fault.code = CODE_NETWORK;
         take_failure(place, search, keep_error(index->arena, &fault));
     } else {
         take_answer(index, place, search, &offered);

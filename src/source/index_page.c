@@ -76,13 +76,16 @@ static int parse_html(struct arena *arena, const char *url, const char *body, st
 
 static void read_file(struct arena *arena, const cJSON *file, const char *url, struct wheels *wheels)
 {
+    const char *reason = json_string(file, "yanked"); /* to pip, an empty one means no */
     struct wheel wheel = {
         .file_name = json_string(file, "filename"),
         .link = json_string(file, "url"),
         .base = url,
         .sha256 = digest_of(arena, json_string(json_get(file, "hashes"), "sha256")),
         .size = json_whole(file, "size"),
-        .yanked = json_flag(file, "yanked") ? "" : json_string(file, "yanked"),
+        .yanked = json_flag(file, "yanked") ? ""
+                  : reason && *reason       ? reason
+                                            : NULL,
     };
     add_if_wheel(arena, &wheel, wheels);
 }

@@ -14,7 +14,7 @@ static const char *locate_in_folder(struct sources *sources, const char *folder,
     if (os_stat(path, NULL) != OS_FILE)
         path = path_join(arena, folder, name);
     if (os_stat(path, NULL) != OS_FILE) {
-        error_format(err, ERROR_FAILED, "the folder '%s' lacks '%s'", folder, name);
+        error_format(err, ERROR_MISSING, "the folder '%s' lacks '%s'", folder, name);
         error_advise(err, "'cudastrap download' fills a folder with all that a lock file needs");
         return NULL;
     }
@@ -56,7 +56,7 @@ static const char *locate_wheel(struct sources *sources, const struct plan *plan
             !(found && text_equal(found->sha256, package->sha256)))
             found = wheel;
     if (!found) {
-        error_format(err, ERROR_FAILED, "%s lacks '%s'", index_describe(&sources->index), name);
+        error_format(err, ERROR_MISSING, "%s lacks '%s'", index_describe(&sources->index), name);
         error_advise(err, "name another with --index-url, or a folder with --from");
         return NULL;
     }

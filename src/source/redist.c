@@ -16,6 +16,10 @@ int redist_open(struct redist *redist, struct error *err)
 {
     if (redist->url)
         return 0;
+    if (redist->unsettled) {
+        *err = *redist->unsettled;
+        return error_hint(err, "mend that file, or name the archive server with --archive-url");
+    }
     const char *url = redist->named_url ? redist->named_url : redist->locked_url;
     if (!redist->folder && url)
         redist->folder = url_to_path(redist->arena, url);
@@ -153,7 +157,11 @@ static int read_list(struct redist *redist, struct archive_list *list, struct er
     list->text = page.body;
     list->length = page.length;
     list->json = json_parse(redist->arena, page.body, page.length, err);
-    return list->json ? 0 : error_wrap(err, "cannot read '%s'", describe_list(redist, list));
+    if (list->json)
+        return 0;
+    if (!redist->folder) /* such as a network's sign-in page */
+        err->code = CODE_NETWORK;
+    return error_wrap(err, "cannot read '%s'", describe_list(redist, list));
 }
 
 const struct archive_list *redist_list(struct redist *redist, const char *product, const char *label,

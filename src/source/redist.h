@@ -12,9 +12,10 @@
 struct redist {
     struct arena *arena;
     struct pages *pages;
-    const char *named_url;  /* NULL for NVIDIA's */
-    const char *locked_url; /* a lock file's, which stands in for NVIDIA's; may be NULL */
-    const char *folder;     /* if set, the only source */
+    const char *named_url;         /* NULL for NVIDIA's */
+    const char *locked_url;        /* a lock file's, which stands in for NVIDIA's; may be NULL */
+    const char *folder;            /* if set, the only source */
+    const struct error *unsettled; /* if set, why it is not known whether the network may be used */
 
     const char *url;
     struct map labels, lists, failures;

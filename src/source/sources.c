@@ -79,6 +79,8 @@ struct sources *sources_open(struct arena *arena, const struct catalog *catalog,
     }
     if (self->installers.no_index && !settings->archive_url)
         keep_archives_local(self, settings);
+    else if (!settings->index_url && !settings->archive_url)
+        self->redist.unsettled = self->installers.error;
     pages_redact_old(&self->pages);
     return self;
 }

@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from support import ROOT, corrupt, status
+from support import ROOT, corrupt, cut, delay, redirect, status
+from support.archives import archive, publish
 from support.faults import faulty
 
 WHEEL = "/files/nvidia_cuda_runtime*.whl"
@@ -23,6 +24,60 @@ def code_of(cudastrap, *arguments, status=1, **options):
 def test_a_download_that_fails(cudastrap, index, fault, code):
     index.fault(WHEEL, fault)
     assert code_of(cudastrap, "install", "cudart") == code
+
+
+def sign_in_page(reply):
+    reply.__init__(200, b"<html>Welcome to the hotel</html>", {"Content-Type": "text/html"})
+
+
+PLACES = {
+    "page": ("/simple/cuda-toolkit/", "wheel"),
+    "release": ("/files/cuda_toolkit*", "wheel"),
+    "wheel": (WHEEL, "wheel"),
+    "listing": ("/compute/cuda/redist/", "archive"),
+    "list": ("/compute/*.json", "archive"),
+    "archive": ("/compute/*-archive.*", "archive"),
+}
+
+
+@pytest.fixture
+def troubled(cudastrap, index, platform):
+    """The code of an install while one kind of request meets a fault."""
+    publish(index, {"12.9.1": [archive(name, "12.9.1", platform) for name in ("cudart", "cccl", "nvcc")]})
+
+    def run(place, fault, **options):
+        path, source = PLACES[place]
+        index.heal()
+        index.fault(path, fault)
+        words = ["install", "cudart", "--cuda=12", f"--source={source}", "--no-cache"]
+        return code_of(cudastrap, *words, **options)
+
+    return run
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_a_server_s_refusal_is_the_network_s_wherever_it_comes(troubled, place):
+    assert {troubled(place, status(number)) for number in (501, 401, 407)} == {"network"}
+
+
+@pytest.mark.parametrize(
+    ("place", "fault"),
+    [
+        ("page", cut(0)),
+        ("wheel", cut(0)),
+        ("archive", status(503)),
+        ("wheel", redirect("ftp://127.0.0.1/")),
+        ("page", sign_in_page),
+        ("list", sign_in_page),
+    ],
+)
+def test_so_is_a_reply_that_is_not_the_answer(troubled, place, fault):
+    assert troubled(place, fault) == "network"
+
+
+@pytest.mark.native
+def test_so_is_a_timeout(troubled):
+    assert troubled("page", delay(30), env={"PIP_TIMEOUT": "1"}) == "network"
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,11 @@ for every other machine, so its log shows any reach for the network."""
 import functools
 import shutil
 import ssl
+import time
 from types import SimpleNamespace
 
 import pytest
-from support import Certificate, delay, release, snapshot, status
+from support import Certificate, release, snapshot, status
 from support.archives import archive, publish
 from support.installers import PROJECT, UNNAMED, judge, pip_file, uv_file, write
 from support.locks import LOCK, lock, system_calls
@@ -103,6 +104,18 @@ UV = {
     "named-file": (
         "a",
         {"uv": INDEX("", "b", ""), "x.toml": 'index-url = "<a>"', "UV_CONFIG_FILE": "x.toml"},
+    ),
+    "by-name": (
+        "b",
+        {"uv": INDEX("", "a", "") + INDEX("", "b", 'name = "corp"\nexplicit = true'), "UV_INDEX": "corp"},
+    ),
+    "other-project": (
+        "a",
+        {"uv.toml": INDEX("", "b", ""), "x/uv.toml": INDEX("", "a", ""), "UV_PROJECT": "x"},
+    ),
+    "other-folder": (
+        "a",
+        {"uv.toml": INDEX("", "b", ""), "x/uv.toml": INDEX("", "a", ""), "UV_WORKING_DIR": "x"},
     ),
     "flat": ("c", {"uv": INDEX("", "links", 'format = "flat"\ndefault = true')}),
     "no-index": ("c", {"uv": 'no-index = true\nindex-url = "<a>"', "UV_FIND_LINKS": "<links>"}),
@@ -211,6 +224,33 @@ def test_with_the_index_off_no_socket_is_opened(cudastrap, index, world, platfor
     cudastrap.install("--locked=archive.lock", *servers)  # what is named for us is still used
 
 
+@pytest.mark.parametrize(
+    ("settings", "named"),
+    [
+        ({"pip": "[install]\nno-index = true # air gap"}, "no-index in '"),
+        ({"uv": "[pip]\nno-index = true"}, "no-index in '"),
+        ({"pyproject.toml": "[tool.uv]\nno-index = true"}, "no-index in '"),
+        ({"UV_OFFLINE": "1"}, "UV_OFFLINE"),
+        ({"uv": "no-index = true\n["}, "uv.toml"),
+    ],
+)
+def test_no_command_reaches_for_nvidia_s_servers_with_the_index_off(cudastrap, index, world, settings, named):
+    lock(cudastrap, "cublas", "--cuda=12.9", "--keep-addresses", "--index-url", world.a.url)
+    shutil.rmtree(cudastrap.cache)
+    world.a.log.clear()
+    world.configure(settings)
+    for command in [
+        "install cublas",
+        "install nvcc --cuda=12.9.1 --source=archive",
+        "lock cudnn --cuda=12 --source=archive -o other.lock",
+        f"download --locked {LOCK} -o folder",
+        "bundle cublas --cuda=12 -o bundle",
+    ]:
+        assert named in cudastrap(*command.split(), status=1).stderr, command
+    assert not index.log
+    assert not world.a.log
+
+
 def test_uv_s_offline_is_ours(cudastrap, world):
     world.configure({"uv": 'offline = true\nindex-url = "<a>"'})
     assert "offline in '" in cudastrap.refuses("cublas")
@@ -312,13 +352,16 @@ def test_two_feeds_of_one_server_each_get_their_own_password(cudastrap, world):
     assert sent == [{"Basic bWU6Zmlyc3Q="}, {"Basic bWU6c2Vjb25k"}]
 
 
-def test_a_mirror_that_is_slower_than_the_timeout_is_outlasted(cudastrap, world):
+@pytest.mark.parametrize("path", [f"/simple/{PROJECT}/", "/files/*cublas*.whl"])
+def test_a_mirror_that_is_slower_than_the_timeout_is_outlasted(cudastrap, world, path):
+    """The first try gets no answer while it lasts, and the second one gets it later than pip would wait."""
     world.configure({"pip": "[global]\nindex-url = <a>\ndefault-timeout = 0.5"})
-    world.a.fault(f"/simple/{PROJECT}/", delay(2.5))
+    waits = iter([15, 1.5])
+    world.a.fault(path, lambda _reply: time.sleep(next(waits, 0)))
     assert "last 1 seconds" in cudastrap.install("cublas").stderr
 
 
-@pytest.mark.parametrize("hashes", [True])
+@pytest.mark.parametrize("hashes", [True, False])
 def test_a_warm_cache_installs_with_no_network(cudastrap, world, hashes):
     world.configure({"UV_INDEX": "<empty>", "UV_DEFAULT_INDEX": "<a>"})
     world.a.cache_control, world.a.hashes = "no-cache, no-store", hashes
@@ -330,11 +373,22 @@ def test_a_warm_cache_installs_with_no_network(cudastrap, world, hashes):
     assert world.empty.origin in cudastrap.refuses("--upgrade")
 
 
+def test_a_warm_cache_installs_archives_with_no_network(cudastrap, world, platform):
+    publish(world.a, {"12.9.1": [archive("cccl", "12.9.1", platform)]})
+    words = ["cccl", "--cuda=12", "--source=archive", f"--archive-url={world.a.origin}/compute"]
+    cudastrap.install(*words, "--prefix=first")
+    world.a.close()
+    cudastrap.install(*words)
+    assert cudastrap.installed() == cudastrap.installed("--prefix=first")
+
+
 def test_a_lock_s_address_serves_where_the_end_user_s_mirror_lacks_the_file(cudastrap, world):
     lock(cudastrap, "cublas", "curand", "--cuda=12.9", "--keep-addresses", "--index-url", world.a.url)
     world.b.take("*cublas*")
-    assert "lacks" in cudastrap.refuses("--locked", LOCK, "--index-url", world.b.url)
-    world.configure({"PIP_INDEX_URL": "<b>"})
+    error = cudastrap.json("install", "--locked", LOCK, "--index-url", world.b.url, status=1)["error"]
+    assert error["code"] == "not-found"
+    world.configure({"PIP_INDEX_URL": world.b.url.replace("//", f"//me:{SECRET}@")})
     assert "recorded address" in cudastrap.install("--locked", LOCK).stderr
     assert world.b.requested("*curand*.whl")
+    assert {request.headers["Authorization"] for request in world.a.log} == {None}
     assert world.served() == ["a"]

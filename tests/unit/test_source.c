@@ -153,6 +153,7 @@ TEST(json_pages_give_digest_size_and_yanking)
     assert_int_equal(json_wheel("\"size\": 5000000000").size, 5000000000);
     assert_int_equal(json_wheel("\"size\": -1").size, 0);
     assert_null(json_wheel("\"yanked\": false").yanked);
+    assert_null(json_wheel("\"yanked\": \"\"").yanked);
     assert_string_equal(json_wheel("\"yanked\": true").yanked, "");
     assert_string_equal(json_wheel("\"yanked\": \"broken\"").yanked, "broken");
 }

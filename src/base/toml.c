@@ -28,7 +28,7 @@ static bool take(struct reader *self, const char *word)
 static void skip_blank_lines(struct reader *self)
 {
     while (*(self->at += strspn(self->at, " \t\r\n")) == '#')
-        self->at += strcspn(self->at, "\n");
+        self->at += strcspn(self->at, "\r\n");
 }
 
 static void put_utf8(struct buf *text, unsigned long point)

@@ -43,6 +43,12 @@ const char *http_adopt_url(struct http *http, const char *url, bool named, struc
         error_advise(err, "name one server");
         return NULL;
     }
+    if (!login.origin && strpbrk(url, " \t\n\"'")) {
+        error_format(err, ERROR_USAGE, "'%s' is not an http or https URL: it holds a blank or a quote",
+                     url_shown_server(http->arena, url));
+        error_advise(err, "write the address alone, with no quotes and no comment after it");
+        return NULL;
+    }
     if (!login.origin || !url_is_http(url)) {
         error_format(err, ERROR_USAGE, "'%s' is not an http or https URL",
                      url_shown_server(http->arena, url));

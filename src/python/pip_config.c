@@ -42,7 +42,9 @@ static void set_option(struct arena *arena, struct pip_value *section, const cha
 
 void pip_config_parse(struct arena *arena, const char *text, const char *path, struct pip_config *config)
 {
-    struct strings all = text_split(arena, text_without_bom(text), "\r\n"), lines = {0};
+    /* To Python a no-break space, as pasted from a company's wiki, is a blank. */
+    text = text_replace(arena, text_without_bom(text), "\xc2\xa0", " ");
+    struct strings all = text_split(arena, text, "\r\n"), lines = {0};
     struct pip_value *section = NULL;
     vec_each (line, &all) {
         char first = (*line)[strspn(*line, BLANKS)];
@@ -83,26 +85,28 @@ static const char *with_home(struct arena *arena, const char *path)
     return home ? path_join(arena, home, path + 2) : path;
 }
 
-static struct wheel_sources sources_in(struct arena *arena, const char *text, bool flat)
+static struct wheel_sources sources_in(struct arena *arena, struct pip_value value, bool flat)
 {
-    struct strings words = text_split(arena, text, BLANKS);
+    struct strings words = text_split(arena, value.text, BLANKS);
     struct wheel_sources sources = {0};
     vec_each (word, &words)
-        *vec_add(arena, &sources) = (struct wheel_source){.address = with_home(arena, *word), .flat = flat};
+        *vec_add(arena, &sources) =
+            (struct wheel_source){.address = with_home(arena, *word), .flat = flat, .setting = value.origin};
     return sources;
 }
 
 struct installer_settings pip_config_settings(struct arena *arena, const struct pip_config *config)
 {
     struct pip_value no_index = value_of(config, PIP_NO_INDEX), trusted = value_of(config, PIP_TRUSTED_HOST),
-                     keyring = value_of(config, PIP_KEYRING_PROVIDER);
+                     keyring = value_of(config, PIP_KEYRING_PROVIDER),
+                     index = value_of(config, PIP_INDEX_URL);
     const char *proxy = value_of(config, PIP_PROXY).text, *timeout = value_of(config, PIP_TIMEOUT).text;
     if (!proxy && installer_says_yes(arena, value_of(config, PIP_NO_PROXY_ENV).text))
         proxy = "";
     struct installer_settings pip = {
-        .index = {.address = value_of(config, PIP_INDEX_URL).text},
-        .extra_indexes = sources_in(arena, value_of(config, PIP_EXTRA_INDEX_URL).text, false),
-        .find_links = sources_in(arena, value_of(config, PIP_FIND_LINKS).text, true),
+        .index = {.address = index.text, .setting = index.origin},
+        .extra_indexes = sources_in(arena, value_of(config, PIP_EXTRA_INDEX_URL), false),
+        .find_links = sources_in(arena, value_of(config, PIP_FIND_LINKS), true),
         .no_index = installer_forbids(arena, no_index.text) ? no_index.origin : NULL,
         .http_proxy = proxy,
         .https_proxy = proxy,

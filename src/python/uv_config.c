@@ -38,8 +38,11 @@ static struct wheel_source source_at(const struct origin *from, const char *addr
     } else if (from->path && path == address && !absolute) {
         address = path_join(arena, path_parent(arena, from->path), path);
     }
-    return (struct wheel_source){
-        .address = address, .flat = flat, .project_file = from->of_project ? from->path : NULL};
+    return (struct wheel_source){.address = address,
+                                 .flat = flat,
+                                 .setting = from->path ? arena_printf(arena, "'%s'", from->path)
+                                                       : "a variable of uv's",
+                                 .project_file = from->of_project ? from->path : NULL};
 }
 
 static void add_source(const struct origin *from, struct wheel_sources *list, const char *address, bool flat)

@@ -279,7 +279,8 @@ static int explain(const struct index *index, const struct wheel_place *place, c
     if (text_equal(place->url, NVIDIA_INDEX) && err->kind == ERROR_UNREACHABLE &&
         !index->pages->http->offline)
         error_advise(err, "name PyPI or a mirror of it with --index-url");
-    return error_wrap(err, "cannot use %s", place_describe(index->arena, place));
+    return place_blame(place,
+                       arena_printf(index->arena, "cannot use %s", place_describe(index->arena, place)), err);
 }
 
 static void pass_over(const struct index *index, const struct failure *failure)

@@ -70,6 +70,12 @@ const char *place_path(struct arena *arena, const struct wheel_source *source)
     return source->flat || os_stat(address, NULL) == OS_FOLDER ? address : NULL;
 }
 
+int place_blame(const struct wheel_place *place, const char *failure, struct error *err)
+{
+    const char *setting = place->source.setting;
+    return setting ? error_wrap(err, "%s, which %s names", failure, setting) : error_wrap(err, "%s", failure);
+}
+
 int place_open(struct wheel_place *place, struct http *http, struct error *err)
 {
     struct arena *arena = http->arena;
@@ -82,12 +88,12 @@ int place_open(struct wheel_place *place, struct http *http, struct error *err)
         const char *path = os_absolute(arena, place->folder, err);
         if (!path ||
             (!(source->flat && os_stat(path, NULL) == OS_FILE) && os_list(arena, path, &names, err) < 0))
-            return error_wrap(err, "cannot install from '%s'", place->folder);
+            return place_blame(place, arena_printf(arena, "cannot install from '%s'", place->folder), err);
         place->url = url_from_path(arena, path);
         return 0;
     }
     if (!(url = http_adopt_url(http, source->address, place->chosen && !source->project_file, err)))
-        return error_wrap(err, "cannot use the index");
+        return place_blame(place, "cannot use the index", err);
     if (source->user || source->password)
         http_give_login(http, url, source->user, source->password);
     size_t length = strlen(url);

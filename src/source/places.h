@@ -41,6 +41,8 @@ struct wheel_places places_of(struct arena *arena, const struct installers *inst
                               const char *locked_url);
 /* Settles the address, and takes its credentials. Opening a place again does nothing. */
 int place_open(struct wheel_place *place, struct http *http, struct error *err);
+/* Wraps an error in `failure`, and in the setting of pip or uv that leads to the place. Returns -1. */
+int place_blame(const struct wheel_place *place, const char *failure, struct error *err);
 /* For messages: "the index 'URL'" or "the folder 'PATH'". It must be open. */
 const char *place_describe(struct arena *arena, const struct wheel_place *place);
 /* The path that an address stands for, or NULL if it is a server's or is faulty. */

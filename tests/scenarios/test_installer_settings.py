@@ -62,6 +62,7 @@ def world(cudastrap, serve, platform):
 
 PIP = {
     "alias-and-comment": ("a", {"pip": "[global] # ours\npypi-url = <a>\n"}),
+    "no-break-spaces": ("a", {"pip": "[global]\r\nindex-url\u00a0=\u00a0<a>\r\n"}),
     "later-file-wins": ("a", {"legacy": "[global]\nindex-url=<b>", "pip": "[global]\nindex-url=<a>"}),
     "private-first": ("b", {"pip": "[global]\nindex-url=<empty>\nextra-index-url=\n <old>\n # no\n\n <b>\n"}),
     "newest-of-all": ("b", {"PIP_INDEX_URL": "<old>", "PIP_EXTRA_INDEX_URL": "<empty> <b>"}),
@@ -171,6 +172,17 @@ def test_parts_go_by_the_index_that_lists_the_file(cudastrap, world, platform):
     assert "wrong SHA-256" in cudastrap.refuses("cusolver", "--cuda=12.9")
 
 
+@pytest.mark.parametrize(
+    ("value", "cause"), [("<a>", "401"), ('"<a>"', "a quote"), ("<a> # ours", "a blank")]
+)
+def test_an_index_that_fails_is_traced_to_its_setting(cudastrap, world, value, cause):
+    world.a.fault("*", status(401))
+    world.configure({"pip": f"[global]\nindex-url = {value}"})
+    log = cudastrap.install("cublas", status=1 if cause == "401" else 2).stderr
+    assert f"which index-url in '{pip_file(cudastrap)}' names" in log
+    assert cause in log
+
+
 def test_uv_s_default_does_not_stand_in_for_a_first_index_that_fails(cudastrap, world):
     world.b.fault("*", status(400))
     world.configure({"UV_INDEX": "<b>", "UV_DEFAULT_INDEX": "<a>"})
@@ -230,6 +242,7 @@ def test_with_the_index_off_no_socket_is_opened(cudastrap, index, world, platfor
         ({"pip": "[install]\nno-index = true # air gap"}, "no-index in '"),
         ({"uv": "[pip]\nno-index = true"}, "no-index in '"),
         ({"pyproject.toml": "[tool.uv]\nno-index = true"}, "no-index in '"),
+        ({"uv": "# old line ends\rno-index = true\r"}, "no-index in '"),
         ({"UV_OFFLINE": "1"}, "UV_OFFLINE"),
         ({"uv": "no-index = true\n["}, "uv.toml"),
     ],

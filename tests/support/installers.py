@@ -15,7 +15,7 @@ NVIDIA = "pypi.nvidia.com"
 
 def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
+    path.write_bytes(text.encode())
     return path
 
 

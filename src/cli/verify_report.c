@@ -159,7 +159,7 @@ static void report_driver(const struct cli *cli, const struct host *host, const 
 {
     if (host && host_compat_text(cli->arena, host))
         cli_report(cli, "%s", host_compat_text(cli->arena, host));
-    if (driver->kernel == OUTCOME_PASSED || (driver->in_ptx && !driver->busy))
+    if (host && (driver->kernel == OUTCOME_PASSED || (driver->in_ptx && !driver->busy)))
         cli_report(cli, "GPU %u is %s, under driver %s", driver->gpu,
                    gpu_text(cli->arena, &host->target.gpus.items[driver->gpu]),
                    host->driver_version ? host->driver_version : "of an unknown version");

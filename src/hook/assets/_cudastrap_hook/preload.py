@@ -86,8 +86,7 @@ class Preloader:
         ]
 
     def choose_driver(self) -> None:
-        """Before anything can load the machine's own driver, loads a prefix's forward-compatibility one if that
-        is to be used here. A process can hold only one."""
+        """A process holds one driver, so a forward-compatibility one must load before the machine's own."""
         for chooser, preloader in self.compat:
             if all(_open(name, os.RTLD_NOLOAD) for name in self.driver) and _succeeds(chooser):
                 problem = _open(preloader)

@@ -278,11 +278,14 @@ static int find_by_label(struct search *search, const char *label, struct archiv
     return find_in_list(search, list, file, err);
 }
 
-/* A label is the start of its archives' version, so most lists can be ruled out unread. */
+/* A label's first three numbers are the start of its archives' version, so most lists can be ruled out
+ * unread. A fourth need not be: cuTENSOR's list 2.0.2.1 has version 2.0.2.5. */
 static bool label_may_fit(struct search *search, const char *label, const struct version *pin)
 {
     struct list_label parsed = redist_label_parse(label);
-    struct version first = parsed.version, last = first;
+    struct version first =
+        version_of(version_text(search->arena, &parsed.version, MIN_OF(parsed.version.count, 3U)));
+    struct version last = first;
     if (parsed.cuda.count && parsed.cuda.parts[0] != search->query->release->major->number)
         return false;
     label = version_text(search->arena, &first, first.count);

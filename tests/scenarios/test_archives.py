@@ -220,6 +220,14 @@ def test_a_library_s_lists_are_walked_back(cudastrap, arguments, expected):
     assert f"-{expected}-archive" in planned(cudastrap, *arguments.split())["url"]
 
 
+def test_a_version_is_found_in_a_list_whose_fourth_number_is_another(cudastrap, index):
+    """NVIDIA's list 2.0.2.1 of cuTENSOR has version 2.0.2.5."""
+    folder = "/compute/cudnn/redist/"
+    index.pages[folder + "redistrib_9.10.2.1.json"] = index.pages.pop(folder + "redistrib_9.10.2.json")
+    index.pages[folder] = Reply(200, index.pages[folder].body.replace(b"9.10.2.json", b"9.10.2.1.json"))
+    assert planned(cudastrap, "cudnn==9.10.2.21", "--cuda", "12")["version"] == "9.10.2.21"
+
+
 def test_lists_that_cannot_fit_are_not_read_and_the_misfit_is_named(cudastrap, index):
     error = cudastrap.refuses("cudnn>9.11", "--source", "archive", "--cuda", "12", "--gpu", "6.1")
     assert "6.1 is too old for cudnn 9.19.0" in error

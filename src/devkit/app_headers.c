@@ -58,7 +58,9 @@ struct strings app_library_folders(struct arena *arena, const struct plan *plan)
 const struct component *app_linked_component(const struct catalog *catalog, const struct plan *plan,
                                              const char *name)
 {
-    if (plan->platform->windows || plan_find(plan, name) || !plan_provider(catalog, plan, ROLE_COMPILER))
+    const struct package *package = plan_find(plan, name);
+    if (plan->platform->windows || (package && !package->headers_only) ||
+        !plan_provider(catalog, plan, ROLE_COMPILER))
         return NULL;
     vec_each (carried, &plan->carried)
         if (carried->headers && text_equal(carried->name, name))

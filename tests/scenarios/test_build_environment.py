@@ -74,7 +74,7 @@ def test_a_pythons_own_wheels_come_before_the_prefix(cudastrap, how):
 @pytest.fixture
 def framework(cudastrap):
     """An environment like PyTorch's, with its own cuBLAS and cuDNN."""
-    wheels = [component(name, CUDA) for name in ("cudart", "cublas", "cudnn", "nvrtc")]
+    wheels = [component(name, CUDA) for name in ("cudart", "cublas", "cudnn", "curand", "nvrtc")]
     engine = Library("engine.so", "", (Library("libcudart.so.13"),))
     frame = Wheel("frame", "1.0", {"frame/engine.so": engine}, requires=tuple(w.project for w in wheels))
     for wheel in (frame, *wheels):
@@ -88,10 +88,10 @@ def test_an_environments_own_libraries_are_linked_with_no_download(cudastrap, in
     assert not index.requested("*cublas*.whl") + index.requested("*cudnn*.whl")
     assert "nothing to do" in cudastrap.install().stdout
     (cudastrap.cwd / "a.c").write_text("#include <cudnn.h>\nint main(void) { return 0; }")
-    options = ["-I.cuda/include", "-Wl,--no-as-needed", "-lcublas", "-lcublasLt", "-lcudnn"]
+    options = ["-I.cuda/include", "-Wl,--no-as-needed", "-lcublas", "-lcublasLt", "-lcudnn", "-lcurand"]
     cudastrap("run", "--build", "gcc", "a.c", *options)
     loaded = cudastrap("run", "--build", "ldd", "a.out").stdout
-    for name in ("libcublas.so.13", "libcublasLt.so.13", "libcudnn.so.9"):
+    for name in ("libcublas.so.13", "libcublasLt.so.13", "libcudnn.so.9", "libcurand.so.10"):
         assert f"{name} => {cudastrap.cwd / framework}/" in loaded
 
     cudastrap("lock")

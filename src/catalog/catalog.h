@@ -63,6 +63,7 @@ struct component {
     const char *wheel_root;      /* the folder of its wheel, if that is not among the common ones; or NULL */
     const char *archive_product; /* NULL if it comes only as a wheel */
     struct strings archive_keys;
+    const char *archive_into; /* the folder of the prefix that its archive fills, if not the top; or NULL */
     struct strings archive_takes;         /* its share of an archive that is another's too; empty for all */
     struct version archive_needs_cuda;    /* the oldest release that its archive works with */
     struct version static_in_wheel_since; /* earlier wheels lack the static libraries that later ones have */

@@ -131,6 +131,8 @@ static const char *path_of(struct arena *arena, const struct layout *layout, con
         path = from_top_of_root(arena, layout, path);
     if (!path)
         return NULL;
+    if (layout->variant->archive_into && layout->package->source == SOURCE_ARCHIVE)
+        return path_join(arena, layout->variant->archive_into, path);
     if (text_starts(path, "include/")) /* most members by far */
         return layout->package->source == SOURCE_WHEEL && text_match_any(&layout->catalog->exclude, path)
                    ? NULL

@@ -366,6 +366,13 @@ static int do_job(struct expander *self, struct job job, bool optional, struct e
     if (add_package(self, &job, component, err) == 0 ||
         (if_released && toolkit_leaves_out(self, component, err)))
         return 0;
+    /* Many networks let only wheels through, and there nvcc must not fail for want of msbuild's archive. */
+    if (optional && !component->wheel && !solver_installed(self->solver, job.name)) {
+        strings_add_once(self->arena, &self->result->warnings,
+                         arena_printf(self->arena, "leaving out %s (%s): %s", job.name, component->summary,
+                                      error_cause(err)));
+        return 0;
+    }
     if (optional && err->kind == ERROR_UNFIT) {
         strings_add_once(self->arena, &self->result->warnings,
                          arena_printf(self->arena, "leaving out %s, so some headers will be missing: %s",

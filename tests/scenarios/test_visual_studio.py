@@ -2,9 +2,11 @@
 gives the result to CMake itself."""
 
 import pytest
-from support import WINDOWS, component
+from support import WINDOWS, component, release
+from support.archives import publish
 from support.binaries import compile_c
-from support.visual_studio import add_toolset, add_visual_studio
+from support.server import status
+from support.visual_studio import MSBUILD_FOLDER, add_toolset, add_visual_studio, msbuild_archive
 
 HOST_CONFIG = b"#if _MSC_VER < 1920 || _MSC_VER >= 1950\n#error unsupported\n#endif\n"
 # It "compiles" only if cl.exe is on PATH.
@@ -76,3 +78,35 @@ def test_the_limits_of_both_sides_are_told_before_the_build(cudastrap, version, 
 def test_the_32_bit_prompt_is_told_apart(cudastrap):
     folder = add_toolset(cudastrap.home, "14.44.35207", "12.4").parents[1] / "Hostx86/x86"
     assert "32-bit cl.exe" in cudastrap("env", "--build", env={"PATH": folder}).stderr
+
+
+def install_for_windows(cudastrap, index):
+    index.add(*release("13.0.2", WINDOWS), component("nvcc", "13.0.2", WINDOWS, files={"bin/nvcc.exe": b""}))
+    return cudastrap.install("nvcc", "--cuda=13.0.2", "--platform=windows-x86_64")
+
+
+def test_nvcc_brings_msbuild_and_cmake_is_led_to_it(cudastrap, index):
+    def toolchain(**env):
+        return cudastrap.json("env", "--build", env=env)["set"].get("CMAKE_TOOLCHAIN_FILE")
+
+    publish(index, {"13.0.2": [msbuild_archive("13.0.2", "13.0.85")]})
+    install_for_windows(cudastrap, index)
+    assert cudastrap.installed()["msbuild"] == "13.0.85"
+    folder = cudastrap.prefix / "extras" / MSBUILD_FOLDER
+    assert {"CUDA 13.0.props", "Nvda.Build.CudaTasks.v13.0.dll"} <= {path.name for path in folder.iterdir()}
+    path = cudastrap.local(toolchain().replace("\\", "/"))
+    assert MSBUILD_FOLDER in path.read_text()
+    assert path.parents[2] == cudastrap.prefix
+    assert toolchain(CMAKE_TOOLCHAIN_FILE="vcpkg.cmake") is None
+
+    cudastrap("remove", "msbuild")
+    assert toolchain() is None
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize("code", [403, 404])
+def test_nvcc_is_installed_where_only_wheels_can_be_had(cudastrap, index, code):
+    index.fault("/compute/*", status(code))
+    assert "warning: leaving out msbuild" in install_for_windows(cudastrap, index).stderr
+    assert "nvcc" in cudastrap.installed()
+    assert "msbuild" in cudastrap.refuses("msbuild")

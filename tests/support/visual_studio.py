@@ -7,8 +7,9 @@ from redist_archives import archive_of
 from .binaries import WINDOWS, compile_c
 
 MSBUILD_FOLDER = "visual_studio_integration/MSBuildExtensions"
-# Prints the file `answer` that lies beside it, if it is asked in a way that would find the Build Tools.
+# Prints a file that lies beside it: `json`, which CMake asks for, or `paths` if Build Tools would count too.
 VSWHERE = r"""
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <windows.h>
@@ -16,10 +17,11 @@ int main(int argc, char **argv)
 {
     wchar_t path[4096];
     GetModuleFileNameW(NULL, path, 4000);
-    wcscpy(wcsrchr(path, L'\\'), L"\\answer");
-    FILE *answer = _wfopen(path, L"rb");
     const char *line = GetCommandLineA();
-    for (int c; strstr(line, "-products") && strstr(line, "-utf8") && (c = getc(answer)) != EOF;)
+    bool json = strstr(line, "json"), paths = strstr(line, "-products") && strstr(line, "-utf8");
+    wcscpy(wcsrchr(path, L'\\'), json ? L"\\json" : L"\\paths");
+    FILE *answer = _wfopen(path, L"rb");
+    for (int c; (json || paths) && (c = getc(answer)) != EOF;)
         putchar(c);
 }
 """
@@ -57,7 +59,7 @@ def add_visual_studio(cudastrap, year, version, cuda):
     installer.mkdir(exist_ok=True)
     shutil.copy(compile_c("vswhere.exe", VSWHERE, platform=WINDOWS), installer)
     homes = sorted(installer.parent.glob("20*"), reverse=True)
-    (installer / "answer").write_text("".join(f"{cudastrap.native(each)}\n" for each in homes))
+    (installer / "paths").write_text("".join(f"{cudastrap.native(each)}\n" for each in homes))
     cudastrap.env["PROGRAMS"] = programs
     cudastrap.runner[1:] = [str(compile_c("start.exe", WITH_PROGRAMS, "-municode", platform=WINDOWS))]
     return home

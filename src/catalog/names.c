@@ -208,6 +208,9 @@ static const char *advice_on(struct arena *arena, const struct catalog *catalog,
         {{"*/*", "*\\*", ".*", "*env", "*.exe"}, "give an application's path with --for"},
         {{"*,*"}, "separate components with spaces"},
         {{"*toolkit"}, "that is a whole release, which only install, lock, download and remove take"},
+        {{"cuda-libraries*", "cuda-command-line-tools*", "cuda-tools*", "cuda-minimal-build*"},
+         "that is a group of packages: name the components that you use, such as 'nvcc cublas', or "
+         "'toolkit'"},
         {{"cuda", "all", "1*", "cuda1*", "cuda-1*"},
          "name no component to get CUDA's usual libraries, or 'toolkit' to get everything, and choose the "
          "release like --cuda 12.8"},

@@ -47,8 +47,9 @@ static const struct component *component_with_file(const struct catalog *catalog
     for (;; path++) {
         vec_each (major, &catalog->majors)
             vec_each (component, &major->components)
-                if (text_match_any(&component->files, path))
-                    return component;
+                vec_each (pattern, &component->files)
+                    if (text_match_nocase(*pattern, path))
+                        return component;
         if (!(path = strchr(path, '/')))
             return NULL;
     }
@@ -56,7 +57,7 @@ static const struct component *component_with_file(const struct catalog *catalog
 
 static struct mention other_file(struct arena *arena, const struct catalog *catalog, const char *path)
 {
-    const char *program = text_replace(arena, path_name(path), ".exe", "");
+    const char *program = text_replace(arena, text_lower(arena, path_name(path)), ".exe", "");
     struct matches namesakes = names_of_component(arena, catalog, program);
     if (namesakes.count && strings_has(&namesakes.items[0].component->programs, program))
         return (struct mention){.name = namesakes.items[0].component->name, .program = true};
@@ -77,7 +78,7 @@ static struct mention mention_of(struct arena *arena, const struct catalog *cata
     if (matches.count || names_is_of_driver(catalog, name) || catalog_system_fix(catalog, name) ||
         (strchr(name, '.') && unavailable_find(arena, catalog, name)))
         return (struct mention){.name = name, .matches = matches};
-    if (text_ends(name, ".a") || text_ends(name, ".lib")) {
+    if (text_ends(name, ".a") || text_match_nocase("*.lib", name)) {
         struct package_name archive = package_name_parse(arena, name);
         if (package_name_matches(arena, catalog, &archive).count)
             return (struct mention){.name = name};

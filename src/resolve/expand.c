@@ -367,16 +367,11 @@ static int do_job(struct expander *self, struct job job, bool optional, struct e
         (if_released && toolkit_leaves_out(self, component, err)))
         return 0;
     /* Many networks let only wheels through, and there nvcc must not fail for want of msbuild's archive. */
-    if (optional && !component->wheel && !solver_installed(self->solver, job.name)) {
+    bool new_archive = !component->wheel && !solver_installed(self->solver, job.name);
+    if (optional && (err->kind == ERROR_UNFIT || new_archive)) {
         strings_add_once(self->arena, &self->result->warnings,
                          arena_printf(self->arena, "leaving out %s (%s): %s", job.name, component->summary,
                                       error_cause(err)));
-        return 0;
-    }
-    if (optional && err->kind == ERROR_UNFIT) {
-        strings_add_once(self->arena, &self->result->warnings,
-                         arena_printf(self->arena, "leaving out %s, so some headers will be missing: %s",
-                                      job.name, error_cause(err)));
         return 0;
     }
     return job.needed_by ? error_wrap(err, "cannot install '%s', which '%s' needs", job.name, job.needed_by)

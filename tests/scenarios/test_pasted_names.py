@@ -78,6 +78,8 @@ MESSAGES = [
     ("fatal error: crt/math_functions.h: No such file or directory", ["crt"]),
     ("fatal error: math_functions.h: No such file or directory", ["cudart"]),
     ("Couldn't invoke ptxas --version", ["ptxas"]),
+    ("CURAND_KERNEL.H", ["curand"]),
+    (r"C:\CUDA\BIN\PTXAS.EXE", ["ptxas"]),
 ]
 
 
@@ -324,6 +326,7 @@ def test_the_name_of_a_static_library_asks_for_it(cudastrap, index, name):
         (["libcublas-dev-12-4", "--cuda", "12.8"], "is of CUDA 12.4"),
         (["ncu"], "Nsight"),
         (["all"], "'toolkit'"),
+        (["cuda-libraries-dev-12-8"], "'toolkit'"),
     ],
 )
 def test_a_name_that_only_looks_like_a_package_is_refused(cudastrap, index, words, complaint):

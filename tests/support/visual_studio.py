@@ -67,7 +67,7 @@ def add_visual_studio(cudastrap, year, version, cuda):
 
 def msbuild_archive(cuda, version):
     minor = cuda.rsplit(".", 1)[0]
-    names = [f"CUDA {minor}.{kind}" for kind in ("props", "targets", "xml")]
+    names = [f"CUDA {minor}.{kind}" for kind in ("props", "Version.props", "targets", "xml")]
     members = {
         f"{MSBUILD_FOLDER}/{name}": b"<Project/>" for name in [*names, f"Nvda.Build.CudaTasks.v{minor}.dll"]
     }

@@ -1,5 +1,5 @@
-"""CMake's own Windows build, under Wine, with stand-ins for Visual Studio. It goes as far as the project that it
-asks MSBuild to compile, and that project must name the prefix's files."""
+"""CMake's own Windows build, under Wine, with stand-ins for Visual Studio. It goes as far as the project
+that it asks MSBuild to compile, and that project must name the prefix's files."""
 
 import json
 import re
@@ -7,12 +7,12 @@ import shutil
 import zipfile
 
 import pytest
-from support import WINDOWS, component
-from support.archives import publish
+from support import WINDOWS
 from support.binaries import compile_c
 from support.visual_studio import add_visual_studio, msbuild_archive
 
 import real_wheels
+from redist_archives import site, write
 
 pytestmark = pytest.mark.windows
 
@@ -33,8 +33,8 @@ def tools(request, tmp_path_factory):
 def configure(cudastrap, index, tools):
     cudastrap.cwd = cudastrap.home / "a project"
     cudastrap.cwd.mkdir()
-    index.add(component("nvcc", "13.0.2", WINDOWS, files={"bin/nvcc.exe": b""}))
-    publish(index, {"13.0.2": [msbuild_archive("13.0.2", "13.0.85")]})
+    index.add(*real_wheels.release("13.0.2", ["nvcc", "nvvm", "crt", "cccl", "cudart"], WINDOWS.name))
+    write(index.folder / "site/compute", site({"13.0.2": [msbuild_archive("13.0.2", "13.0.85")]}))
     cudastrap.install("nvcc", "--cuda=13.0.2")
 
     home = add_visual_studio(cudastrap, "2022", "14.44.35207", "12.4")

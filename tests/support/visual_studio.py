@@ -27,12 +27,18 @@ int main(int argc, char **argv)
 """
 # Wine takes ProgramFiles(x86) from its registry, so this sets it and starts the command in its arguments.
 WITH_PROGRAMS = r"""
-#include <process.h>
 #include <windows.h>
-int wmain(int argc, const wchar_t **argv)
+int main(void)
 {
     SetEnvironmentVariableW(L"ProgramFiles(x86)", _wgetenv(L"PROGRAMS"));
-    return _wspawnv(_P_WAIT, argv[1], argv + 1);
+    wchar_t *rest = wcsstr(GetCommandLineW(), L"start.exe");
+    STARTUPINFOW start = {.cb = sizeof start};
+    PROCESS_INFORMATION child;
+    DWORD status = 99;
+    if (CreateProcessW(NULL, wcschr(rest, L' ') + 1, NULL, NULL, TRUE, 0, NULL, NULL, &start, &child) &&
+        WaitForSingleObject(child.hProcess, INFINITE) == WAIT_OBJECT_0)
+        GetExitCodeProcess(child.hProcess, &status);
+    return (int)status;
 }
 """
 STL_CHECK = '_EMIT_STL_ERROR(STL1002, "Unexpected compiler version, expected CUDA {} or newer.");\n'
@@ -61,7 +67,7 @@ def add_visual_studio(cudastrap, year, version, cuda):
     homes = sorted(installer.parent.glob("20*"), reverse=True)
     (installer / "paths").write_text("".join(f"{cudastrap.native(each)}\n" for each in homes))
     cudastrap.env["PROGRAMS"] = programs
-    cudastrap.runner[1:] = [str(compile_c("start.exe", WITH_PROGRAMS, "-municode", platform=WINDOWS))]
+    cudastrap.runner[1:] = [str(compile_c("start.exe", WITH_PROGRAMS, platform=WINDOWS))]
     return home
 
 

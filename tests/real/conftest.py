@@ -32,6 +32,8 @@ exec "$@"
 
 
 class OrdinaryUser(Cudastrap):
+    timeout = 900  # static cuBLAS is 1.5 GB of xz, which takes minutes on a busy machine
+
     def __init__(self, executable, platform, folder, index):
         # A copy, as that user may have no way into the checkout.
         super().__init__(Path(shutil.copy(executable, folder)), platform, folder, index)

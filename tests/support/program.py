@@ -45,6 +45,8 @@ class Cudastrap:
     as a variable's value is spelt as the program's platform spells it.
     """
 
+    timeout = TIMEOUT
+
     def __init__(self, executable, platform, folder, index, runner=()):
         self.executable, self.platform, self.runner = executable, platform, list(runner)
         self.home, self.cache, self.cwd = folder / "home", folder / "cache", folder / "work"
@@ -105,7 +107,7 @@ class Cudastrap:
         """Waits, and fails the test on a sanitizer's report or on another exit status (None allows any)."""
         with process:
             try:
-                stdout, stderr = process.communicate(stdin, timeout=TIMEOUT)
+                stdout, stderr = process.communicate(stdin, timeout=self.timeout)
             finally:
                 process.kill()
         story = f"{process.args} ended with {process.returncode}\n{stdout}{stderr}"

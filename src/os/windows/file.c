@@ -136,12 +136,9 @@ bool os_lost_name(struct os_file *file)
     HANDLE handle = CreateFileW(WIDE_PATH(file->path), 0, SHARE_ALL, NULL, OPEN_EXISTING, 0, NULL);
     if (handle == INVALID_HANDLE_VALUE)
         return true;
-    BY_HANDLE_FILE_INFORMATION opened, named;
-    bool known =
-        GetFileInformationByHandle(file->handle, &opened) && GetFileInformationByHandle(handle, &named);
+    bool lost = win32_same_file(file->handle, handle) == 0;
     CloseHandle(handle);
-    return known &&
-           (opened.nFileIndexHigh != named.nFileIndexHigh || opened.nFileIndexLow != named.nFileIndexLow);
+    return lost;
 }
 
 static void unmap(void *view)

@@ -1,5 +1,7 @@
 #include "os/windows/win32.h"
 
+#include <string.h>
+
 /* How long to wait for another program to let go. A virus scanner can take most of a minute over a large DLL,
  * and a rename waits for that. What cannot be removed is often only litter, which can be swept up later. A
  * folder is held for as long as any file in it, and its files can be moved one by one. */
@@ -90,13 +92,32 @@ bool os_denies_writing(const char *folder)
     return false;
 }
 
+/* On ReFS, and so on a Dev Drive, only the 128-bit identifier is unique. FAT has only the 64-bit one. */
+int win32_same_file(HANDLE a, HANDLE b)
+{
+    FILE_ID_INFO ids[2];
+    if (GetFileInformationByHandleEx(a, FileIdInfo, &ids[0], sizeof(ids[0])) &&
+        GetFileInformationByHandleEx(b, FileIdInfo, &ids[1], sizeof(ids[1])))
+        return ids[0].VolumeSerialNumber == ids[1].VolumeSerialNumber &&
+               !memcmp(ids[0].FileId.Identifier, ids[1].FileId.Identifier, sizeof(ids[0].FileId.Identifier));
+    BY_HANDLE_FILE_INFORMATION first, second;
+    if (!GetFileInformationByHandle(a, &first) || !GetFileInformationByHandle(b, &second))
+        return -1;
+    return first.dwVolumeSerialNumber == second.dwVolumeSerialNumber &&
+           first.nFileIndexHigh == second.nFileIndexHigh && first.nFileIndexLow == second.nFileIndexLow;
+}
+
 bool os_same_file(const char *a, const char *b)
 {
-    BY_HANDLE_FILE_INFORMATION first, second;
-    bool link;
-    return describe(WIDE_PATH(a), 0, &first, &link) && describe(WIDE_PATH(b), 0, &second, &link) &&
-           first.dwVolumeSerialNumber == second.dwVolumeSerialNumber &&
-           first.nFileIndexHigh == second.nFileIndexHigh && first.nFileIndexLow == second.nFileIndexLow;
+    HANDLE first = open_name(WIDE_PATH(a), 0);
+    if (first == INVALID_HANDLE_VALUE)
+        return false;
+    HANDLE second = open_name(WIDE_PATH(b), 0);
+    bool same = second != INVALID_HANDLE_VALUE && win32_same_file(first, second) > 0;
+    if (second != INVALID_HANDLE_VALUE)
+        CloseHandle(second);
+    CloseHandle(first);
+    return same;
 }
 
 /* The path with its links followed, and its true letter case and long names. NULL if it does not exist. */

@@ -36,6 +36,11 @@ void win32_silence_dialogs(void);
 /* NULL is the executable. Gives NULL on failure. */
 const char *win32_module_path(struct arena *arena, HMODULE module);
 
+/* ---- names.c ---- */
+
+/* 1 if both are handles of one file, 0 if they are not, and -1 if the file system does not tell. */
+int win32_same_file(HANDLE a, HANDLE b);
+
 /* ---- console.c ---- */
 
 void console_start(void);

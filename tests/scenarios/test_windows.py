@@ -8,7 +8,7 @@ import stat
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -134,6 +134,26 @@ def test_an_update_outwaits_a_scanner(cudastrap, probe):
         time.sleep(1)
     cudastrap.finish(update)
     assert cudastrap.installed()["cudart"].startswith("12.9")
+
+
+def test_a_scanner_in_the_cache_costs_no_second_download(cudastrap, probe, index):
+    """Wine renames a folder that holds an open file, so the scanner holds the folder itself."""
+    wheel, held = "/files/nvidia_curand*.whl", []
+    with ExitStack() as scanners:
+
+        def scan(_reply):
+            for folder in {*cudastrap.cache.glob("*/staging/*")} - {*held}:
+                held.append(folder)
+                scanners.enter_context(holding(cudastrap, probe, "scan", folder))
+
+        index.fault(wheel, scan)
+        cudastrap.install("curand")
+        (folder,) = held
+        assert folder.is_dir()
+    index.log.clear()
+    cudastrap.install("curand", "--cuda", "12.8", "--prefix", "other")
+    assert not index.requested(wheel)
+    cudastrap("verify", "--level=none")
 
 
 def leftovers(folder):

@@ -183,12 +183,51 @@ bool app_requirement_is_add_on(const struct app_requirement *requirement)
     return requirement->matches.count && requirement->matches.items[0].component->add_on;
 }
 
+static bool may_be_plug_ins(const struct app_requirement *requirement)
+{
+    return requirement->kind == REQUIRED_BY_LINK && app_requirement_is_add_on(requirement) &&
+           requirement->matches.items[0].component->in_plug_ins;
+}
+
+bool app_requirement_is_plug_ins(const struct app_requirement *requirement)
+{
+    return requirement->state == REQUIREMENT_LEFT_OUT && may_be_plug_ins(requirement);
+}
+
+static bool links_for_plug_ins(const struct application *self, const struct app_binary *binary)
+{
+    vec_each (requirement, &self->requirements)
+        if (requirement->binary == binary && may_be_plug_ins(requirement))
+            return true;
+    return false;
+}
+
+/* Nothing links onnxruntime's TensorRT provider, and the CUDA provider beside it does without TensorRT. That
+ * holds for its builds for C# and C++ too, which have no metadata to say so. */
+static bool is_plug_in(const struct application *self, const struct map *linked,
+                       const struct app_binary *binary)
+{
+    struct arena *arena = self->arena;
+    if (binary->program || map_get(linked, text_lower(arena, path_name(binary->path))) ||
+        (binary->soname && map_get(linked, text_lower(arena, binary->soname))))
+        return false;
+    vec_each (other, &self->requirements)
+        if (other->binary && !other->binary->matches.count && other->matches.count &&
+            !app_requirement_is_add_on(other) && !links_for_plug_ins(self, other->binary) &&
+            text_equal(path_parent(arena, other->binary->path), path_parent(arena, binary->path)))
+            return true;
+    return false;
+}
+
 /* CuPy lists its CUDA wheels, and cuTENSOR is not a firm one of them, so only an optional module of CuPy's
  * links it. PyTorch does require the NCCL that it links, and a plain program that links cuTENSOR cannot start
  * without it. */
-static bool is_firm(const struct app_requirement *requirement)
+static bool is_firm(const struct application *self, const struct map *linked,
+                    const struct app_requirement *requirement)
 {
     const struct distribution *package = requirement->package;
+    if (may_be_plug_ins(requirement))
+        return !is_plug_in(self, linked, requirement->binary);
     if (requirement->kind == REQUIRED_BY_LINK &&
         (!package || (!package->cuda_requires.count && !package->under_cuda_package)))
         return true;
@@ -201,7 +240,7 @@ static bool is_firm(const struct app_requirement *requirement)
 }
 
 /* An add-on that is merely opened is always left out. Others stay if nothing else is required. */
-static void leave_out_add_ons(struct application *self)
+static void leave_out_add_ons(struct application *self, const struct map *linked)
 {
     bool has_core = false;
     vec_each (requirement, &self->requirements)
@@ -209,7 +248,7 @@ static void leave_out_add_ons(struct application *self)
     const struct app_requirement *opened = NULL;
     vec_each (requirement, &self->requirements)
         if (requirement->state == REQUIREMENT_UNMET && app_requirement_is_add_on(requirement) &&
-            !is_firm(requirement) && (has_core || requirement->kind == REQUIRED_BY_OPEN)) {
+            !is_firm(self, linked, requirement) && (has_core || requirement->kind == REQUIRED_BY_OPEN)) {
             requirement->state = REQUIREMENT_LEFT_OUT;
             opened = requirement;
         }
@@ -293,7 +332,7 @@ int application_read(struct app_scan *search, const char *path, const struct pla
     find_copies(self);
     find_other_builds(self);
     pass_over_old_builds(self);
-    leave_out_add_ons(self);
+    leave_out_add_ons(self, &search->linked_names);
     leave_out_extras(self);
     find_side_by_side_builds(self);
     return 0;

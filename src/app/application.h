@@ -81,5 +81,8 @@ const char *app_path_shown(const struct application *self, const char *path);
 const char *app_required_by(const struct application *self, const struct app_requirement *requirement);
 /* Whether it is for a component that most applications can do without, such as NCCL. */
 bool app_requirement_is_add_on(const struct app_requirement *requirement);
+/* Whether it is a plug-in's link to an add-on that was left out, as that of onnxruntime's TensorRT provider.
+ */
+bool app_requirement_is_plug_ins(const struct app_requirement *requirement);
 /* "links", "opens" or "requires". */
 const char *app_requirement_verb(const struct app_requirement *requirement);

@@ -12,6 +12,7 @@ struct app_binary {
     const char *path;
     const struct app_member *member; /* NULL unless it lies in an archive; app_binary_open gives its bytes */
     const struct platform *platform;
+    const char *soname; /* NULL if it has none */
     bool program;
     struct strings links, opens; /* names of CUDA's libraries, known to the manifests or not */
     bool uses_driver;
@@ -59,6 +60,7 @@ struct app_scan {
     enum app_sources sources;
     struct strings distributions;     /* the .dist-info folders of Python packages */
     struct map file_names;            /* of every program and library, in lower case */
+    struct map linked_names;          /* what any of them links, likewise */
     size_t libraries[PLATFORM_COUNT]; /* how many were met, of any kind */
 };
 

@@ -58,6 +58,8 @@ static void read_links(struct walk *walk, struct arena *scratch, const struct bi
     struct arena *arena = walk->search->arena;
     vec_each (need, &binary->needs) {
         const char *name = path_name(need->name);
+        if (!map_get(&walk->search->linked_names, text_lower(scratch, name)))
+            map_add(arena, &walk->search->linked_names, text_lower(arena, name), walk->search);
         entry->uses_driver |= loader_is_driver(&walk->loader, name);
         if (walk_is_nvidias(walk, scratch, name) || map_get(&walk->stems, scan_stem(scratch, name)) ||
             unavailable_find(scratch, walk->search->catalog, name))
@@ -157,6 +159,7 @@ struct app_binary *walk_add_binary(struct walk *walk, const char *path, const st
     if (entry.static_runtime && !entry.built_with)
         entry.built_with = static_runtime_major(binary);
     entry.path = arena_copy(search->arena, path);
+    entry.soname = binary->soname ? arena_copy(search->arena, binary->soname) : NULL;
     struct app_binary *added = vec_add(search->arena, &search->binaries);
     *added = entry;
     return added;

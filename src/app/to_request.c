@@ -226,6 +226,23 @@ static int add_requirement(struct conversion *self, const struct app_requirement
     return 0;
 }
 
+/* Only a name that some of the add-on's versions lack is worth keeping. */
+static int note_add_on(struct conversion *self, const struct app_requirement *requirement, struct error *err)
+{
+    const char *name = requirement->names.items[0];
+    if (!requirement->binary || requirement->names.count > 1 ||
+        requirements_find(&self->needs->add_ons, requirement->component))
+        return 0;
+    struct matches matches = names_of_library(self->arena, self->application->catalog, name);
+    const struct match *match = self->major ? matches_in(&matches, self->major) : matches.items;
+    if (match)
+        vec_each (variant, &match->component->variants)
+            if (!names_library_in(self->arena, variant, name))
+                return requirement_parse(self->arena, self->application->catalog, name,
+                                         vec_add(self->arena, &self->needs->add_ons), err);
+    return 0;
+}
+
 /* ---- What it carries ---- */
 
 static void list_carried(struct conversion *self)
@@ -292,8 +309,8 @@ static const char *unknown_sentence(const struct conversion *self, const struct 
                                                  : "no CUDA that cudastrap knows");
 }
 
-/* What is only unavailable, as TensorRT is, belongs to a plug-in that most users of the application never
- * load. */
+/* What is only unavailable, as TensorRT 8 is, belongs to a plug-in that most users of the application never
+ * load. The judge names such a plug-in, and also one whose add-on was left out. */
 static void tell_the_rest(const struct conversion *self)
 {
     struct strings reported = {0};
@@ -306,7 +323,10 @@ static void tell_the_rest(const struct conversion *self)
         else if (requirement->state == REQUIREMENT_LEFT_OUT &&
                  !requirements_find(&self->request->components, requirement->component) &&
                  strings_add_once(self->arena, &reported, requirement->component))
-            events_say(self->events, app_requirement_is_add_on(requirement) ? EVENT_NOTE : EVENT_DETAIL,
+            events_say(self->events,
+                       app_requirement_is_add_on(requirement) && !app_requirement_is_plug_ins(requirement)
+                           ? EVENT_NOTE
+                           : EVENT_DETAIL,
                        "%s can also use %s: name %s to have it",
                        app_required_by(self->application, requirement), requirement->names.items[0],
                        requirement->component);
@@ -449,6 +469,9 @@ int app_needs_of(const struct application *application, const struct request *co
     }
     vec_each (requirement, &self.unmet)
         if (add_requirement(&self, requirement, err) < 0)
+            return -1;
+    vec_each (requirement, &application->requirements)
+        if (requirement->state == REQUIREMENT_LEFT_OUT && note_add_on(&self, requirement, err) < 0)
             return -1;
     return 0;
 }

@@ -6,6 +6,7 @@
 #include "binary/binary.h"
 #include "binary/write.h"
 #include "catalog/gpu_code.h"
+#include "catalog/gpu_parts.h"
 #include "catalog/names.h"
 #include "env/runtime.h"
 #include "net/url.h"
@@ -211,14 +212,16 @@ static struct target known_gpus(const struct bundle *bundle, const struct plan *
         vec_each (since, &major->gpu_since)
             add_known(bundle->arena, &known, &since->key);
     }
-    if (bundle->code.count)
-        vec_each (gpu, &bundle->catalog->gpus)
-            add_known(bundle->arena, &known, gpu);
+    bool any_may_differ = bundle->code.count;
     vec_each (package, &plan->packages) {
         const struct component *variant = plan_variant(bundle->catalog, plan, package);
         add_known(bundle->arena, &known, &variant->min_gpu);
         add_known(bundle->arena, &known, &variant->max_gpu);
+        any_may_differ |= gpu_parts_any(variant, &package->extras);
     }
+    if (any_may_differ)
+        vec_each (gpu, &bundle->catalog->gpus)
+            add_known(bundle->arena, &known, gpu);
     return known;
 }
 

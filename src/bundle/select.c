@@ -50,10 +50,16 @@ static int refuse(const struct chooser *self, const struct package *package, con
     error_format(err, ERROR_FAILED,
                  "'%s' is not among the files that NVIDIA's licences, as of %s, let an application ship",
                  file, self->bundle->catalog->licence_date);
+    const struct component *variant = variant_of(self, package);
+    const char *first =
+        variant->libraries.count ? library_pattern(variant->libraries.items, self->plan->platform) : NULL;
+    const char *less = first && may_ship(self->bundle->catalog, first)
+                           ? arena_printf(self->bundle->arena, ", with %s in place of this one", first)
+                           : "";
     error_advise(err,
-                 "name only the other components, or have the application run 'cudastrap install %s' on "
+                 "name only the other components%s, or have the application run 'cudastrap install %s' on "
                  "its user's machine",
-                 package->name);
+                 less, package->name);
     return error_wrap(err, "cannot bundle '%s'", package->name);
 }
 
@@ -147,15 +153,29 @@ static int choose_components(const struct chooser *self, struct error *err)
     return bundle->running.count ? add_headers(self, err) : error_fail(err, "there is no library to bundle");
 }
 
-/* Of a package's extras, the on-request parts that the bundle is to hold. */
+/* Of a package's extras, the on-request parts that the bundle is to hold. Nobody asked for those that came
+ * with the GPUs, so they go without an error where the licence forbids them. */
 static struct strings parts_of(const struct chooser *self, const struct package *package)
 {
     const struct component *variant = variant_of(self, package);
     struct strings parts = {0};
-    vec_each (library, &variant->libraries)
-        if (library->on_request && strings_has(&package->extras, library->on_request) &&
-            (!self->bundle->named.count || is_named(self->bundle, variant, library)))
+    bool forbidden = false;
+    vec_each (library, &variant->libraries) {
+        const char *pattern = library_pattern(library, self->plan->platform);
+        if (!library->on_request || !strings_has(&package->extras, library->on_request))
+            continue;
+        bool unasked = library->per_gpu ? pattern && may_ship(self->bundle->catalog, pattern)
+                                        : !self->bundle->named.count;
+        if (unasked || is_named(self->bundle, variant, library))
             strings_add_once(self->bundle->arena, &parts, library->on_request);
+        else
+            forbidden |= library->per_gpu;
+    }
+    if (forbidden)
+        events_say(
+            self->bundle->events, EVENT_WARNING,
+            "the bundle's %s cannot %s: its licence does not let an application ship the parts for that",
+            package->name, variant->gpu_parts_do);
     return parts;
 }
 

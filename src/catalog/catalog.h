@@ -32,6 +32,8 @@ struct library {
     const char *linux_also, *windows_also; /* a second folder in which programs look for it, or NULL */
     const char *linux_in;         /* the folder in which it stays, with only links to it in lib; or NULL */
     const char *on_request;       /* the name of its group, if it is installed only when asked for */
+    bool per_gpu;                 /* that group is asked for by the target's GPUs too; see gpu_parts.h */
+    struct version gpu;           /* the capability that it then serves; none for those with no part */
     const char *check;            /* its row in verify/child/checks.c, or NULL */
     const char *version_function; /* NULL if it has none, or its check asks for the version */
     enum version_form version_form;
@@ -60,6 +62,8 @@ struct component {
     const char *name, *summary;
     const char *wheel; /* NULL if it comes only as an archive, and `wheel_lacks` then says so */
     const char *wheel_lacks;
+    const char *wheel_advice;    /* what to do if an index has no wheel of it; or NULL */
+    const char *gpu_parts_do;    /* what it cannot do without a GPU's part: "build engines" */
     const char *wheel_root;      /* the folder of its wheel, if that is not among the common ones; or NULL */
     const char *archive_product; /* NULL if it comes only as a wheel */
     struct strings archive_keys;
@@ -78,6 +82,7 @@ struct component {
     struct strings version_macros;
     bool emits_ptx;
     bool add_on;            /* applications that can use it mostly work without it */
+    bool in_plug_ins;       /* and a library that links it may be a plug-in, which they need not load */
     bool always_static;     /* it is installed as if with --static */
     struct strings systems; /* empty for all */
     struct strings needs, static_needs, with, programs, system_libraries;
@@ -150,7 +155,7 @@ struct system_library {
 
 /* NVIDIA's libraries that we know by name and cannot install. catalog/unavailable.h looks them up. */
 struct unavailable {
-    const char *of;        /* what they belong to: "CUDA 10 or older", "TensorRT 10" */
+    const char *of;        /* what they belong to: "CUDA 10 or older", "TensorRT 8" */
     bool too_old;          /* only a newer build of the application helps */
     struct strings names;  /* patterns */
     struct strings shares; /* its other names, which a component has too: libcufft.so.10 */

@@ -7,6 +7,9 @@ static const struct json_field component_fields[] = {
     {"summary", JSON_STRING},
     {"wheel", JSON_STRING},
     {"wheel_lacks", JSON_STRING},
+    {"wheel_advice", JSON_STRING},
+    {"gpu_parts_do", JSON_STRING},
+    {"in_plug_ins", JSON_FLAG},
     {"abi", JSON_STRING},
     {"archive", JSON_OBJECT},
     {"platforms", JSON_STRINGS},
@@ -53,10 +56,19 @@ static const struct json_field component_fields[] = {
 };
 
 static const struct json_field library_fields[] = {
-    {"linux", JSON_STRING},    {"windows", JSON_STRING},      {"optional", JSON_FLAG},
-    {"late", JSON_FLAG},       {"on_request", JSON_STRING},   {"linux_also", JSON_STRING},
-    {"linux_in", JSON_STRING}, {"windows_also", JSON_STRING}, {"separate", JSON_FLAG},
-    {"check", JSON_STRING},    {"version_call", JSON_STRING}, {0},
+    {"linux", JSON_STRING},
+    {"windows", JSON_STRING},
+    {"optional", JSON_FLAG},
+    {"late", JSON_FLAG},
+    {"on_request", JSON_STRING},
+    {"linux_also", JSON_STRING},
+    {"linux_in", JSON_STRING},
+    {"windows_also", JSON_STRING},
+    {"separate", JSON_FLAG},
+    {"check", JSON_STRING},
+    {"version_call", JSON_STRING},
+    {"for_gpu", JSON_STRING},
+    {0},
 };
 
 static const struct json_field stub_fields[] = {
@@ -181,6 +193,16 @@ static int check_variables(const struct strings *names, struct error *err)
     return 0;
 }
 
+static int read_gpu(const cJSON *entry, const struct component *component, struct library *library,
+                    struct error *err)
+{
+    const char *gpu = json_string(entry, "for_gpu");
+    library->per_gpu = gpu != NULL;
+    if (gpu && !(library->on_request && component->gpu_parts_do))
+        return error_fail(err, "'for_gpu' needs an 'on_request', and a component that has 'gpu_parts_do'");
+    return text_equal(gpu, "others") ? 0 : manifest_read_version(entry, "for_gpu", &library->gpu, err);
+}
+
 static int read_libraries(const struct scope *scope, struct component *component, struct error *err)
 {
     const cJSON *libraries = json_get(holder(scope, "libraries"), "libraries"), *entry;
@@ -200,7 +222,8 @@ static int read_libraries(const struct scope *scope, struct component *component
             .on_request = json_string(entry, "on_request"),
             .check = json_string(entry, "check"),
         };
-        if (read_version_call(scope->arena, json_string(entry, "version_call"), library, err) < 0)
+        if (read_version_call(scope->arena, json_string(entry, "version_call"), library, err) < 0 ||
+            read_gpu(entry, component, library, err) < 0)
             return -1;
     }
     return 0;
@@ -238,6 +261,9 @@ static int read_fields(const struct scope *scope, const char *name, struct compo
         .summary = summary ? summary : "",
         .wheel = expand(scope, string_field(scope, "wheel")),
         .wheel_lacks = string_field(scope, "wheel_lacks"),
+        .wheel_advice = string_field(scope, "wheel_advice"),
+        .gpu_parts_do = string_field(scope, "gpu_parts_do"),
+        .in_plug_ins = json_flag(holder(scope, "in_plug_ins"), "in_plug_ins"),
         .wheel_root = string_field(scope, "wheel_root"),
         .numbered_like_release = json_flag(holder(scope, "numbered_like_release"), "numbered_like_release"),
         .variables = list_field(scope, "variables"),

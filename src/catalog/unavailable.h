@@ -1,9 +1,9 @@
-/* NVIDIA's libraries that we know by name and cannot install: CUDA 10's, cuDNN 7's and TensorRT's. */
+/* NVIDIA's libraries that we know by name and cannot install: CUDA 10's, cuDNN 7's and TensorRT 8's. */
 #pragma once
 
 #include "catalog/catalog.h"
 
-/* The family of a file name such as libcudart.so.10.1 or nvinfer_10.dll, in any letter case. It is NULL for
+/* The family of a file name such as libcudart.so.10.1 or cudnn64_7.dll, in any letter case. It is NULL for
  * a name that we do not know, and for any that names_of_library knows. */
 const struct unavailable *unavailable_find(struct arena *arena, const struct catalog *catalog,
                                            const char *file_name);

@@ -1,6 +1,8 @@
 #include "doctor/checks.h"
 
+#include "catalog/gpu_parts.h"
 #include "host/driver_files.h"
+#include "judge/command.h"
 #include "os/files.h"
 #include "plan/compat.h"
 
@@ -208,6 +210,21 @@ static void check_gpus(struct doctor *doctor, const struct cuda_file *file)
                  err.message);
 }
 
+static void check_gpu_parts(struct doctor *doctor, const struct cuda_file *file)
+{
+    const struct place *place = file->installation->place;
+    struct strings names = {0};
+    struct error err;
+    vec_each (other, &file->installation->files)
+        strings_add(doctor->arena, &names, (*other)->name);
+    struct strings held = gpu_parts_of_files(doctor->arena, file->variant, doctor->loader.platform, &names);
+    bool ours = place->kind == PLACE_PREFIX;
+    if (compat_gpu_parts(doctor->arena, file->variant, &held, &doctor->host.target, &err) < 0)
+        diagnose(doctor, ours ? FAULT : WARNING, "missing-gpu-part", place->root,
+                 ours ? command_in_prefix(doctor->arena, err.hint, place->root) : NULL, "in '%s', %s",
+                 place->root, err.message);
+}
+
 static void check_driver_age(struct doctor *doctor, const struct cuda_file *file)
 {
     const struct cuda_major *major = file->installation->major;
@@ -237,4 +254,6 @@ void check_support(struct doctor *doctor, const struct cuda_file *file)
         return;
     check_driver_age(doctor, file);
     check_gpus(doctor, file);
+    if (!doctor->application) /* the judge says it of the libraries that an application loads */
+        check_gpu_parts(doctor, file);
 }

@@ -21,6 +21,11 @@ const char *command_word(struct arena *arena, const char *text)
     return os_shell_word(arena, with_backslashes(arena, text));
 }
 
+const char *command_in_prefix(struct arena *arena, const char *command, const char *root)
+{
+    return arena_printf(arena, "%s --prefix %s", command, command_word(arena, root));
+}
+
 const char *command_both(struct arena *arena, const char *first, const char *second)
 {
     static const char *const joints[] = {[OS_SH] = " && ", [OS_POWERSHELL] = "; ", [OS_CMD] = " & "};

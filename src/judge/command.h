@@ -5,6 +5,8 @@
 
 /* Any text as one word. */
 const char *command_word(struct arena *arena, const char *text);
+/* One of ours, with the option that names its prefix. */
+const char *command_in_prefix(struct arena *arena, const char *command, const char *root);
 const char *command_both(struct arena *arena, const char *first, const char *second);
 /* A NULL value removes the variable. */
 const char *command_set(struct arena *arena, const char *variable, const char *path);

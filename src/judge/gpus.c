@@ -2,6 +2,8 @@
 #include "judge/command.h"
 #include "judge/internal.h"
 
+#include "catalog/gpu_parts.h"
+#include "os/files.h"
 #include "plan/compat.h"
 #include "python/env.h"
 
@@ -221,6 +223,44 @@ static void judge_library(struct judge *self, const char *path, const struct mat
     judgement_add(self->judgement, err.message, finding);
 }
 
+/* TensorRT finds its builder resources beside itself. A prefix's was named for the sake of this application,
+ * but one that the application brings may only run engines that were built elsewhere. */
+static void judge_gpu_parts(struct judge *self, const char *path, const struct matches *matches)
+{
+    struct arena *arena = self->arena;
+    const struct component *variant = matches->items[0].variant;
+    if (!variant->gpu_parts_do || matches->items[0].library != variant->libraries.items)
+        return;
+    struct strings names = folder_names(arena, path_parent(arena, path)), held = {0};
+    vec_each (match, matches)
+        if (!held.count) {
+            variant = match->variant;
+            held = gpu_parts_of_files(arena, variant, self->order->loader->platform, &names);
+        }
+    struct error err;
+    struct finding finding = {.id = "missing-gpu-part", .file = path};
+    if (!held.count) {
+        finding.text =
+            arena_printf(arena, "'%s' has none of its parts for GPUs beside it, so it may be unable to %s",
+                         path, variant->gpu_parts_do);
+    } else if (compat_gpu_parts(arena, variant, &held, self->order->target, &err) < 0) {
+        finding.text = arena_printf(arena, "in '%s', %s", path_parent(arena, path), err.message);
+        const struct cuda_file *file = inventory_file(self->inventory, path);
+        const struct place *place = file ? file->installation->place : NULL;
+        finding.fault = place && place->kind == PLACE_PREFIX;
+        finding.fix = finding.fault ? command_in_prefix(arena, err.hint, place->root) : NULL;
+    } else {
+        return;
+    }
+    judgement_add(self->judgement, path, finding);
+    if (!finding.fault)
+        judgement_leave_unchecked(
+            self->judgement,
+            (struct unchecked){.what = arena_printf(arena, "whether it has to %s", variant->gpu_parts_do),
+                               .why = "only running it would show",
+                               .decisive = true});
+}
+
 static bool has_older_build(const struct judge *self, const struct app_binary *binary)
 {
     vec_each (other, &self->application->binaries)
@@ -279,8 +319,10 @@ void judge_support(struct judge *self)
             judge_static_runtime(self, binary);
     vec_each (library, &self->judgement->libraries) {
         struct matches matches = scan_matches(self->arena, self->catalog, library->name);
-        if (library->path && matches.count && !matches.items[0].library->late)
+        if (library->path && matches.count && !matches.items[0].library->late) {
             judge_library(self, library->path, &matches);
+            judge_gpu_parts(self, library->path, &matches);
+        }
     }
     vec_each (requirement, &self->application->requirements)
         judge_lacking_major(self, requirement);

@@ -33,13 +33,24 @@ static bool is_cuda(const struct judge *self, const char *name)
     return scan_matches(self->arena, self->catalog, name).count > 0;
 }
 
-/* Whether it is one of NVIDIA's that we cannot install, such as libcudart.so.10.1 or libnvinfer.so.10. */
+/* Whether it is one of NVIDIA's that we cannot install, such as libcudart.so.10.1 or libnvinfer.so.8. */
 static bool is_unavailable(const struct judge *self, const char *name)
 {
     if (unavailable_find(self->arena, self->catalog, name))
         return true;
     vec_each (requirement, &self->application->requirements)
         if (requirement->state == REQUIREMENT_UNKNOWN && strings_has(&requirement->names, name))
+            return true;
+    return false;
+}
+
+/* Whether only a plug-in links it, so that --for does not install it. */
+static bool is_left_out(const struct judge *self, const struct weighed *file, const char *name)
+{
+    vec_each (requirement, &self->application->requirements)
+        if (app_requirement_is_plug_ins(requirement) &&
+            text_equal_nocase(requirement->names.items[0], name) &&
+            (self->one_file || text_equal(requirement->binary->path, file->check->path)))
             return true;
     return false;
 }
@@ -86,6 +97,15 @@ static void advise_install(const struct judge *self, const struct cuda_major *ma
     finding->fix = buf_finish(&command, self->arena);
     finding->by_install = true;
     finding->major = major;
+}
+
+/* The prefix may hold the add-on in another major than the plug-in's. */
+static const char *fix_by_naming(const struct judge *self, const char *name)
+{
+    const char *component = scan_matches(self->arena, self->catalog, name).items[0].component->name;
+    bool held = self->order->plan && plan_find(self->order->plan, component);
+    return arena_printf(self->arena, "cudastrap install %s%s", command_word(self->arena, name),
+                        held ? " --upgrade" : "");
 }
 
 static void advise_on_unavailable(const struct judge *self, const struct weighed *file, const char *name,
@@ -202,6 +222,9 @@ static void weigh_unresolved(const struct judge *self, struct weighed *file,
             .id = finding.id,
             .text = arena_printf(self->arena, "%s; the application has it under another name", finding.text)};
         doubt = true;
+    } else if (cuda && is_left_out(self, file, name)) {
+        file->lacks = file->lacks ? file->lacks : name;
+        finding.fix = fix_by_naming(self, name);
     } else if (cuda) {
         if (is_of_older_cuda(self, file, name))
             return;
@@ -381,6 +404,8 @@ static void mention_plug_in(struct judge *self, const struct weighed *file)
     const struct cuda_major *major = major_of(self, file);
     const char *command =
         family ? unavailable_command(self->arena, self->catalog, family, major ? major->number : 0) : NULL;
+    if (is_left_out(self, file, file->lacks))
+        command = fix_by_naming(self, file->lacks);
     const char *text = arena_printf(self->arena, "the optional %s lacks %s%s", path_name(path), file->lacks,
                                     command ? arena_printf(self->arena, " (%s)", command) : "");
     judgement_add(self->judgement, path,
@@ -469,8 +494,8 @@ static void add_file(struct judge *self, struct weighings *files, const struct a
 static bool asks_for_cuda(const struct judge *self, const struct app_binary *binary)
 {
     vec_each (requirement, &self->application->requirements)
-        if (requirement->binary == binary && requirement->state != REQUIREMENT_LEFT_OUT &&
-            requirement->state != REQUIREMENT_OTHER_BUILD)
+        if (requirement->binary == binary && requirement->state != REQUIREMENT_OTHER_BUILD &&
+            (requirement->state != REQUIREMENT_LEFT_OUT || app_requirement_is_plug_ins(requirement)))
             return true;
     return binary->uses_driver || binary->has_gpu_code || binary->static_runtime;
 }

@@ -10,6 +10,7 @@ bool part_is_in_use(const struct application *application, const struct app_bina
 {
     vec_each (requirement, &application->requirements)
         if (requirement->binary == binary && requirement->kind == REQUIRED_BY_LINK &&
+            !app_requirement_is_plug_ins(requirement) &&
             (requirement->state == REQUIREMENT_LEFT_OUT || requirement->state == REQUIREMENT_OTHER_BUILD))
             return false;
     const struct distribution *owner = map_get(&application->packages.owners, binary->path);

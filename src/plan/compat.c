@@ -1,5 +1,6 @@
 #include "plan/compat.h"
 
+#include "catalog/gpu_parts.h"
 #include "net/url.h"
 #include "plan/wheel.h"
 
@@ -228,6 +229,26 @@ int compat_package(struct arena *arena, const struct component *variant, const s
     return compat_glibc(arena, package->name, package->version, &floor, target, err);
 }
 
+int compat_gpu_parts(struct arena *arena, const struct component *variant, const struct strings *parts,
+                     const struct target *target, struct error *err)
+{
+    if (!gpu_parts_any(variant, parts))
+        return 0;
+    vec_each (gpu, &target->gpus) {
+        struct strings needed = gpu_parts_for(arena, variant, &gpu->capability), lacking = {0};
+        vec_each (part, &needed)
+            if (!strings_has(parts, *part))
+                strings_add(arena, &lacking, *part);
+        if (!lacking.count)
+            continue;
+        error_format(err, ERROR_UNFIT, "%s cannot %s for %s without %s", variant->name, variant->gpu_parts_do,
+                     gpu_text(arena, gpu), strings_join(arena, &lacking, " and "));
+        err->code = CODE_UNSUPPORTED_GPU;
+        return error_hint(err, "cudastrap install %s", strings_join(arena, &lacking, " "));
+    }
+    return 0;
+}
+
 int compat_plan(struct arena *arena, const struct catalog *catalog, const struct plan *plan,
                 const struct target *target, struct error *err)
 {
@@ -236,9 +257,12 @@ int compat_plan(struct arena *arena, const struct catalog *catalog, const struct
     struct target served = compat_forward_plan(arena, catalog, plan, target);
     if (major && compat_release(arena, major, &release, &served, err) < 0)
         return -1;
-    vec_each (package, &plan->packages)
-        if (compat_package(arena, plan_variant(catalog, plan, package), package, target, err) < 0)
+    vec_each (package, &plan->packages) {
+        const struct component *variant = plan_variant(catalog, plan, package);
+        if (compat_package(arena, variant, package, target, err) < 0 ||
+            (variant && compat_gpu_parts(arena, variant, &package->extras, target, err) < 0))
             return -1;
+    }
     return 0;
 }
 

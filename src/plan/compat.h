@@ -25,6 +25,11 @@ int compat_variant(struct arena *arena, const struct component *variant, const c
 /* Both of those, for a package of a plan. `variant` is NULL if no manifest describes it. */
 int compat_package(struct arena *arena, const struct component *variant, const struct package *package,
                    const struct target *target, struct error *err);
+/* For a library that has these of its parts for particular GPUs. One that has none of them at all is not
+ * meant to do what they are for, and suits any GPU. The hint is the command that adds what it lacks to a
+ * prefix. */
+int compat_gpu_parts(struct arena *arena, const struct component *variant, const struct strings *parts,
+                     const struct target *target, struct error *err);
 /* For a whole plan that was made for another target. */
 int compat_plan(struct arena *arena, const struct catalog *catalog, const struct plan *plan,
                 const struct target *target, struct error *err);

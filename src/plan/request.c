@@ -35,6 +35,31 @@ bool request_leaves_unhooked(const struct request *request, const char *environm
     return environment && strings_has(&request->unhooked, environment);
 }
 
+/* Whether the text is a component's name, or an on-request part's, and so leaves the version open. */
+static bool is_plain(const struct requirement *requirement)
+{
+    return !requirement->range[0] &&
+           (!requirement->matches.items[0].library || requirement_extra(requirement));
+}
+
+/* For onnxruntime, "tensorrt" means the one that has libnvinfer.so.10. Any other word on the version stands.
+ */
+static void narrow_add_on(struct arena *arena, const struct app_needs *application,
+                          const struct requirement *add_on, struct requirements *all)
+{
+    const struct requirement *named = requirements_find(all, add_on->name);
+    if (!named || !add_on->matches.count)
+        return;
+    vec_each (requirement, all)
+        if (text_equal(requirement->name, add_on->name) && !is_plain(requirement))
+            return;
+    struct requirement narrower = *named;
+    narrower.text = add_on->text;
+    narrower.matches = add_on->matches;
+    narrower.is_new |= application->is_new;
+    *vec_add(arena, all) = narrower;
+}
+
 struct requirements request_requirements(struct arena *arena, const struct request *request)
 {
     struct requirements all = {0};
@@ -49,6 +74,9 @@ struct requirements request_requirements(struct arena *arena, const struct reque
                 added->application = application;
                 added->is_new = application->is_new;
             }
+    vec_each (application, &request->applications)
+        vec_each (add_on, &application->add_ons)
+            narrow_add_on(arena, application, add_on, &all);
     return all;
 }
 

@@ -19,6 +19,9 @@ struct app_needs {
     const char *path; /* absolute; NULL if it is not read again, as for one that a lock file describes */
     unsigned major;   /* 0 if several will do */
     struct requirements requirements;
+    /* The libraries of add-ons that it can do without, such as libnvinfer.so.10. They choose the version of
+     * one that the user names. */
+    struct requirements add_ons;
     struct release_limit releases;
     struct carried_list carried;
     bool is_new; /* not stored: no earlier command has named it */

@@ -22,8 +22,9 @@ static const struct json_field requirement_fields[] = {
 };
 
 static const struct json_field application_fields[] = {
-    {"path", JSON_STRING},   {"cuda", JSON_NUMBER}, {"components", JSON_ARRAY}, {"releases", JSON_STRING},
-    {"reason", JSON_STRING}, {"pin", JSON_STRING},  {"carried", JSON_OBJECTS},  {0},
+    {"add_ons", JSON_STRINGS},  {"path", JSON_STRING},     {"cuda", JSON_NUMBER},
+    {"components", JSON_ARRAY}, {"releases", JSON_STRING}, {"reason", JSON_STRING},
+    {"pin", JSON_STRING},       {"carried", JSON_OBJECTS}, {0},
 };
 
 /* What the parts of one document share. */
@@ -90,6 +91,12 @@ static void add_application(const struct document *document, const struct app_ne
     if (application->major)
         cJSON_AddNumberToObject(entry, "cuda", application->major);
     add_requirements(document, &application->requirements, entry);
+    struct strings add_ons = {0};
+    vec_each (add_on, &application->add_ons)
+        strings_add(document->arena, &add_ons, add_on->text);
+    strings_sort(&add_ons);
+    if (add_ons.count)
+        json_add_strings(entry, "add_ons", &add_ons);
     add_if_set(entry, "releases", application->releases.range);
     add_if_set(entry, "reason", application->releases.reason);
     add_if_set(entry, "pin", application->releases.pin.text);
@@ -186,6 +193,18 @@ static const char *read_path(const struct document *document, const cJSON *objec
     return path && document->root ? path_resolve(document->arena, document->root, path) : NULL;
 }
 
+static int read_add_ons(const struct document *document, const cJSON *entry, struct requirements *add_ons,
+                        struct error *err)
+{
+    struct strings texts = json_strings(document->arena, entry, "add_ons");
+    if (texts.count > COMPONENT_LIMIT)
+        return error_fail(err, "it has more than the limit of %d add-ons", COMPONENT_LIMIT);
+    vec_each (text, &texts)
+        if (read_text(document, *text, vec_add(document->arena, add_ons), err) < 0)
+            return -1;
+    return 0;
+}
+
 static int read_application(const struct document *document, const cJSON *entry,
                             struct app_needs *application, struct error *err)
 {
@@ -198,6 +217,7 @@ static int read_application(const struct document *document, const cJSON *entry,
     };
     if (json_check_fields(entry, application_fields, err) < 0 ||
         read_requirements(document, entry, &application->requirements, err) < 0 ||
+        read_add_ons(document, entry, &application->add_ons, err) < 0 ||
         carried_from_json(document->arena, entry, &carried, err) < 0 ||
         (pin && read_text(document, pin, &application->releases.pin, err) < 0))
         return -1;

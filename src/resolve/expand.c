@@ -321,6 +321,7 @@ static int add_package(struct expander *self, const struct job *job, const struc
         struct strings roots = solver_roots(solver, self->release->major);
         selected.package.requested = strings_has(&roots, job->name);
         add_remarks(self, &selected);
+        take_gpu_parts(solver, component, &selected.package, &self->result->notes);
         *vec_add(self->arena, &plan->packages) = selected.package;
         queue_dependencies(self, job, component, &selected.package);
     }

@@ -147,3 +147,10 @@ struct selected_file {
 /* Each fills the package, or fails with ERROR_UNFIT if the source has nothing that will do. */
 int select_wheel(const struct file_query *query, struct selected_file *selected, struct error *err);
 int select_archive(const struct file_query *query, struct selected_file *selected, struct error *err);
+
+/* ---- gpu_parts.c ---- */
+
+/* Adds to a package's extras the parts that the target's GPUs need. If no GPU is known and it has none of
+ * them yet, it gets all. */
+void take_gpu_parts(const struct solver *solver, const struct component *component, struct package *package,
+                    struct strings *notes);

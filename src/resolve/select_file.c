@@ -237,9 +237,12 @@ int select_wheel(const struct file_query *query, struct selected_file *selected,
     }
     if (!best) {
         search.absence = wheels->absence;
-        selected->lacks_wheel = search.stage <= STAGE_PLATFORM;
-        return explain(&search, index_describe(index),
-                       arena_printf(index->arena, "'%s' wheel", query->component->wheel), err);
+        selected->lacks_wheel = search.stage <= STAGE_PLATFORM && query->component->archive_product;
+        explain(&search, index_describe(index),
+                arena_printf(index->arena, "'%s' wheel", query->component->wheel), err);
+        if (search.stage == STAGE_NOTHING && query->component->wheel_advice)
+            error_advise(err, "%s", query->component->wheel_advice);
+        return -1;
     }
     const char *url = index_locate(index, best, err);
     selected->yanked = best->yanked;

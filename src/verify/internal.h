@@ -29,6 +29,11 @@ void judge_answer(struct verifier *verifier, struct verdict *verdict, const stru
 /* For a library that cannot be loaded here, as it is of another platform. */
 void judge_imports(struct verifier *verifier, struct verdict *verdict);
 
+/* gpu_limits.c. Holds a library against the GPU that it ran on, by what the manifests say of it. */
+void check_gpu_limits(struct verifier *verifier, struct verdict *verdict);
+/* The same for the packages that have no work for a GPU to show it, with their parts for particular GPUs. */
+void check_idle_packages(struct verifier *verifier);
+
 /* compiler.c. Builds a program with the prefix's nvcc, if it has one. */
 void compiler_check(struct verifier *verifier, bool have_gpu);
 

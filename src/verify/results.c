@@ -1,6 +1,5 @@
 #include "catalog/names.h"
 #include "loader/closure.h"
-#include "plan/compat.h"
 #include "verify/internal.h"
 
 /* ---- A load that failed ---- */
@@ -144,22 +143,6 @@ static void audit(struct verifier *verifier, struct verdict *verdict, const stru
 }
 
 /* ---- The answer ---- */
-
-/* cuDNN 9.19 on a GPU of 6.1 fails with a status that says little, or passes our small check and fails at
- * other work. The manifests know that it has no code for that GPU. */
-static void check_gpu_limits(struct verifier *verifier, struct verdict *verdict)
-{
-    struct target target = verifier_target(verifier, verdict->gpu);
-    struct error err;
-    if (compat_variant(verifier->arena, verdict->component, verdict->package->version, &target, &err) == 0)
-        return;
-    if (verdict->kernel != OUTCOME_FAILED)
-        verdict->detail = arena_printf(verifier->arena, "it does not support GPU %u", verdict->gpu);
-    verdict->kernel = OUTCOME_FAILED;
-    verdict->code = err.code;
-    verdict->fix = arena_printf(
-        verifier->arena, "%s: install into a new prefix, which gets a version that suits it", err.message);
-}
 
 /* The solver lets an NVRTC be newer than the driver if only a library needs it, as that has it make machine
  * code. */

@@ -234,6 +234,7 @@ void verify_prefix(struct arena *arena, const struct verify_request *request, st
     bool have_gpu = prepare_gpu(&verifier);
     if (request->level != VERIFY_NONE) {
         check_libraries(&verifier, have_gpu);
+        check_idle_packages(&verifier);
         compiler_check(&verifier, have_gpu && result->driver.gpu == 0);
     }
     if (request->level == VERIFY_KERNEL)

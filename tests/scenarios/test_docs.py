@@ -7,6 +7,7 @@ import sys
 import pytest
 from support import LINUX, ROOT, WINDOWS, Library, compile_c, publish, stock, stock_archives
 from support.applications import opening, place
+from support.tensorrt import tensorrt_wheel
 
 pytestmark = [pytest.mark.linux, pytest.mark.native]
 
@@ -53,7 +54,7 @@ def project(cudastrap, index, platform):
     """The working folder has what the examples name, all of it asking for CUDA 12's cuBLAS."""
     if platform != LINUX:
         pytest.skip("the examples name x86-64")
-    index.add(*stock(WINDOWS))
+    index.add(*stock(WINDOWS), tensorrt_wheel(platform, "10.16.1.11"))
     publish(index, stock_archives(platform))
     here = cudastrap.cwd
     cudastrap.execute([sys.executable, "-m", "venv", "--without-pip", ".venv"])

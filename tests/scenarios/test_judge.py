@@ -274,7 +274,7 @@ def test_a_linked_cuda_10_is_a_fault_and_nothing_is_fetched(world, index, platfo
 
 
 def test_a_plug_in_that_it_can_do_without_is_one_line(world, cudastrap, platform):
-    tensorrt = "nvinfer_10.dll" if platform.windows else "libnvinfer.so.10"
+    tensorrt = "nvinfer_dispatch_10.dll" if platform.windows else "libnvinfer_dispatch.so.10"
     plug_in = world.module("provider_trt", tensorrt, world.name("cudart"))
     path = world.venv(world.package("ort", plug_in))
     assert tensorrt in cudastrap("install", "--for", path, status=3).stderr
@@ -283,7 +283,7 @@ def test_a_plug_in_that_it_can_do_without_is_one_line(world, cudastrap, platform
     done = cudastrap("install", "--for", path)
     [line] = [line for line in done.stderr.splitlines() if tensorrt in line]
     assert "optional" in line
-    assert "tensorrt-cu12" in line
+    assert "tensorrt-dispatch-cu12" in line
     assert world.verdict_under_prefix(path) == "ok"
 
 

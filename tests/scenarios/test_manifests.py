@@ -13,15 +13,19 @@ CUDA = "12.9.1"
 OLD_MANIFESTS = ROOT / "tests/support/old_manifests"
 
 # docs/manifests.md shows this entry.
-TENSORRT = {
-    "summary": "inference engine",
-    "wheel": "tensorrt-cu{major}-libs",
-    "wheel_root": "tensorrt_libs/",
+DISPATCH = {
+    "summary": "TensorRT's dispatch runtime",
+    "wheel": "tensorrt-dispatch-cu{major}-libs",
+    "wheel_root": "tensorrt_dispatch_libs/",
     "needs": ["cudart"],
     "variables": ["TENSORRT_ROOT"],
     "build_variables": ["TensorRT_DIR"],
     "libraries": [
-        {"linux": "libnvinfer.so.10", "windows": "nvinfer_10.dll", "version_call": "getInferLibVersion()"}
+        {
+            "linux": "libnvinfer_dispatch.so.10",
+            "windows": "nvinfer_dispatch_10.dll",
+            "version_call": "getInferLibVersion()",
+        }
     ],
 }
 
@@ -37,11 +41,11 @@ def manifests_with(cudastrap, **components):
     return ["--manifests", folder]
 
 
-def tensorrt_wheel(platform, version=100900):
-    name = "nvinfer_10.dll" if platform.windows else "libnvinfer.so.10"
+def dispatch_wheel(platform, version=100900):
+    name = "nvinfer_dispatch_10.dll" if platform.windows else "libnvinfer_dispatch.so.10"
     library = Library(name, f"int getInferLibVersion(void) {{ return {version}; }}")
-    members = {"tensorrt_libs/__init__.py": b"", f"tensorrt_libs/{name}": library}
-    return name, Wheel("tensorrt-cu12-libs", "10.9.0.34", members, platform)
+    members = {"tensorrt_dispatch_libs/__init__.py": b"", f"tensorrt_dispatch_libs/{name}": library}
+    return name, Wheel("tensorrt-dispatch-cu12-libs", "10.9.0.34", members, platform)
 
 
 def variables(cudastrap, *options):
@@ -49,16 +53,16 @@ def variables(cudastrap, *options):
 
 
 def test_a_new_library_takes_a_manifest_entry_and_no_code(cudastrap, index, platform):
-    name, wheel = tensorrt_wheel(platform)
+    name, wheel = dispatch_wheel(platform)
     index.add(wheel)
-    manifests = manifests_with(cudastrap, tensorrt=TENSORRT)
-    cudastrap("install", *manifests, "--cuda", CUDA, "tensorrt")
+    manifests = manifests_with(cudastrap, dispatch=DISPATCH)
+    cudastrap("install", *manifests, "--cuda", CUDA, "dispatch")
     assert (cudastrap.prefix / platform.library_folder / name).is_file()
     assert not list(cudastrap.prefix.rglob("__init__.py"))
 
     checked = {each["name"]: each for each in cudastrap.json("verify", *manifests)["libraries"]}
     assert "version 10.9.0" in json.dumps(checked[name])
-    assert any("nvinfer" in flag for flag in cudastrap.json("flags", *manifests, "tensorrt")["link"])
+    assert any("nvinfer" in flag for flag in cudastrap.json("flags", *manifests, "dispatch")["link"])
     assert name in cudastrap("doctor", "--json", *manifests, status=None).stdout
 
     # The prefix knows its variables, so these need no --manifests.
@@ -73,33 +77,33 @@ def test_a_new_library_takes_a_manifest_entry_and_no_code(cudastrap, index, plat
         assert cudastrap("run", "--", sys.executable, "-c", code).stdout == f"100900 {cudastrap.prefix}\n"
 
     cudastrap.install(*manifests, "curand")
-    cudastrap("remove", *manifests, "tensorrt")
+    cudastrap("remove", *manifests, "dispatch")
     assert "TENSORRT_ROOT" not in variables(cudastrap)
 
 
 @pytest.mark.linux
 def test_doctor_sees_the_new_librarys_wheel_in_a_python_environment(cudastrap, platform):
-    name, wheel = tensorrt_wheel(platform)
+    name, wheel = dispatch_wheel(platform)
     venv = cudastrap.cwd / "venv"
     cudastrap.execute([sys.executable, "-m", "venv", "--without-pip", venv])
     with zipfile.ZipFile(wheel.save(cudastrap.home)) as archive:
         archive.extractall(next(venv.glob("lib/*/site-packages")))
-    manifests = manifests_with(cudastrap, tensorrt=TENSORRT)
+    manifests = manifests_with(cudastrap, dispatch=DISPATCH)
     report = cudastrap.json("doctor", *manifests, env={"VIRTUAL_ENV": venv}, status=None)
-    assert f"tensorrt_libs/{name}" in json.dumps(report["installations"])
+    assert f"tensorrt_dispatch_libs/{name}" in json.dumps(report["installations"])
 
 
 def test_the_version_call_can_fail(cudastrap, index, platform):
-    index.add(tensorrt_wheel(platform, version=0)[1])
-    manifests = manifests_with(cudastrap, tensorrt=TENSORRT)
+    index.add(dispatch_wheel(platform, version=0)[1])
+    manifests = manifests_with(cudastrap, dispatch=DISPATCH)
     assert (
-        "reports no version" in cudastrap("install", *manifests, "--cuda", CUDA, "tensorrt", status=3).stderr
+        "reports no version" in cudastrap("install", *manifests, "--cuda", CUDA, "dispatch", status=3).stderr
     )
 
 
 def test_a_component_with_no_archive_is_not_looked_for_among_the_archives(cudastrap, index):
-    manifests = manifests_with(cudastrap, tensorrt=TENSORRT | {"needs": []})
-    assert "tensorrt" in cudastrap.refuses(*manifests, "--cuda", CUDA, "tensorrt")
+    manifests = manifests_with(cudastrap, dispatch=DISPATCH | {"needs": []})
+    assert "dispatch" in cudastrap.refuses(*manifests, "--cuda", CUDA, "dispatch")
     assert not index.requested("*null*")
 
 

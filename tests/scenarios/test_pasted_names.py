@@ -167,17 +167,15 @@ def test_another_abi_is_never_offered_as_a_spelling(cudastrap, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "package"),
+    ("name", "advice"),
     [
-        ("libnvinfer.so.10", "tensorrt-cu12-libs==10.*"),
-        ("nvinfer_plugin_10.dll", "tensorrt-cu12-libs==10.*"),
-        ("libnvonnxparser.so.8", "tensorrt-libs==8.*"),
+        ("nvinfer_dispatch_10.dll", "pip install tensorrt-dispatch-cu12-libs"),
+        ("libnvonnxparser.so.8", 'pip install "tensorrt-libs==8.*"'),
+        ("NvInfer.h", "no wheel holds them"),
     ],
 )
-def test_tensorrt_leads_to_the_pip_package_of_its_major(cudastrap, name, package):
-    error = cudastrap.refuses(name)
-    assert "not a component" in error
-    assert f'pip install "{package}"' in error
+def test_what_we_lack_of_tensorrt_comes_with_advice(cudastrap, name, advice):
+    assert advice in cudastrap.refuses(name)
 
 
 def test_a_name_that_cuda_10_shares_is_installed_with_a_warning(cudastrap):

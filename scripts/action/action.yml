@@ -11,6 +11,9 @@ inputs:
   gpu:
     description: The compute capabilities to choose and to build for, such as "8.6,9.0"
     default: ""
+  build-only:
+    description: true for nvcc, the headers of `components` and link stubs, and none of their libraries
+    default: "false"
   lock:
     description: A file that `cudastrap lock` wrote, in place of `components` and `cuda`. With neither, any cuda.lock
     default: ""
@@ -47,6 +50,7 @@ runs:
         COMPONENTS: ${{ inputs.components }}
         CUDA: ${{ inputs.cuda }}
         GPU: ${{ inputs.gpu }}
+        BUILD_ONLY: ${{ inputs.build-only }}
         LOCK: ${{ inputs.lock }}
         EXECUTABLE: ${{ inputs.executable }}
         BUILD_ENVIRONMENT: ${{ inputs.build }}
@@ -68,6 +72,7 @@ runs:
         COMPONENTS: ${{ inputs.components }}
         CUDA: ${{ inputs.cuda }}
         GPU: ${{ inputs.gpu }}
+        BUILD_ONLY: ${{ inputs.build-only }}
         LOCK: ${{ inputs.lock }}
         VERIFY: ${{ inputs.verify }}
         BUILD_ENVIRONMENT: ${{ inputs.build }}

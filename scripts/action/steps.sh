@@ -69,16 +69,20 @@ get_program() {
 
 # Sets `request` to the last arguments of `cudastrap install`, and LOCK to any lock file among them.
 read_request() {
+    local only=
+    [ "${BUILD_ONLY,,}" = false ] || only=--build-only
     [[ -n $LOCK$CUDA$COMPONENTS || ! -f cuda.lock ]] || LOCK=cuda.lock
     if [ -n "$LOCK" ]; then
         [ -z "$CUDA$COMPONENTS" ] || fail "give either 'lock', or 'cuda' and 'components'"
         [ -f "$LOCK" ] || fail "there is no lock file '$LOCK'; check out the repository first"
+        [ -z "$only" ] || grep -q '"build_only"' <"$LOCK" ||
+            fail "'build-only' cannot change what '$LOCK' locks; make a lock with 'cudastrap lock --build-only'"
         request=(--locked="$LOCK")
         return
     fi
     local names
     read -ra names <<<"${COMPONENTS//[,$'\r\n']/ }"
-    request=(${CUDA:+--cuda="$CUDA"} ${GPU:+--gpu="$GPU"} -- "${names[@]}")
+    request=(${only:+"$only"} ${CUDA:+--cuda="$CUDA"} ${GPU:+--gpu="$GPU"} -- "${names[@]}")
 }
 
 # With no lock, the key comes from today's plan, so that a new release does not meet an old cache.
@@ -93,6 +97,7 @@ describe_files() {
 
 prepare() {
     check_choice build "$BUILD_ENVIRONMENT" 'auto|true|false'
+    check_choice build-only "$BUILD_ONLY" 'true|false'
     check_choice cache "$USE_CACHE" 'true|false'
     read_request
     get_program

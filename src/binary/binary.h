@@ -36,6 +36,7 @@ struct binary {
     VEC(struct binary_need) needs;
     /* ELF only. The strings are NULL when absent, and the paths are as written, with their $ORIGIN. */
     const char *soname, *rpath, *runpath;
+    bool link_only;          /* it has no segment to load, so only a linker can use it */
     bool no_default_folders; /* linked with -z nodefaultlib */
     struct strings versions; /* the symbol versions that it defines */
     const void *tables;      /* private */

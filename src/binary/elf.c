@@ -85,17 +85,20 @@ static int read_segments(struct elf *elf, struct binary *binary, struct error *e
     const uint8_t *segment = span_at(elf->file, le64(elf->file.bytes + 32), count * SEGMENT_SIZE);
     if (!segment || count > MAX_SEGMENTS)
         return binary_damaged(err, "segment table");
+    bool loaded = false;
     for (; count > 0; count--, segment += SEGMENT_SIZE) {
         uint64_t type = le32(segment), address = le64(segment + 16), size = le64(segment + 32);
         if (type == PT_LOAD &&
             regions_add(elf->arena, &elf->regions, elf->file, address, le64(segment + 8), size, err) < 0)
             return -1;
+        loaded |= type == PT_LOAD;
         if (type == PT_DYNAMIC && size > 0)
             dynamic = address;
         if (type == PT_INTERP)
             binary->program = true;
     }
-    return dynamic ? read_dynamic(elf, dynamic, err) : 0;
+    binary->link_only = !loaded;
+    return dynamic && loaded ? read_dynamic(elf, dynamic, err) : 0;
 }
 
 static const char **name_slot(struct arena *arena, struct binary *binary, uint64_t tag)

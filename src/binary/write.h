@@ -9,7 +9,12 @@
 void write_elf_stub(struct buf *file, const struct platform *platform, const char *soname,
                     const struct strings *functions, uint16_t result);
 
-/* The same with no function. Loading it loads each of `needs` from its own folder, whatever LD_LIBRARY_PATH
+/* The same for linkers alone. It has no segment to load, so no loader can take it for the library. If
+ * `versioned`, each function has the soname as its symbol version. */
+void write_elf_interface(struct buf *file, const struct platform *platform, const char *soname,
+                         const struct strings *functions, bool versioned);
+
+/* A library with no function. Loading it loads each of `needs` from its own folder, whatever LD_LIBRARY_PATH
  * says; and those with no DT_RUNPATH look there for what they open later. */
 void write_elf_preloader(struct buf *file, const struct platform *platform, const char *soname,
                          const struct strings *needs);

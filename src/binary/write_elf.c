@@ -12,7 +12,7 @@ enum { NO_SECTION, TEXT, HASH, DYNSYM, DYNSTR, DYNAMIC, SHSTRTAB, VERSYM, VERDEF
 enum { VERDEF_SIZE = 20, VERDAUX_SIZE = 8, VER_FLG_BASE = 1 };
 
 enum { ET_DYN = 3, EM_X86_64 = 62, EM_AARCH64 = 183, GLOBAL_FUNCTION = 0x12 };
-enum { PT_LOAD = 1, PT_DYNAMIC = 2, PT_GNU_STACK = 0x6474e551, READ_EXECUTE = 5, READ_WRITE = 6 };
+enum { PT_NULL, PT_LOAD, PT_DYNAMIC, PT_GNU_STACK = 0x6474e551, READ_EXECUTE = 5, READ_WRITE = 6 };
 enum { SHT_PROGBITS = 1, SHT_STRTAB = 3, SHT_HASH = 5, SHT_DYNAMIC = 6, SHT_DYNSYM = 11 };
 enum { SHT_GNU_VERDEF = 0x6ffffffd, SHT_GNU_VERSYM = 0x6fffffff };
 enum { SHF_WRITE = 1, SHF_ALLOC = 2, SHF_EXECINSTR = 4 };
@@ -51,6 +51,7 @@ struct stub {
     bool arm;
     const char *soname;
     bool nameless; /* the soname is only the name of its base version */
+    bool unloadable;
     const struct strings *functions, *needs;
     struct strings versions; /* the base version is not among them */
     uint16_t result;
@@ -116,10 +117,12 @@ static uint32_t elf_hash(const char *name)
     return hash;
 }
 
-/* A library with versions has no functions, so this is for the null symbol alone. */
+/* The null symbol has none, and each function has the first after the base version. */
 static void write_symbol_versions(const struct stub *stub)
 {
     emit(stub->file, "2", 0);
+    for (size_t i = 0; i < stub->functions->count; i++)
+        emit(stub->file, "2", 2);
 }
 
 /* The base version comes first. The names of the others end the strings. */
@@ -210,8 +213,9 @@ static void write_headers(const struct stub *stub, struct buf *headers, uint64_t
          SHSTRTAB);
 
     uint64_t offset = stub->sections[DYNAMIC].offset, address = stub->sections[DYNAMIC].address;
-    write_segment(headers, PT_LOAD, READ_EXECUTE, 0, 0, offset);
-    write_segment(headers, PT_LOAD, READ_WRITE, offset, address, stub->sections[DYNAMIC].size);
+    uint32_t load = stub->unloadable ? PT_NULL : PT_LOAD;
+    write_segment(headers, load, READ_EXECUTE, 0, 0, offset);
+    write_segment(headers, load, READ_WRITE, offset, address, stub->sections[DYNAMIC].size);
     write_segment(headers, PT_DYNAMIC, READ_WRITE, offset, address, stub->sections[DYNAMIC].size);
     write_segment(headers, PT_GNU_STACK, READ_WRITE, 0, 0, 0);
 }
@@ -245,6 +249,19 @@ void write_elf_stub(struct buf *file, const struct platform *platform, const cha
 {
     write_library(platform, (struct stub){file, .soname = soname, .functions = functions,
                                           .needs = &(struct strings){0}, .result = result});
+}
+
+/* GNU ld refuses a library that defines a version and no symbol. */
+void write_elf_interface(struct buf *file, const struct platform *platform, const char *soname,
+                         const struct strings *functions, bool versioned)
+{
+    write_library(platform,
+                  (struct stub){.file = file,
+                                .soname = soname,
+                                .unloadable = true,
+                                .functions = functions,
+                                .needs = &(struct strings){0},
+                                .versions = {.items = &soname, .count = versioned && functions->count}});
 }
 
 void write_elf_preloader(struct buf *file, const struct platform *platform, const char *soname,

@@ -114,6 +114,20 @@ bool component_runs_on(const struct component *component, const struct platform 
     return !component->systems.count || strings_has(&component->systems, platform->system);
 }
 
+/* A stub has to state the library's name, which a pattern such as cusparseLt*.dll does not give. */
+bool component_has_library_stubs(const struct catalog *catalog, const struct component *variant,
+                                 const struct platform *platform)
+{
+    struct arena arena = {0};
+    const char *main = variant->libraries.count ? library_pattern(variant->libraries.items, platform) : NULL;
+    const char *name = main && !strchr(main, '*') ? catalog_link_name(&arena, catalog, main) : NULL;
+    bool has = false;
+    vec_each (stub, &variant->stubs)
+        has |= name && text_equal_nocase(stub->library, name);
+    arena_free(&arena);
+    return has;
+}
+
 const char *library_pattern(const struct library *library, const struct platform *platform)
 {
     return platform->windows ? library->windows_name : library->linux_name;

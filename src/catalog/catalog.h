@@ -55,6 +55,10 @@ struct link_stub {
     struct strings headers; /* patterns in `include`, at least one; the stub is made if the first is there */
     const char *functions_start; /* how each function's name begins */
     uint16_t result;             /* what each returns on Linux */
+    /* In place of the names and the result: the link name of one of the component's own libraries, which the
+     * stub replaces under --build-only. Several entries may describe one library. */
+    const char *library;
+    bool versioned; /* each function has the soname as its symbol version: cublasSgemm_v2@libcublas.so.13 */
 };
 
 /* One component of one CUDA major. Each of its variants is a whole component again, for some versions. */
@@ -212,6 +216,9 @@ bool is_variable_name(const char *name);
 
 const struct version *major_min_driver(const struct cuda_major *major, const struct platform *platform);
 bool component_runs_on(const struct component *component, const struct platform *platform);
+/* Whether the component's link stubs can replace its libraries there. */
+bool component_has_library_stubs(const struct catalog *catalog, const struct component *variant,
+                                 const struct platform *platform);
 const char *library_pattern(const struct library *library, const struct platform *platform);
 /* The entry of a variant that a file, named without its folder, belongs to. */
 const struct library *component_library(const struct component *variant, const struct platform *platform,

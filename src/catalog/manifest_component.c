@@ -72,13 +72,9 @@ static const struct json_field library_fields[] = {
 };
 
 static const struct json_field stub_fields[] = {
-    {"linux", JSON_STRING},
-    {"windows", JSON_STRING},
-    {"windows_link", JSON_STRING},
-    {"headers", JSON_STRINGS},
-    {"functions_start", JSON_STRING},
-    {"returns", JSON_NUMBER},
-    {0},
+    {"linux", JSON_STRING},    {"windows", JSON_STRING},         {"windows_link", JSON_STRING},
+    {"headers", JSON_STRINGS}, {"functions_start", JSON_STRING}, {"returns", JSON_NUMBER},
+    {"library", JSON_STRING},  {"versioned", JSON_FLAG},         {0},
 };
 
 static const char *const role_names[ROLE_COUNT] = {
@@ -243,10 +239,15 @@ static int read_stubs(const struct scope *scope, struct component *component, st
             .headers = json_strings(scope->arena, entry, "headers"),
             .functions_start = json_string(entry, "functions_start"),
             .result = (uint16_t)json_whole(entry, "returns"),
+            .library = json_string(entry, "library"),
+            .versioned = json_flag(entry, "versioned"),
         };
-        if (!stub->headers.count || !stub->functions_start || !stub->result)
-            return error_fail(
-                err, "each of 'stubs' needs 'headers', 'functions_start', and an error code as 'returns'");
+        if (!stub->headers.count || !stub->functions_start || !(stub->result || stub->library))
+            return error_fail(err, "each of 'stubs' needs 'headers', 'functions_start', and an error code as "
+                                   "'returns' or else a 'library'");
+        if (stub->library && (stub->soname || stub->dll))
+            return error_fail(err,
+                              "a stub with a 'library' has that one's names, and no 'linux' or 'windows'");
     }
     return 0;
 }

@@ -3,13 +3,20 @@
 #include "ops/ops.h"
 #include "os/files.h"
 
+const char *package_extent(const struct package *package)
+{
+    if (package->build_only)
+        return " (headers and link stubs)";
+    return package->headers_only ? " (headers)" : "";
+}
+
 static const char *describe(struct arena *arena, const struct package *package, bool size)
 {
     const char *extras = package->extras.count
                              ? arena_printf(arena, " (with %s)", strings_join(arena, &package->extras, ", "))
                              : "";
-    const char *name = arena_printf(arena, "%s %s%s", package->name, package->version,
-                                    package->headers_only ? " (headers)" : extras);
+    const char *name =
+        arena_printf(arena, "%s %s%s%s", package->name, package->version, package_extent(package), extras);
     if (!size) /* a wheel may be replaced by the archive of the same version */
         return arena_printf(arena, "%s%s", name, package->source == SOURCE_ARCHIVE ? " (archive)" : "");
     if (package->fetch_size)

@@ -15,3 +15,5 @@ void report_change(const struct cli *cli, const struct applied *applied);
 cJSON *change_to_json(const struct cli *cli, const struct plan *plan);
 /* Adds a prefix that lies inside the first to the document's "inner". */
 void inner_to_json(const struct receipt *receipt, cJSON *document);
+/* " (headers)" and the like, or nothing for a package that is installed in full. */
+const char *package_extent(const struct package *package);

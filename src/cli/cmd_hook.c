@@ -14,6 +14,7 @@ static int check_prefix(struct cli *cli, const struct python *python, struct err
         return error_fail(err, "the prefix '%s' is for %s, but '%s' is a Python for %s", prefix,
                           receipt.plan.platform->name, path_shown(cli->arena, python->root),
                           python->windows ? "Windows" : "Linux");
+    prefix_warn_if_build_only(cli->arena, &cli->events, cli->prefix, &receipt.plan);
     return 0;
 }
 

@@ -90,6 +90,9 @@ int cmd_install(struct cli *cli, struct error *err)
                                   .depth = verifying ? INSPECT_FULLY : INSPECT_QUICKLY};
     if (cli_spec(cli, &order.spec, NULL, err) < 0 || cli_session(cli, &session, err) < 0)
         return -1;
+    if (text_equal(options->verify, "kernel") && options->build_only)
+        return error_set(err, ERROR_USAGE,
+                         "--verify kernel needs the libraries, which --build-only leaves out");
     if (text_equal(options->verify, "kernel") && verify_require_gpu(host_of(&cli->host), err) < 0)
         return error_wrap(err, "nothing was fetched, as --verify kernel needs a GPU");
     if (ops_install(&session, &order, &result, err) < 0)

@@ -20,11 +20,14 @@ static void report_prefix(const struct cli *cli, const struct receipt *receipt)
     cli_report(cli, "CUDA %s for %s in %s%s", plan->cuda, plan->platform->name,
                path_shown(arena, receipt->root), plan->unchecked ? " (coherence not checked)" : "");
     vec_each (package, &plan->packages)
-        cli_report(cli, "  %-13s %-14s %-7s %7s%s%s%s", package->name, package->version,
+        cli_report(cli, "  %-13s %-14s %-7s %7s%s%s%s%s", package->name, package->version,
                    source_name(package->source),
                    text_size(arena, size_on_disk(arena, receipt_contents(receipt, package))),
-                   package->requested ? "" : "  for another component",
+                   package->requested ? "" : "  for another component", package_extent(package),
                    package->extras.count ? "  with " : "", strings_join(arena, &package->extras, ", "));
+    struct prefix_caveat caveat = prefix_caveat(arena, receipt->root, plan);
+    if (caveat.text)
+        cli_report(cli, "%s", caveat.text);
     ops_compare_with_lock(arena, &cli->catalog, &cli->events, receipt);
 }
 

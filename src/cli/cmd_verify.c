@@ -91,7 +91,10 @@ int cmd_verify(struct cli *cli, struct error *err)
     cJSON_AddBoolToObject(document, "ok", status == 0);
     cli->document = document;
     if (status == 0 && !paths.count)
-        cli_report(cli, "found nothing wrong in %s", path_shown(cli->arena, cli->prefix));
+        cli_report(cli, "found nothing wrong in %s%s", path_shown(cli->arena, cli->prefix),
+                   plan_build_only(cli->arena, &receipt->plan).count
+                       ? " for building; it cannot run what needs those libraries"
+                       : "");
     return status;
 }
 

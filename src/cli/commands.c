@@ -9,7 +9,7 @@
 /* clang-format off */
 const struct command commands[] = {
     {"install", cmd_install, NEED_CATALOG | NEED_PREFIX, "[COMPONENT[==VERSION]]...",
-     "prefix for no-hook upgrade replace locked " TARGET_OPTIONS SOURCE_OPTIONS "verify time-limit dry-run manifests progress json",
+     "prefix for no-hook upgrade replace locked build-only " TARGET_OPTIONS SOURCE_OPTIONS "verify time-limit dry-run manifests progress json",
      "add components to a prefix, and prove that they work",
      "A prefix remembers what it was asked for. With nothing named, it is repaired and catches up with its application "
      "or its lock file. A new one takes the project's " DEFAULT_LOCK "; or else what its " PROJECT_ENVIRONMENT " needs; or else the required set: cudart, "
@@ -20,6 +20,7 @@ const struct command commands[] = {
      "  cudastrap install --for .venv\n"
      "  cudastrap install cublas cudnn==9.10 --cuda 12.8\n"
      "  cudastrap install cublas64_12.dll\n"
+     "  cudastrap install --build-only cublas cudnn --cuda 13\n"
      "  cudastrap install --from ./wheels"},
     {"remove", cmd_remove, NEED_CATALOG | NEED_PREFIX, "COMPONENT...", "prefix dry-run manifests json",
      "take components out, with what only they needed",
@@ -93,7 +94,7 @@ const struct command commands[] = {
      "  cudastrap bundle --for dist/app --output dist\n"
      "  cudastrap bundle cublas nvrtc --cuda 12 --platform windows-x86_64 --output cuda.zip"},
     {"lock", cmd_lock, NEED_CATALOG | NEED_PREFIX | PRINTS_OUTPUT, "[COMPONENT[==VERSION]]...",
-     "for output prefix upgrade keep-addresses " TARGET_OPTIONS "source static index-url archive-url from offline cacert cache-dir manifests progress json",
+     "for output prefix upgrade keep-addresses build-only " TARGET_OPTIONS "source static index-url archive-url from offline cacert cache-dir manifests progress json",
      "save exact archives, for one or more platforms",
      "This machine is not consulted: say which CUDA with --cuda, --for, or --driver and --gpu, or run this beside a prefix. "
      "The file is " DEFAULT_LOCK " unless --output names another, or - for standard output. "

@@ -28,6 +28,7 @@ const struct option option_table[] = {
     {"glibc", 0, "VERSION", AT(glibc), NULL, "the glibc to choose for, such as 2.28"},
     {"source", 0, "auto|wheel|archive", AT(source), NULL, "auto takes wheels, and NVIDIA's archives for what wheels lack"},
     {"static", 0, NULL, AT(static_libraries), NULL, "with the static libraries"},
+    {"build-only", 0, NULL, AT(build_only), NULL, "the compiler, headers and link stubs, and none of the libraries"},
     {"index-url", 'i', "URL", AT(index_url), "CUDASTRAP_INDEX_URL", "the wheel index; by default pip's, or else NVIDIA's"},
     {"archive-url", 0, "URL", AT(archive_url), "CUDASTRAP_ARCHIVE_URL", "a mirror of NVIDIA's archives"},
     {"from", 0, "DIR", AT(from), NULL, "take wheels and archives from a folder, and use no network"},

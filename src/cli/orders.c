@@ -164,11 +164,17 @@ int cli_spec(const struct cli *cli, struct spec *spec, bool several[PLATFORM_COU
     const struct options *options = cli->options;
     struct request *request = &spec->request;
     *spec = (struct spec){
-        .request = {.source_given = options->source, .static_libraries = options->static_libraries},
+        .request = {.source_given = options->source,
+                    .static_libraries = options->static_libraries,
+                    .build_only = options->build_only},
         .applications = options->applications,
         .locked = options->locked,
         .upgrade = options->upgrade,
     };
+    if (options->build_only && options->applications.count) {
+        error_format(err, ERROR_USAGE, "--build-only installs no library, and --for needs them");
+        return error_hint(err, "name the components to build against, and leave out --for");
+    }
     if ((options->source && source_choice_parse(options->source, &request->source, err) < 0) ||
         cli_components(cli, &request->components, err) < 0 ||
         (options->cuda && request_set_cuda(&cli->catalog, request, options->cuda, err) < 0) ||

@@ -219,6 +219,7 @@ int cli_environment(struct cli *cli, bool for_this_machine, struct environment *
     }
     if (cli->options->gpu)
         return error_set(err, ERROR_USAGE, "--gpu has an effect only with --build");
+    prefix_warn_if_build_only(cli->arena, &cli->events, cli->prefix, &cli->receipt.plan);
     if (!cli->receipt.plan.platform->windows && warn_of_shadowing(cli, err) < 0)
         return -1;
     if (os_platform()->windows && is_native(cli))

@@ -80,6 +80,9 @@ static void to_json(const struct cli *cli, const struct verify_request *request,
     cJSON *libraries = cJSON_AddArrayToObject(object, "libraries");
     vec_each (verdict, &result->libraries)
         library_to_json(verdict, json_append_object(libraries));
+    struct strings stubbed = plan_build_only(cli->arena, &request->receipt->plan);
+    if (stubbed.count)
+        json_add_strings(object, "build_only", &stubbed);
     if (result->compiler.name)
         compiler_to_json(&result->compiler, cJSON_AddObjectToObject(object, "compiler"));
 }
@@ -245,6 +248,9 @@ static int verify_one(struct cli *cli, const struct receipt *receipt, const char
         report_compiler(cli, &result.compiler);
         report_driver(cli, request.host, &result.driver);
     }
+    struct prefix_caveat caveat = prefix_caveat(cli->arena, receipt->root, &receipt->plan);
+    if (caveat.text)
+        cli_report(cli, "%s; '%s' adds the libraries", caveat.text, caveat.fix);
     warn(cli, request.host, &result);
     if (first_failure(&result, verify_repair_fix(cli->arena, &request), err) < 0)
         return error_wrap(err, "'%s' failed verification", path_shown(cli->arena, receipt->root));

@@ -111,7 +111,9 @@ static int not_installed(const char *name, struct error *err)
 static const struct component *installed(const struct linker *linker, const char *name)
 {
     const struct package *package = plan_find(linker->plan, name);
-    return package ? plan_variant(linker->request->catalog, linker->plan, package) : NULL;
+    const struct component *variant =
+        package ? plan_variant(linker->request->catalog, linker->plan, package) : NULL;
+    return variant && !(package->headers_only && variant->libraries.count) ? variant : NULL;
 }
 
 /* A missing support library is passed over, as older releases have no metis_static. It is an error only where

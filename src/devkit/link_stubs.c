@@ -1,9 +1,11 @@
 /* What a program links against where the library itself is not at hand, as the driver is not on a build
- * machine: on Linux a stub whose functions return an error, and on Windows an import library. */
+ * machine: on Linux a stub, and on Windows an import library. */
 #include "binary/write.h"
 #include "devkit/declared.h"
 #include "devkit/internal.h"
 #include "os/os.h"
+
+#include <string.h>
 
 static bool is_header(const struct prefix_file *file, const char *pattern)
 {
@@ -11,20 +13,28 @@ static bool is_header(const struct prefix_file *file, const char *pattern)
     return name && text_match(pattern, name);
 }
 
+static void scan_header(struct arena *arena, const struct prefix_file *file, const char *pattern,
+                        struct declared *declared)
+{
+    const uint8_t *bytes;
+    size_t length;
+    struct arena mapping = {0};
+    struct error ignored;
+    if (is_header(file, pattern) && file->origin &&
+        os_map(&mapping, file->origin, &bytes, &length, &ignored) == 0)
+        declared_scan(arena, (const char *)bytes, length, declared);
+    arena_free(&mapping);
+}
+
+/* ---- For the driver's libraries ---- */
+
+/* They may be in several packages: cuda.h is cudart's, and cudaProfiler.h is not. */
 static struct strings functions_of(const struct maker *maker, const struct link_stub *stub)
 {
     struct declared declared = {.start = stub->functions_start};
     vec_each (pattern, &stub->headers)
-        vec_each (file, &maker->files) {
-            const uint8_t *bytes;
-            size_t length;
-            struct arena mapping = {0};
-            struct error ignored;
-            if (is_header(*file, *pattern) && (*file)->origin &&
-                os_map(&mapping, (*file)->origin, &bytes, &length, &ignored) == 0)
-                declared_scan(maker->arena, (const char *)bytes, length, &declared);
-            arena_free(&mapping);
-        }
+        vec_each (file, &maker->files)
+            scan_header(maker->arena, *file, *pattern, &declared);
     return declared.names;
 }
 
@@ -68,6 +78,72 @@ static void add_elf_stub(struct maker *maker, const struct link_stub *stub)
     strings_add(arena, &maker->stubs, link_name);
 }
 
+/* ---- For a package's own libraries, under --build-only ---- */
+
+struct api {
+    const char *name, *link_name; /* libcublas.so.13 and cublas */
+    struct declared declared;
+    bool described, versioned;
+};
+
+static void read_api(const struct maker *maker, const struct package *package,
+                     const struct component *variant, struct api *api)
+{
+    vec_each (stub, &variant->stubs) {
+        if (!text_equal_nocase(stub->library, api->link_name))
+            continue;
+        api->described = true;
+        api->versioned |= stub->versioned;
+        api->declared.start = stub->functions_start;
+        vec_each (pattern, &stub->headers)
+            vec_each (file, &receipt_contents(maker->receipt, package)->files)
+                scan_header(maker->arena, file, *pattern, &api->declared);
+    }
+}
+
+/* The soname is kept out of `lib`, so a program whose RUNPATH leads there goes on to the real library. An
+ * archive's own stub, or a wheel's own import library, is used if there is one. */
+static void add_library_stub(struct maker *maker, const struct api *api)
+{
+    struct arena *arena = maker->arena;
+    const struct platform *platform = maker->receipt->plan.platform;
+    const char *name = arena_printf(arena, platform->windows ? "%s.lib" : "lib%s.so", api->link_name);
+    const char *path = path_join(arena, platform->windows ? IMPORT_FOLDER : STUB_FOLDER, name);
+    struct buf file = {0};
+    if (!maker_find(maker, path)) {
+        if (platform->windows)
+            write_import_library(&file, api->name, &api->declared.names);
+        else
+            write_elf_interface(&file, platform, api->name, &api->declared.names, api->versioned);
+        receipt_add_buf(arena, maker->receipt, path, &file);
+    }
+    if (platform->windows)
+        return;
+    struct prefix_file *link = arena_new(arena, struct prefix_file);
+    *link =
+        (struct prefix_file){.path = path_join(arena, "lib", name), .link = path_join(arena, "stubs", name)};
+    *vec_add(arena, &maker->files) = link;
+    maker_add_link(maker, link->path, link->link);
+    maker_add_link(maker, path_join(arena, STUB_LINK_FOLDER, api->name), path_join(arena, "..", name));
+}
+
+/* A required library that no entry describes gets a stub with no function. Programs call none of
+ * libcudnn_ops, but cuDNN's front end has CMake look for it. */
+static void add_library_stubs(struct maker *maker, const struct package *package,
+                              const struct component *variant)
+{
+    vec_each (library, &variant->libraries) {
+        struct api api = {.name = library_pattern(library, maker->receipt->plan.platform)};
+        if (!api.name || strchr(api.name, '*') ||
+            (library->on_request && !strings_has(&package->extras, library->on_request)))
+            continue;
+        api.link_name = catalog_link_name(maker->arena, maker->catalog, api.name);
+        read_api(maker, package, variant, &api);
+        if (api.described || !library->optional)
+            add_library_stub(maker, &api);
+    }
+}
+
 void link_stubs_add(struct maker *maker)
 {
     const struct plan *plan = &maker->receipt->plan;
@@ -78,6 +154,8 @@ void link_stubs_add(struct maker *maker)
     vec_each (component, &major->components) {
         const struct package *package = plan_find(plan, component->name);
         const struct component *variant = package ? plan_variant(maker->catalog, plan, package) : NULL;
+        if (variant && package->build_only)
+            add_library_stubs(maker, package, variant);
         vec_each (stub, &(variant ? variant : component)->stubs)
             if ((windows ? stub->dll : stub->soname) && has_main_header(maker, stub))
                 (windows ? add_import_library : add_elf_stub)(maker, stub);

@@ -4,6 +4,7 @@
 #include "judge/identify.h"
 #include "os/files.h"
 #include "os/program.h"
+#include "prefix/prefix.h"
 
 static bool has_required(const struct cuda_installation *installation)
 {
@@ -180,6 +181,23 @@ void check_headers(struct doctor *doctor, const struct cuda_file *nvrtc)
         }
     }
     check_headers_at(doctor, nvrtc, NULL, "/usr/local/cuda");
+}
+
+/* ---- Prefixes ---- */
+
+void check_build_only(struct doctor *doctor)
+{
+    vec_each (installation, &doctor->inventory.installations) {
+        const struct place *place = (*installation)->place;
+        struct receipt receipt;
+        struct error ignored;
+        if (place->kind != PLACE_PREFIX ||
+            prefix_read_plan(doctor->arena, place->root, &receipt, &ignored) < 0)
+            continue;
+        struct prefix_caveat caveat = prefix_caveat(doctor->arena, place->root, &receipt.plan);
+        if (caveat.text)
+            diagnose(doctor, WARNING, "build-only", place->root, caveat.fix, "%s", caveat.text);
+    }
 }
 
 /* ---- Wheels ---- */

@@ -52,6 +52,8 @@ void check_variables(struct doctor *doctor);
 /* Whether the headers that this NVRTC would be given are its own. */
 void check_headers(struct doctor *doctor, const struct cuda_file *nvrtc);
 void check_lost_files(struct doctor *doctor);
+/* Says so of each prefix that has link stubs in place of libraries. */
+void check_build_only(struct doctor *doctor);
 
 /* ---- fix.c: each gives one line for this host's shell ---- */
 

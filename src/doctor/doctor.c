@@ -222,6 +222,7 @@ int doctor_examine(struct arena *arena, const struct doctor_request *request, st
         examine_machine(doctor, !doctor->judged);
     if (doctor->judged && path)
         check_application(doctor, application);
+    check_build_only(doctor);
     if (is_file)
         vec_each (check, &doctor->judgement.loads)
             vec_each (module, &(*check)->closure.modules)

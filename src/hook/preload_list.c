@@ -72,7 +72,7 @@ static void add_preloader(struct guide *self, const struct package *package)
     const struct plan *plan = &self->receipt->plan;
     const struct component *variant = plan_variant(self->catalog, plan, package);
     struct strings names = {0}, extras = {0};
-    if (!variant || plan_carries(plan, package->name))
+    if (!variant || !package_has_libraries(package) || plan_carries(plan, package->name))
         return;
     vec_each (library, &variant->libraries)
         if (library->linux_name && !(library->optional && library->late))

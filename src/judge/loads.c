@@ -149,5 +149,5 @@ bool module_is_promised(const struct judge *self, const struct module *module)
         return false;
     struct matches matches = scan_matches(self->arena, self->catalog, module->name);
     const struct match *match = matches_in(&matches, plan_major(self->catalog, plan));
-    return match && plan_find(plan, match->component->name);
+    return match && plan_find_runnable(plan, match->component->name);
 }

@@ -120,6 +120,8 @@ struct image *loader_image(struct loader *loader, const char *path)
         image->passed_over = binary->windows == loader->platform->windows;
         image->defect =
             arena_printf(arena, "it is for %s on %s", binary->windows ? "Windows" : "Linux", binary->machine);
+    } else if (binary->link_only) {
+        image->defect = "it is only for the linker";
     }
     return image;
 }

@@ -139,6 +139,24 @@ static int make_plan(struct bundler *self, const struct wanted *wanted, struct p
     return 0;
 }
 
+/* A machine that only builds may still make the bundle. What a lock pins of such a package is its headers. */
+static void take_real_libraries(const struct bundler *self, struct plan *plan)
+{
+    const struct session *session = self->session;
+    const char *locked = self->order->spec.locked;
+    const struct plan *source = locked || !self->bundle.prefix ? plan : &self->bundle.prefix->plan;
+    if (plan_build_only(session->arena, source).count)
+        events_say(session->events, EVENT_NOTE,
+                   "%s is only for building, so the bundle's libraries are fetched",
+                   locked ? locked : path_shown(session->arena, self->order->root));
+    *plan = plan_copy(session->arena, plan);
+    vec_each (package, &plan->packages)
+        if (package->build_only) {
+            package->build_only = false;
+            package->pinned = (struct parts_digest){0};
+        }
+}
+
 /* ---- The files ---- */
 
 static int write_files(struct bundler *self, const struct plan *plan, const struct store *store,
@@ -204,8 +222,10 @@ int ops_bundle(const struct session *session, const struct bundle_order *order, 
 
     read_gpu_code(&self.bundle, &wanted.applications);
     events_phase(session->events, "choosing versions");
-    if (read_prefix(&self, err) < 0 || make_plan(&self, &wanted, &plan, err) < 0 ||
-        bundle_choose(&self.bundle, &plan, err) < 0)
+    if (read_prefix(&self, err) < 0 || make_plan(&self, &wanted, &plan, err) < 0)
+        return -1;
+    take_real_libraries(&self, &plan);
+    if (bundle_choose(&self.bundle, &plan, err) < 0)
         return -1;
     result->running = self.bundle.running;
     result->receipt.plan = plan;

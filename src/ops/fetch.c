@@ -101,7 +101,7 @@ static struct carried_list carried_by_program(struct question *self, const struc
             const char *name = variant->libraries.count ? variant->libraries.items[0].linux_name : NULL;
             has |= name && (in_own_folders(self, name) || reach_own_copy(&self->reach, name));
         }
-        if (has && component != wanted->component && !plan_find(plan, component->name) &&
+        if (has && component != wanted->component && !plan_find_runnable(plan, component->name) &&
             !plan_carries(plan, component->name))
             vec_add(self->arena, &carried)->name = component->name;
     }
@@ -303,7 +303,7 @@ static const char *from_prefix(struct question *self)
         return decline(self, err.message);
 
     const char *component = match->component->name;
-    bool held = plan_find(&self->receipt.plan, component);
+    bool held = plan_find_runnable(&self->receipt.plan, component);
     const char *path = held ? in_prefix(self, match) : NULL;
     if (path) { /* cudart may have come only for NVRTC's sake, and a bundle must have it if the program uses
                    it */

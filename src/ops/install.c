@@ -62,6 +62,12 @@ static const struct platform *choose_platform(const struct platform *stated, con
     return NULL;
 }
 
+static bool gains_libraries(const struct package_change *change)
+{
+    return change->after && package_has_libraries(change->after) &&
+           !(change->before && package_has_libraries(change->before));
+}
+
 /* What we cannot install is named before anything is downloaded. */
 static void announce_system_needs(const struct session *session, const struct plan *plan,
                                   const struct plan_diff *diff)
@@ -69,7 +75,7 @@ static void announce_system_needs(const struct session *session, const struct pl
     VEC(const struct component *) variants = {0};
     vec_each (change, &diff->changes) {
         const struct component *variant =
-            change->fate == PACKAGE_ADDED ? plan_variant(session->catalog, plan, change->after) : NULL;
+            gains_libraries(change) ? plan_variant(session->catalog, plan, change->after) : NULL;
         if (variant && variant->system_libraries.count)
             *vec_add(session->arena, &variants) = variant;
     }
@@ -195,6 +201,10 @@ static int goal_from_request(struct installer *self, struct goal *goal, struct e
         wanted_refresh(session, &self->order->spec, &remembered, &self->applications, err) < 0)
         return -1;
     goal->request = request_merge(session->arena, &remembered.request, given, self->order->spec.upgrade);
+    if (given->build_only)
+        request_add_compiler(session->arena, session->catalog, &goal->request);
+    else if (request_is_empty(given))
+        request_set_build_only(&goal->request, false);
 
     struct query query = {.request = &goal->request,
                           .platform = self->platform,

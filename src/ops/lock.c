@@ -125,6 +125,10 @@ static int make_request(const struct locker *self, const struct wanted *wanted, 
                                 .machine = earlier->machine,
                                 .source = earlier->source};
     *request = request_merge(arena, &base, given, self->order->spec.upgrade);
+    if (given->build_only) {
+        request_add_compiler(arena, self->session->catalog, request);
+        request_set_build_only(request, true);
+    }
     if (require_release(arena, request, err) == 0)
         return 0;
     if (!self->earlier.plans.count)

@@ -12,7 +12,8 @@ int locked_check_spec(const struct spec *spec, struct error *err)
     if (request_is_blank(&request) && !spec->applications.count && !spec->upgrade)
         return 0;
     error_format(err, ERROR_USAGE,
-                 "--locked takes no component, and none of --cuda, --for, --upgrade, --source and --static");
+                 "--locked takes no component, and none of --cuda, --for, --upgrade, --source, --static and "
+                 "--build-only");
     return error_hint(err, "give those to 'cudastrap lock', which changes the file");
 }
 

@@ -50,15 +50,17 @@ static void take_from_project(const struct session *session, const char *project
     if (os_stat(lock, NULL) == OS_FILE && locked_check_spec(spec, &says_more) == 0) {
         spec->locked = lock;
         events_say(session->events, EVENT_NOTE, "installing what %s locks", spec->locked);
-    } else if (ops_project_environment(session, project, spec->platform, &application)) {
+    } else if (!spec->request.build_only &&
+               ops_project_environment(session, project, spec->platform, &application)) {
         *vec_add(arena, &spec->read) = application;
         strings_add(arena, &spec->applications, application.path);
         events_say(session->events, EVENT_NOTE, "installing what %s needs", application.path);
     } else {
         events_say(session->events, EVENT_NOTE, "installing the required set, as %s",
                    os_stat(lock, NULL) == OS_FILE ? "the options overrule " DEFAULT_LOCK
-                                                  : "there is no " DEFAULT_LOCK
-                                                    ", and no " PROJECT_ENVIRONMENT " that uses CUDA");
+                   : spec->request.build_only     ? "nothing was named"
+                                              : "there is no " DEFAULT_LOCK ", and no " PROJECT_ENVIRONMENT
+                                                " that uses CUDA");
     }
 }
 

@@ -18,7 +18,7 @@ static enum package_fate fate_of(const struct plan *before, const struct plan *a
     if (!held)
         return PACKAGE_ADDED;
     if (!next->sha256 || !text_equal(held->sha256, next->sha256) || !has_extras_of(held, next) ||
-        held->headers_only != next->headers_only ||
+        held->headers_only != next->headers_only || held->build_only != next->build_only ||
         plan_carries(before, next->name) != plan_carries(after, next->name))
         return PACKAGE_REPLACED;
     return has_extras_of(next, held) ? PACKAGE_KEPT : PACKAGE_TRIMMED;

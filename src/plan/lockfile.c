@@ -160,7 +160,8 @@ static bool is_met(const struct cuda_major *major, const struct plan *plan,
     const char *extra = requirement_extra(requirement);
     bool wants_static =
         requirement->static_libraries && component->libraries.count && !component->always_static;
-    return requirement_allows(requirement, major, &version) &&
+    bool has_enough = requirement->build_only ? !package->headers_only : package_has_libraries(package);
+    return has_enough && requirement_allows(requirement, major, &version) &&
            (!extra || strings_has(&package->extras, extra)) &&
            (!wants_static || strings_has(&package->extras, STATIC_EXTRA)) &&
            source_choice_allows(requirement->source, package->source);

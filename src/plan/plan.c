@@ -46,6 +46,19 @@ bool package_has_private_address(struct arena *arena, const struct package *pack
            !(url_is_nvidias(package->url) && (!package->index || url_is_nvidias(package->index)));
 }
 
+bool package_has_libraries(const struct package *package)
+{
+    return !package->headers_only && !package->build_only;
+}
+
+const char *shared_origin(struct arena *arena, const char *url, const char *index)
+{
+    if (!index || !url_is_http(index) || !url_is_http(url))
+        return NULL;
+    const char *origin = url_origin(arena, url);
+    return text_equal(origin, url_origin(arena, index)) ? origin : NULL;
+}
+
 bool package_admits(const struct package *package, const struct package *held)
 {
     return !package->locked || !held->in_parts ||
@@ -81,6 +94,21 @@ const struct package *plan_find(const struct plan *plan, const char *name)
         if (text_equal(package->name, name))
             return package;
     return NULL;
+}
+
+const struct package *plan_find_runnable(const struct plan *plan, const char *name)
+{
+    const struct package *package = plan_find(plan, name);
+    return package && package_has_libraries(package) ? package : NULL;
+}
+
+struct strings plan_build_only(struct arena *arena, const struct plan *plan)
+{
+    struct strings names = {0};
+    vec_each (package, &plan->packages)
+        if (package->build_only)
+            strings_add(arena, &names, package->name);
+    return names;
 }
 
 const struct plan *plans_find(const struct plans *plans, const struct platform *platform)
@@ -200,6 +228,8 @@ static void package_to_json(const struct package *package, bool addresses, cJSON
     cJSON_AddBoolToObject(entry, "requested", package->requested);
     if (package->headers_only)
         cJSON_AddTrueToObject(entry, "headers_only");
+    if (package->build_only)
+        cJSON_AddTrueToObject(entry, "build_only");
     if (package->extras.count)
         json_add_strings(entry, "extras", &package->extras);
     arena_free(&arena);
@@ -257,6 +287,7 @@ static int package_from_json(struct arena *arena, const cJSON *entry, struct pac
     package->size = json_whole(entry, "size");
     package->requested = json_flag(entry, "requested");
     package->headers_only = json_flag(entry, "headers_only");
+    package->build_only = json_flag(entry, "build_only");
     package->extras = json_strings(arena, entry, "extras");
     package->in_parts = json_flag(entry, "in_parts");
     const cJSON *parts = json_get(entry, "parts");

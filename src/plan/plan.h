@@ -10,6 +10,9 @@
 
 #define COMPONENT_LIMIT 1000
 
+/* Below this size a round trip for an archive's directory costs more than parts could save. */
+#define SMALLEST_IN_PARTS (4 * MIB)
+
 enum source_kind { SOURCE_WHEEL, SOURCE_ARCHIVE };
 
 /* A SHA-256 over the members that a package installs, and their size when unpacked. Zeroed if there is none.
@@ -30,6 +33,7 @@ struct package {
     uint64_t size;         /* 0 if unknown */
     bool requested;        /* the user named it; otherwise it is there for another's sake */
     bool headers_only;     /* only its headers and licences are installed */
+    bool build_only;       /* link stubs take the place of its shared libraries */
     struct strings extras; /* the on-request parts that were named */
 
     struct parts_digest pinned; /* a lock's, which lets the package come in parts */
@@ -74,6 +78,11 @@ void package_set_address(struct arena *arena, struct package *package, const cha
 bool package_has_address(struct arena *arena, const struct package *package);
 /* Whether it is one that only plan_to_json_with_addresses writes. */
 bool package_has_private_address(struct arena *arena, const struct package *package);
+/* False if it is only headers, or is only for building. */
+bool package_has_libraries(const struct package *package);
+/* The origin of a file's address, if the index that listed it has the same; otherwise NULL. There a digest
+ * comes from the same server as the bytes, and guards only against accidents, as the CRCs of parts do. */
+const char *shared_origin(struct arena *arena, const char *url, const char *index);
 /* Whether the files that `held` has in a prefix were checked as the same package's lock, if any, demands. */
 bool package_admits(const struct package *package, const struct package *held);
 /* Fails if the name of a wheel or of one of NVIDIA's archives tells another version than the package's. */
@@ -82,6 +91,10 @@ int package_check_file_name(struct arena *arena, const struct package *package, 
 
 /* NULL if the plan has no such component. */
 const struct package *plan_find(const struct plan *plan, const char *name);
+/* The same, and NULL too if its libraries are not installed. */
+const struct package *plan_find_runnable(const struct plan *plan, const char *name);
+/* The names of the packages that are only for building. */
+struct strings plan_build_only(struct arena *arena, const struct plan *plan);
 /* NULL if there is none for the platform. */
 const struct plan *plans_find(const struct plans *plans, const struct platform *platform);
 /* A plan whose packages can be changed without changing the original's. */

@@ -27,7 +27,7 @@ bool request_is_empty(const struct request *request)
 bool request_is_blank(const struct request *request)
 {
     return request_is_empty(request) && !request->cuda.count && !request->source_given &&
-           !request->static_libraries && !target_is_stated(&request->machine);
+           !request->static_libraries && !request->build_only && !target_is_stated(&request->machine);
 }
 
 bool request_leaves_unhooked(const struct request *request, const char *environment)
@@ -172,6 +172,7 @@ static void merge_components(struct arena *arena, const struct request *remember
         *added = *requirement;
         added->source = old ? old->source : merged->source;
         added->static_libraries |= old && old->static_libraries;
+        added->build_only = given->build_only && (!old || old->build_only);
         added->is_named = true;
         added->is_first = !old;
         added->for_building = given->applications.count && (!old || old->for_building);
@@ -182,6 +183,7 @@ static void merge_components(struct arena *arena, const struct request *remember
             continue;
         struct requirement *kept = vec_add(arena, &merged->components);
         *kept = given->cuda.count > 1 && requirement_pins_release(old) ? without_range(*old) : *old;
+        kept->build_only &= given->build_only || !requirements_find(&given->components, old->name);
         if (about_all || requirements_find(&given->components, old->name))
             apply_options(given, kept);
     }
@@ -244,6 +246,35 @@ struct request request_merge(struct arena *arena, const struct request *remember
     merge_components(arena, remembered, given, upgrade, &merged);
     merge_applications(arena, remembered, given, &merged);
     return merged;
+}
+
+void request_set_build_only(struct request *request, bool build_only)
+{
+    vec_each (requirement, &request->components)
+        requirement->build_only = build_only;
+}
+
+static void add_for_building(struct arena *arena, const struct catalog *catalog, const char *name,
+                             struct request *request)
+{
+    struct requirement requirement = requirement_pin(arena, catalog, name, &(struct version){0});
+    requirement.source = request->source;
+    requirement.static_libraries = request->static_libraries;
+    requirement.build_only = requirement.is_new = requirement.is_first = true;
+    if (!requirements_find(&request->components, name))
+        *vec_add(arena, &request->components) = requirement;
+}
+
+void request_add_compiler(struct arena *arena, const struct catalog *catalog, struct request *request)
+{
+    const struct cuda_major *major = catalog_major(catalog, request->cuda.parts[0]);
+    major = major ? major : catalog_major(catalog, catalog->default_cuda);
+    const struct component *compiler = catalog_provider(major, ROLE_COMPILER);
+    if (major && request_is_empty(request))
+        vec_each (name, &major->required)
+            add_for_building(arena, catalog, *name, request);
+    if (compiler)
+        add_for_building(arena, catalog, compiler->name, request);
 }
 
 /* ---- Taking from a request ---- */

@@ -34,6 +34,7 @@ struct request {
     struct target machine;              /* what --driver, --gpu and --glibc stated */
     enum source_choice source;          /* for the required set, and for a component that is named later */
     bool source_given, static_libraries; /* --source and --static were on the command line */
+    bool build_only;                     /* not stored: so was --build-only */
     const char *lock;                    /* the absolute path of the lock file that it came from, or NULL */
     struct strings unhooked; /* the absolute roots of the environments that --no-hook is to leave alone */
 };
@@ -58,9 +59,15 @@ bool request_allows_major(const struct request *request, const struct cuda_major
 bool request_names_release(struct arena *arena, const struct request *request);
 
 /* The request of a prefix after a command has asked for `given` too. A component's earlier version range
- * holds, unless it is named with another, or is named under --upgrade. */
+ * holds, unless it is named with another, or is named under --upgrade. --build-only
+ * does not apply to a component that was asked for in full; one that is named without it is so from now on.
+ */
 struct request request_merge(struct arena *arena, const struct request *remembered,
                              const struct request *given, bool upgrade);
+/* Sets or clears --build-only for all that the user has named. */
+void request_set_build_only(struct request *request, bool build_only);
+/* Adds what --build-only implies: the compiler and, to a request that is empty, the required set. */
+void request_add_compiler(struct arena *arena, const struct catalog *catalog, struct request *request);
 /* The request less the named components or on-request parts. An application that needed one of them keeps its
  * other needs and loses its path, as reading it again would bring the component back. */
 struct request request_without(struct arena *arena, const struct request *request,

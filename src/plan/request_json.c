@@ -4,21 +4,15 @@
 #include <string.h>
 
 static const struct json_field request_fields[] = {
-    {"components", JSON_ARRAY},
-    {"applications", JSON_OBJECTS},
-    {"cuda", JSON_STRING},
-    {"source", JSON_STRING},
-    {"driver", JSON_STRING},
-    {"gpu", JSON_STRING},
-    {"glibc", JSON_STRING},
-    {"static", JSON_FLAG},
-    {"lock", JSON_STRING},
-    {"no_hook", JSON_STRINGS},
-    {0},
+    {"components", JSON_ARRAY}, {"applications", JSON_OBJECTS}, {"cuda", JSON_STRING},
+    {"source", JSON_STRING},    {"driver", JSON_STRING},        {"gpu", JSON_STRING},
+    {"glibc", JSON_STRING},     {"static", JSON_FLAG},          {"build_only", JSON_FLAG},
+    {"lock", JSON_STRING},      {"no_hook", JSON_STRINGS},      {0},
 };
 
 static const struct json_field requirement_fields[] = {
-    {"name", JSON_STRING}, {"source", JSON_STRING}, {"static", JSON_FLAG}, {"for_building", JSON_FLAG}, {0},
+    {"name", JSON_STRING},       {"source", JSON_STRING},   {"static", JSON_FLAG},
+    {"for_building", JSON_FLAG}, {"build_only", JSON_FLAG}, {0},
 };
 
 static const struct json_field application_fields[] = {
@@ -32,8 +26,8 @@ struct document {
     struct arena *arena;
     const struct catalog *catalog;
     const char *root;
-    enum source_choice source; /* of a requirement that does not say */
-    bool static_libraries;     /* likewise */
+    enum source_choice source;         /* of a requirement that does not say */
+    bool static_libraries, build_only; /* likewise */
 };
 
 /* ---- Writing ---- */
@@ -57,7 +51,9 @@ static void add_requirements(const struct document *document, const struct requi
     vec_sort(&sorted, by_text);
     vec_each (requirement, &sorted) {
         bool own_static = requirement->static_libraries && !document->static_libraries;
-        if (requirement->source == document->source && !own_static && !requirement->for_building) {
+        bool own_build_only = requirement->build_only && !document->build_only;
+        if (requirement->source == document->source && !own_static && !own_build_only &&
+            !requirement->for_building) {
             cJSON_AddItemToArray(list, cJSON_CreateString(requirement->text));
             continue;
         }
@@ -67,6 +63,8 @@ static void add_requirements(const struct document *document, const struct requi
             json_add_string(entry, "source", source_choice_name(requirement->source));
         if (own_static)
             cJSON_AddTrueToObject(entry, "static");
+        if (own_build_only)
+            cJSON_AddTrueToObject(entry, "build_only");
         if (requirement->for_building)
             cJSON_AddTrueToObject(entry, "for_building");
     }
@@ -113,6 +111,14 @@ static bool is_all_static(struct arena *arena, const struct request *request)
     return requirements.count || request->static_libraries;
 }
 
+static bool is_all_build_only(const struct request *request)
+{
+    vec_each (requirement, &request->components)
+        if (!requirement->build_only)
+            return false;
+    return request->components.count && !request->applications.count;
+}
+
 static const char *text_if_set(struct arena *arena, const struct version *version)
 {
     return version->count ? version_text(arena, version, version->count) : NULL;
@@ -124,7 +130,8 @@ cJSON *request_to_json(struct arena *arena, const struct request *request, const
     struct document document = {.arena = arena,
                                 .root = root,
                                 .source = request->source,
-                                .static_libraries = is_all_static(arena, request)};
+                                .static_libraries = is_all_static(arena, request),
+                                .build_only = is_all_build_only(request)};
     cJSON *json = json_new(arena);
     add_requirements(&document, &request->components, json);
     cJSON *applications = request->applications.count ? cJSON_AddArrayToObject(json, "applications") : NULL;
@@ -137,6 +144,8 @@ cJSON *request_to_json(struct arena *arena, const struct request *request, const
     add_if_set(json, "glibc", text_if_set(arena, &machine->glibc));
     if (document.static_libraries)
         cJSON_AddTrueToObject(json, "static");
+    if (document.build_only)
+        cJSON_AddTrueToObject(json, "build_only");
     add_path(&document, json, "lock", request->lock);
     struct strings unhooked = {0};
     vec_each (path, &request->unhooked)
@@ -180,6 +189,7 @@ static int read_requirements(const struct document *document, const cJSON *objec
             return -1;
         requirement->source = document->source;
         requirement->static_libraries = document->static_libraries || json_flag(details, "static");
+        requirement->build_only = document->build_only || json_flag(details, "build_only");
         requirement->for_building = json_flag(details, "for_building");
         if (read_source(details, &requirement->source, err) < 0)
             return -1;
@@ -250,6 +260,7 @@ static int read_request(struct document *document, const cJSON *json, struct req
     cJSON_ArrayForEach (entry, applications)
         if (read_application(document, entry, vec_add(document->arena, &request->applications), err) < 0)
             return error_wrap(err, "in 'applications'");
+    document->build_only = json_flag(json, "build_only");
     return read_requirements(document, json, &request->components, err);
 }
 

@@ -18,6 +18,7 @@ struct requirement {
 
     enum source_choice source;
     bool static_libraries;
+    bool build_only; /* its headers and link stubs will do */
     /* It was named beside --for, as in "install --for .venv nvcc cublas". If the application carries the
      * library, only its headers and link names are installed. */
     bool for_building;

@@ -4,6 +4,7 @@
 #include "os/files.h"
 #include "prefix/listing.h"
 #include "prefix/supply.h"
+#include "store/parts.h"
 #include "store/pipeline.h"
 
 struct work {
@@ -186,6 +187,24 @@ static int choose_store(struct work *work, struct error *err)
     return store_locate(work->arena, folder, order->sources->events, &work->store, err);
 }
 
+/* PyPI's files are on another server than its pages, so there --build-only spares only the disk. */
+static void explain_whole_archives(const struct work *work)
+{
+    struct strings names = {0};
+    for (size_t i = 0; i < work->count; i++) {
+        const struct fetch *fetch = &work->fetches[i];
+        const struct package *package = work->layouts[i].package;
+        if (package->build_only && !package->locked && !fetch->stored && !fetch->origin &&
+            url_is_http(fetch->url) && parts_exist_in(work->arena, fetch->url))
+            strings_add(work->arena, &names, package->name);
+    }
+    if (names.count)
+        events_say(work->order->sources->events, EVENT_NOTE,
+                   "fetching all of %s, as the files are not on the index's own server; under a lock from "
+                   "'cudastrap lock --build-only', only the headers would come",
+                   strings_join(work->arena, &names, ", "));
+}
+
 static int fill_store(struct work *work, struct error *err)
 {
     struct sources *sources = work->order->sources;
@@ -208,6 +227,7 @@ static int fill_store(struct work *work, struct error *err)
         events_say(sources->events, EVENT_NOTE,
                    "the source gives no SHA-256 digest for %s: recording our own",
                    strings_join(work->arena, &unsigned_names, ", "));
+    explain_whole_archives(work);
     return pipeline_run(work->arena, &work->held, &work->store, &sources->http, work->fetches, work->count,
                         err);
 }

@@ -121,6 +121,13 @@ static const char *from_top_of_root(struct arena *arena, const struct layout *la
     return layout->variant->wheel_root && is_library ? path_join(arena, "lib", name) : NULL;
 }
 
+/* NVIDIA's own stubs stay, and so do static libraries and import libraries. */
+static bool gives_way_to_stub(struct arena *arena, const struct layout *layout, const char *path)
+{
+    return layout->package->build_only && !text_starts(path, "lib/stubs/") &&
+           names_library_in(arena, layout->variant, path_name(path));
+}
+
 /* NULL if the member is not installed. */
 static const char *path_of(struct arena *arena, const struct layout *layout, const char *member)
 {
@@ -141,7 +148,9 @@ static const char *path_of(struct arena *arena, const struct layout *layout, con
         path = in_library_folder(arena, layout, rest);
     else
         path = from_second_folder(arena, layout, path);
-    return !path || layout_leaves_out(arena, layout, path) ? NULL : out_of_reach(arena, layout, path);
+    if (!path || layout_leaves_out(arena, layout, path) || gives_way_to_stub(arena, layout, path))
+        return NULL;
+    return out_of_reach(arena, layout, path);
 }
 
 /* Before CUDA 13, crt and nvcc share an archive, and bin/nvcc is not crt's. */
@@ -194,7 +203,7 @@ static bool is_sparse(const struct layout *layout)
 {
     struct arena arena = {0};
     bool has_programs = layout->variant->programs.count || layout->variant->archive_takes.count;
-    bool sparse = has_programs && !takes(layout, "bin/program");
+    bool sparse = layout->package->build_only || (has_programs && !takes(layout, "bin/program"));
     vec_each (library, &layout->variant->libraries) {
         const char *pattern = library_pattern(library, layout->plan->platform);
         const char *path = pattern ? library_path(&arena, layout, pattern) : NULL;
@@ -336,7 +345,7 @@ static const char *first_lacking(const struct builder *self)
     const struct layout *layout = self->layout;
     vec_each (library, &layout->variant->libraries) {
         const char *pattern = library_pattern(library, layout->plan->platform);
-        if (pattern && !library->optional && !library->on_request &&
+        if (pattern && !library->optional && !library->on_request && !layout->package->build_only &&
             !plan_carries(layout->plan, layout->package->name) && !has_library(self, library) &&
             !is_narrowed_out(layout, library_path(self->arena, layout, pattern)))
             return pattern;

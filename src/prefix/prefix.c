@@ -92,9 +92,36 @@ static int read_finished(struct arena *arena, const char *root, bool whole, stru
 const char *prefix_repair_advice(struct arena *arena, const char *root, const struct receipt *receipt)
 {
     if (!receipt->bundle)
-        return arena_printf(arena, "'%s' repairs the prefix", prefix_install_command(arena, root));
+        return arena_printf(arena, "'%s%s' repairs the prefix", prefix_install_command(arena, root),
+                            plan_build_only(arena, &receipt->plan).count &&
+                                    !json_get(receipt->request, "lock")
+                                ? " --build-only"
+                                : "");
     return arena_printf(arena, "the 'cudastrap bundle' command that made it repairs it, given --output '%s'",
                         root);
+}
+
+struct prefix_caveat prefix_caveat(struct arena *arena, const char *root, const struct plan *plan)
+{
+    struct strings stubbed = plan_build_only(arena, plan), named = {0};
+    if (!stubbed.count)
+        return (struct prefix_caveat){0};
+    vec_each (package, &plan->packages)
+        if (package->build_only && package->requested)
+            strings_add(arena, &named, package->name);
+    return (struct prefix_caveat){
+        .text = arena_printf(arena, "%s is only for building: it has link stubs in place of %s",
+                             path_shown(arena, root), strings_join(arena, &stubbed, ", ")),
+        .fix = arena_printf(arena, "%s %s", prefix_install_command(arena, root),
+                            strings_join(arena, named.count ? &named : &stubbed, " "))};
+}
+
+void prefix_warn_if_build_only(struct arena *arena, const struct events *events, const char *root,
+                               const struct plan *plan)
+{
+    struct prefix_caveat caveat = prefix_caveat(arena, root, plan);
+    if (caveat.text)
+        events_say(events, EVENT_WARNING, "%s; to run what needs them, use '%s'", caveat.text, caveat.fix);
 }
 
 /* A repository may hold the receipt and ignore the rest. `run` pays only for a look at one file. */

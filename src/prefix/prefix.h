@@ -25,6 +25,16 @@ int prefix_read_as_is(struct arena *arena, const char *root, struct receipt *rec
 /* The command that repairs or completes this prefix from the current folder: "cudastrap install", with
  * --prefix unless that would find it unaided. */
 const char *prefix_install_command(struct arena *arena, const char *root);
+
+/* What to say of a prefix that has link stubs in place of libraries. Zeroed for any other. */
+struct prefix_caveat {
+    const char *text;
+    const char *fix; /* the command that fills in the libraries */
+};
+struct prefix_caveat prefix_caveat(struct arena *arena, const char *root, const struct plan *plan);
+void prefix_warn_if_build_only(struct arena *arena, const struct events *events, const char *root,
+                               const struct plan *plan);
+
 /* How to have the files put right. */
 const char *prefix_repair_advice(struct arena *arena, const char *root, const struct receipt *receipt);
 

@@ -19,8 +19,6 @@ struct fetch supply_fetch(struct arena *arena, const struct layout *layout)
     };
 }
 
-/* There a digest comes from the same server as the bytes, and guards only against accidents, as a CRC does.
- */
 static const char *trusted_origin(struct sources *sources, const struct package *package, const char *url)
 {
     struct arena *arena = sources->arena;
@@ -28,10 +26,7 @@ static const char *trusted_origin(struct sources *sources, const struct package 
         package->source == SOURCE_WHEEL ? index_that_lists(&sources->index, url) : sources->redist.url;
     if (package->index && text_equal(package->url, url_public(arena, url)))
         index = package->index;
-    if (package->locked || !index || !url_is_http(index) || !url_is_http(url))
-        return NULL;
-    const char *origin = url_origin(arena, url);
-    return text_equal(origin, url_origin(arena, index)) ? origin : NULL;
+    return package->locked ? NULL : shared_origin(arena, url, index);
 }
 
 int supply_locate(struct sources *sources, const struct store *store, const struct layout *layout,
@@ -87,11 +82,14 @@ int supply_pin_parts(struct sources *sources, const struct store *store, const s
     vec_each (plan, plans)
         add_plan(sources, store, plans_find(earlier, plan->platform), plan, &all);
     pipeline_foresee(arena, store, &sources->http, all.fetches.items, all.fetches.count);
-    vec_each (fetch, &all.fetches)
-        if (fetch->stored || fetch_bytes(fetch) <= budget) {
-            *vec_add(arena, &chosen.packages) = all.packages.items[fetch - all.fetches.items];
+    vec_each (fetch, &all.fetches) {
+        struct package *package = all.packages.items[fetch - all.fetches.items];
+        bool affordable = package->build_only || fetch_bytes(fetch) <= budget;
+        if (fetch->stored || (affordable && !(sources->http.offline && url_is_http(fetch->url)))) {
+            *vec_add(arena, &chosen.packages) = package;
             *vec_add(arena, &chosen.fetches) = *fetch;
         }
+    }
     int status =
         pipeline_run(arena, &held, store, &sources->http, chosen.fetches.items, chosen.fetches.count, err);
     for (size_t i = 0; i < chosen.fetches.count && status == 0; i++)

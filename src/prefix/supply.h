@@ -14,6 +14,7 @@ int supply_locate(struct sources *sources, const struct store *store, const stru
 
 /* Gives the plans' packages the digests with which a locked install can fetch them in parts. Those that
  * `earlier` holds unchanged keep what they have. Another gets one if much of its archive is left out, and
- * either the store has the rest or no more than `budget` bytes have to be fetched for it. */
+ * either the store has the rest or no more than `budget` bytes have to be fetched for it. One that is only
+ * for building is fetched whole if need be, as every install from the lock would do so otherwise. */
 int supply_pin_parts(struct sources *sources, const struct store *store, const struct plans *earlier,
                      uint64_t budget, struct plans *plans, struct error *err);

@@ -304,18 +304,24 @@ static void queue_dependencies(struct expander *self, const struct job *job,
     }
 }
 
+static struct file_query query_for(const struct expander *self, const struct component *component)
+{
+    const struct solver *solver = self->solver;
+    return (struct file_query){
+        .solver = solver,
+        .release = self->release,
+        .component = component,
+        .exact_release = solver->query->request->cuda.count >= 3 || solver->intent == INTENT_KEEP,
+    };
+}
+
 static int add_package(struct expander *self, const struct job *job, const struct component *component,
                        struct error *err)
 {
     const struct solver *solver = self->solver;
     struct plan *plan = &self->result->plan;
     struct selected_file selected = {0};
-    struct file_query query = {
-        .solver = solver,
-        .release = self->release,
-        .component = component,
-        .exact_release = solver->query->request->cuda.count >= 3 || solver->intent == INTENT_KEEP,
-    };
+    struct file_query query = query_for(self, component);
     int status = 0;
     if (!plan_find(plan, job->name) && (status = choose_package(self, job, query, &selected, err)) == 0) {
         struct strings roots = solver_roots(solver, self->release->major);
@@ -347,6 +353,27 @@ static bool toolkit_leaves_out(struct expander *self, const struct component *co
     return true;
 }
 
+/* nvcc recommends cuRAND for the sake of its headers, which clang and PyTorch include. They are 0.5 MB of a
+ * wheel of 60, so they come only where that part can be had, and no word is said otherwise. */
+static int add_headers(struct expander *self, const struct job *job, const struct component *component,
+                       struct error *err)
+{
+    const struct solver *solver = self->solver;
+    struct plan *plan = &self->result->plan;
+    struct selected_file selected = {0};
+    struct file_query query = query_for(self, component);
+    if (plan_find(plan, job->name) || plan_carries(plan, job->name) || solver->index->folder ||
+        job->root->source == CHOOSE_ARCHIVES || self->release->kind == RELEASE_ARCHIVES)
+        return 0;
+    if (select_from(self, query, CHOOSE_WHEELS, &selected, err) < 0)
+        return err->kind == ERROR_UNFIT ? 0 : -1;
+    const struct package *package = &selected.package;
+    if (shared_origin(self->arena, package->location, index_that_lists(solver->index, package->location)) &&
+        (!package->size || package->size >= SMALLEST_IN_PARTS))
+        *vec_add(self->arena, &plan->packages) = *package;
+    return 0;
+}
+
 static int do_job(struct expander *self, struct job job, bool optional, struct error *err)
 {
     const struct component *component = catalog_component(self->release->major, job.name);
@@ -358,6 +385,9 @@ static int do_job(struct expander *self, struct job job, bool optional, struct e
                      self->solver->platform->name);
         return error_hint(err, "'cudastrap list --available' shows what there is");
     }
+    if (job.kind == RECOMMENDS && !solver_installed(self->solver, job.name) &&
+        component_has_library_stubs(self->solver->catalog, component, self->solver->platform))
+        return add_headers(self, &job, component, err);
     /* After "install cublas --source archive", cuDNN's need for cuBLAS does not decide its source. It does
      * while cuDNN is being added, since that command may have a --source of its own. */
     const struct requirement *own = requirements_find(&self->solver->requirements, job.name);
@@ -456,18 +486,6 @@ static void warn_of_old_companions(const struct expander *self, const struct pac
     }
 }
 
-/* Before CUDA 13, crt is the compiler's download, and comes with cudart for the sake of its headers. One that
- * is installed whole stays so. */
-static bool is_for_headers(const struct expander *self, const struct package *package)
-{
-    const struct component *variant = plan_variant(self->solver->catalog, &self->result->plan, package);
-    const struct package *installed = solver_installed(self->solver, package->name);
-    if (!variant)
-        return package->headers_only;
-    return !package->requested && variant->provides[ROLE_LIBDEVICE] && !variant->libraries.count &&
-           !variant->programs.count && (!installed || installed->headers_only);
-}
-
 static int by_name(const void *a, const void *b)
 {
     return strcmp(((const struct package *)a)->name, ((const struct package *)b)->name);
@@ -503,10 +521,9 @@ int expand(const struct solver *solver, struct release *release, bool use_archiv
         keep_undescribed(&self);
     share_archives(&self, &result->plan);
     result->plan.cuda = release->label;
-    vec_each (package, &result->plan.packages) {
-        package->headers_only = is_for_headers(&self, package);
+    choose_extents(solver, &result->plan);
+    vec_each (package, &result->plan.packages)
         warn_of_old_companions(&self, package);
-    }
     vec_sort(&result->plan.packages, by_name);
     return 0;
 }

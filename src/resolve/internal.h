@@ -124,6 +124,11 @@ struct expansion {
 int expand(const struct solver *solver, struct release *release, bool use_archives, struct expansion *result,
            struct error *err);
 
+/* ---- extent.c: how much of each package is installed ---- */
+
+/* Sets `headers_only` and `build_only` in each package that the manifests describe. */
+void choose_extents(const struct solver *solver, struct plan *plan);
+
 /* ---- select_file.c: the wheel or the archive of one component ---- */
 
 struct file_query {

@@ -6,9 +6,6 @@
 #include "archive/zip.h"
 #include "store/fetch.h"
 
-/* Below this size a round trip for the directory costs more than parts could save. */
-#define SMALLEST_IN_PARTS (4 * MIB)
-
 /* What is to be fetched. */
 struct parts {
     struct excerpt excerpt;

@@ -1,3 +1,4 @@
+#include "prefix/prefix.h"
 #include "verify/child/checks.h"
 #include "verify/internal.h"
 
@@ -67,6 +68,18 @@ static bool add_files(struct verifier *verifier, const struct library *library, 
     return found;
 }
 
+/* At the level "kernel" the library was to be proved, so it is a failure that it is not there. */
+static void add_stubbed(struct verifier *verifier, struct verdict verdict)
+{
+    const struct verify_request *request = verifier->request;
+    verdict.detail = "the prefix has only its headers and link stubs";
+    if (request->level == VERIFY_KERNEL)
+        fail_verdict(&verdict, verdict.detail,
+                     arena_printf(verifier->arena, "'%s' adds the libraries",
+                                  prefix_caveat(verifier->arena, request->root, verifier->plan).fix));
+    add_verdict(verifier, verdict);
+}
+
 static void survey_package(struct verifier *verifier, const struct package *package)
 {
     const struct component *variant = plan_variant(verifier->request->catalog, verifier->plan, package);
@@ -79,7 +92,9 @@ static void survey_package(struct verifier *verifier, const struct package *pack
         add_verdict(verifier, verdict);
         return;
     }
-    if (plan_carries(verifier->plan, package->name))
+    if (package->build_only)
+        add_stubbed(verifier, verdict);
+    if (!package_has_libraries(package) || plan_carries(verifier->plan, package->name))
         return;
     vec_each (need, &variant->needs)
         if (plan_carries(verifier->plan, *need))

@@ -17,7 +17,8 @@ struct dialect {
     quote_fn *quote;
     const char *relative; /* the word for a {path} that follows the script's own folder */
     const char *set, *forget, *prepend, *flag;
-    const char *if_file; /* runs {statement} if {word} exists */
+    const char *remember; /* for a shell whose undoing takes folders out of no search path but PATH */
+    const char *if_file;  /* runs {statement} if {word} exists */
     /* Puts the folder {word} first in {name} if its chooser succeeds, and else takes it out. */
     const char *choose;
     /* What goes around a script so that it does nothing in a shell that has entered the build environment of
@@ -29,6 +30,9 @@ struct dialect {
     .changes = "# CHANGES\n", .relative = "\"$_cudastrap_root{path}\"",                                      \
     .set = "_cudastrap_set {name} {word}", .forget = "_cudastrap_forget {name}",                             \
     .prepend = "_cudastrap_prepend {name} {word}", .flag = "_cudastrap_flag {name} {option} {word}"
+
+#define CMD_REMEMBER                                                                                         \
+    "@set \"_CUDASTRAP_OLD_{name}=%{name}%\"\n@set \"_CUDASTRAP_NAMES=%_CUDASTRAP_NAMES% {name}\""
 
 static const struct dialect dialects[] = {
     {"sh", "sh", FUNCTION_CALLS, .quote = quote_sh, .if_file = "if [ -e {word} ]; then {statement}; fi",
@@ -55,9 +59,7 @@ static const struct dialect dialects[] = {
      .unless_building = "if (-not (Test-Path Function:cudastrap_deactivate) -or $env:{name} -ne {word}) {\n",
      .end = "}\n"},
     {"cmd", "bat", .changes = "@rem CHANGES\n", .quote = quote_batch, .relative = "%_CUDASTRAP_ROOT%{path}",
-     .set = "@set \"_CUDASTRAP_OLD_{name}=%{name}%\"\n"
-            "@set \"_CUDASTRAP_NAMES=%_CUDASTRAP_NAMES% {name}\"\n"
-            "@set \"{name}={word}\"",
+     .set = CMD_REMEMBER "\n@set \"{name}={word}\"", .remember = CMD_REMEMBER,
      .prepend = "@if defined {name} set \"{name}={word};%{name}%\"\n"
                 "@if not defined {name} set \"{name}={word}\"",
      .unless_building = "@if defined _CUDASTRAP_NAMES if /i \"%{name}%\"==\"{word}\" "
@@ -124,9 +126,12 @@ static void add_changes(struct script *script)
     if (!environment->root && !environment->platform->windows)
         for (const char *const *driver = drivers_out_of_reach; *driver; driver++)
             add_driver_folder(script, *driver);
-    vec_each (path, &environment->prepend)
+    vec_each (path, &environment->prepend) {
+        if (!text_equal(path->name, "PATH"))
+            add_change(script, script->dialect->remember, path->name, ".");
         for (size_t i = path->folders.count; i-- > 0;)
             add_change(script, script->dialect->prepend, path->name, path->folders.items[i]);
+    }
     if (environment->compat)
         add_change(script, script->dialect->choose, "LD_LIBRARY_PATH",
                    environment_path(script->arena, environment, COMPAT));

@@ -84,7 +84,9 @@ def test_activation_and_the_build_environment_combine_in_either_order(cudastrap)
     (cudastrap.cwd / "build.bat").write_text(script, newline="\r\n")
     enter, build, undo = ACTIVATE.format("P"), "call build.bat", UNDO.format("P")
     steps = [enter, build, undo, build, enter, undo]
-    before, _, one, _, _, other, after = in_cmd(cudastrap, *steps, env={"P": cudastrap.prefix})
+    env = {"P": cudastrap.prefix, "CMAKE_INCLUDE_PATH": "C:\\mine"}
+    before, _, one, _, _, other, after = in_cmd(cudastrap, *steps, env=env)
+    assert one["CMAKE_INCLUDE_PATH"] == f"{cudastrap.native(cudastrap.prefix)}\\include;C:\\mine"
     assert "CUDATOOLKIT_ROOT" in one
     assert one == other
     assert after == before

@@ -114,13 +114,17 @@ def test_parts_in_the_cache_serve_the_next_prefix_and_are_looked_after(cudastrap
     assert HEADER_BYTES not in snapshot(cudastrap.cache).values()
 
 
-@pytest.mark.parametrize("first", ["parts", "whole"])
+@pytest.mark.parametrize("first", ["parts", "whole", "locked"])
 def test_adding_a_library_fetches_only_that(cudastrap, index, platform, first):
     usual = noise(1_000_000, seed=2)
     wheel = sparse_wheel(platform, {"include/usual.h": usual})
     index.add(wheel)
-    index.ranges = first == "parts"
-    install(cudastrap)
+    index.ranges = first != "whole"
+    if first == "locked":
+        make_lock(cudastrap, index, pins_parts=True)
+        cudastrap.install("--locked", LOCK)
+    else:
+        install(cudastrap)
     index.ranges = True
     index.log.clear()
     install(cudastrap, "cusolverMg")

@@ -43,6 +43,17 @@ static const char *system_proxy_for(struct arena *arena, const struct os_proxy *
     return socks && !strstr(socks, "://") ? arena_printf(arena, "socks4://%s", socks) : socks;
 }
 
+/* With NTLM and Negotiate, an empty name means whoever is signed in. Basic would send it as it is, and some
+ * proxies take that for a wrong password. */
+static void offer_windows_sign_in(struct arena *arena, CURL *easy, const char *proxy, bool secure)
+{
+    proxy = proxy ? proxy : os_getenv(arena, secure ? "https_proxy" : "http_proxy");
+    proxy = proxy ? proxy : os_getenv(arena, "all_proxy");
+    bool has_login = proxy && strchr(proxy, '@');
+    curl_easy_setopt(easy, CURLOPT_PROXYAUTH, has_login ? CURLAUTH_ANY : CURLAUTH_NTLM | CURLAUTH_NEGOTIATE);
+    curl_easy_setopt(easy, CURLOPT_PROXYUSERPWD, has_login ? NULL : ":");
+}
+
 void proxy_apply(CURL *easy, const struct http *http, const char *url)
 {
     struct arena arena = {0};
@@ -53,10 +64,7 @@ void proxy_apply(CURL *easy, const struct http *http, const char *url)
                      proxy ? proxy : system_proxy_for(&arena, &http->system_proxy, url, secure));
     bool nearby = http->near_url && text_equal(url_origin(&arena, url), url_origin(&arena, http->near_url));
     curl_easy_setopt(easy, CURLOPT_NOPROXY, proxy && !nearby ? http->no_proxy : NULL);
-    if (os_platform()->windows) {
-        /* With NTLM and Negotiate, an empty name means whoever is signed in. One in the proxy's URL wins. */
-        curl_easy_setopt(easy, CURLOPT_PROXYAUTH, CURLAUTH_ANY);
-        curl_easy_setopt(easy, CURLOPT_PROXYUSERPWD, ":");
-    }
+    if (os_platform()->windows)
+        offer_windows_sign_in(&arena, easy, proxy, secure);
     arena_free(&arena);
 }

@@ -296,6 +296,10 @@ static unsigned explain_code(const struct transfer *transfer, CURLcode code, lon
     }
     if (tunnel >= 400)
         error_format(err, ERROR_FAILED, "the proxy answered with HTTP status %ld", tunnel);
+    if (tunnel == 401) { /* tinyproxy's answer to a wrong password; more tries could lock the account */
+        error_advise(err, "check the proxy's credentials (http://user:password@proxy:port)");
+        return 1;
+    }
     if (ready && transfer_status(transfer)) {
         error_prepend(err, "the download was cut short");
         error_advise(err, "check the connection, and run the command again");

@@ -103,12 +103,15 @@ def seeds(cudastrap, index):
         "netrc": [b'# a\r\nmachine a login "b \\"c" account d\nmacdef m\nx\n\ndefault password e\n'],
         "pip_config": [
             b"[global] # a\r\nindex_url: http://a/\ntimeout = 1.5\nproxy=b\ntrusted-host = a\nno-index = on\n"
-            b"[install]\n--find-links =\n  ~/a\n; b\n  c\nextra-index-url = a b\ncert = ~/c\nkeyring-provider=import\n"
+            b"[install]\n--find-links =\n  ~/a\n; b\n  c\nextra-index-url = a b\ncert = ~/c\n"
+            b"keyring-provider=import\n"
         ],
         "uv_config": [
-            b'index = [{url = "a", name = "n", default = true}, {url = "file:///b", format = "flat"}]\noffline = true\n'
+            b'index = [{url = "a", name = "n", default = true}, {url = "file:///b", format = "flat"}]\n'
+            b"offline = true\n"
             b"http-proxy = 'p'\nno-proxy = ['a']\n[pip]\nno-index = true # a\nfind-links = [\n'''a''',\n]\n",
-            b'd = 1979-05-27 07:32:00\n[tool."uv"]\nindex-url = """\n\\u00e9\\\n \\t"""\nextra-index-url = ["a"]\n'
+            b'd = 1979-05-27 07:32:00\n[tool."uv"]\nindex-url = """\n\\u00e9\\\n \\t"""\n'
+            b'extra-index-url = ["a"]\n'
             b'sources.nvidia-a = {index = "n"}\n[[tool.uv.index]]\nurl = "http://u:p@a/"\nexplicit = true\n',
         ],
         "elf": libraries(LINUX),

@@ -80,14 +80,16 @@ UV = {
     "best-match": (
         "a",
         {
-            "uv": 'index-strategy = "unsafe-best-match"\nextra-index-url = [\n "<old>", # x\n]\nindex-url = "<a>"'
+            "uv": 'index-strategy = "unsafe-best-match"\n'
+            'extra-index-url = [\n "<old>", # x\n]\nindex-url = "<a>"'
         },
     ),
     "project-first": (
         "b",
         {
             "uv": INDEX("", "a", "default = true"),
-            "pyproject.toml": '[project]\nname = "x"\nversion = "1"\ndescription = """\n[tool.uv]\nno-index = true"""\n'
+            "pyproject.toml": '[project]\nname = "x"\nversion = "1"\n'
+            + 'description = """\n[tool.uv]\nno-index = true"""\n'
             + INDEX("tool.uv.", "c", 'name = "c"\nexplicit = true')
             + INDEX("tool.uv.", "b", ""),
         },

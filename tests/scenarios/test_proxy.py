@@ -2,10 +2,12 @@
 
 import contextlib
 import os
+import shutil
 import socket
 import ssl
 import subprocess
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -37,6 +39,24 @@ Filter "{folder}/allowed"
 FilterDefaultDeny Yes
 LogFile "{folder}/proxy.log"
 LogLevel Connect
+"""
+SQUID = """
+http_port 127.0.0.1:{port}
+pid_filename none
+cache_log /dev/null
+access_log none
+pinger_enable off
+visible_hostname proxy.example
+dns_nameservers 127.0.0.1
+auth_param ntlm program {judge} --helper-protocol=squid-2.5-ntlmssp --username=employee --password=badge
+auth_param ntlm children 16
+acl staff proxy_auth REQUIRED
+http_access allow staff
+http_access deny all
+mime_table /dev/null
+icon_directory {root}/share
+error_directory {root}/share/squid-langpack/en
+unlinkd_program {root}/lib/squid/unlinkd
 """
 
 
@@ -110,6 +130,11 @@ def test_a_wrong_password_is_laid_at_the_right_door(cudastrap, company):
     error = cudastrap.refuses("cublas", env={"https_proxy": f"http://127.0.0.1:{company.proxy_port}"})
     assert "407" in error
     assert "proxy's credentials" in error
+    wrong = {"https_proxy": f"http://employee:lost-badge@127.0.0.1:{company.proxy_port}"}
+    error = cudastrap.json("install", "cublas", env=wrong, status=1)["error"]
+    assert error["code"] == "network"
+    assert "proxy's credentials" in error["hint"]
+    assert "lost-badge" not in repr(error)
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv"])
@@ -159,3 +184,22 @@ def test_windows_own_proxy_is_used_when_no_variable_names_one(cudastrap, company
     finally:
         store("ProxyEnable", 0)
     assert not passes()
+
+
+@pytest.mark.windows
+@pytest.mark.skipif(
+    not (shutil.which("squid") and shutil.which("ntlm_auth")),
+    reason="needs squid, and winbind for Wine's NTLM",
+)
+def test_a_proxy_that_takes_only_ntlm_is_answered(cudastrap, index, tmp_path):
+    squid, port = Path(shutil.which("squid")), free_port()
+    write(
+        tmp_path / "squid.conf",
+        SQUID.format(port=port, root=squid.parents[1], judge=shutil.which("ntlm_auth")),
+    )
+    with listening(port, squid, "-N", "-f", tmp_path / "squid.conf"):
+        env = {"http_proxy": f"http://employee:wrong@127.0.0.1:{port}", "no_proxy": None}
+        assert "407" in cudastrap.refuses("cublas", env=env)
+        assert not index.log
+        cudastrap.install("cublas", env=env | {"http_proxy": f"http://employee:badge@127.0.0.1:{port}"})
+    assert all("squid" in request.headers["Via"] for request in index.log)

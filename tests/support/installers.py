@@ -31,12 +31,12 @@ def uv_file(cudastrap):
 def judge(cudastrap, installer, **options):
     """Has the real pip or uv fetch cuBLAS in cudastrap's world, and returns the version that it took."""
     target = cudastrap.home / "judged"
-    command = {
-        "pip": [sys.executable, "-m", "pip", "download", "--disable-pip-version-check", "--no-cache-dir"]
-        + ["--retries=0", "--no-input", f"--dest={target}"],
-        "uv": [Path(sys.executable).with_name("uv"), "pip", "install", "--no-cache", f"--target={target}"]
-        + [f"--python={sys.executable}"],
-    }[installer]
+    if installer == "pip":
+        command = [sys.executable, "-m", "pip", "download", "--disable-pip-version-check", "--no-cache-dir"]
+        command += ["--retries=0", "--no-input", f"--dest={target}"]
+    else:
+        command = [Path(sys.executable).with_name("uv"), "pip", "install", "--no-cache"]
+        command += [f"--target={target}", f"--python={sys.executable}"]
     cudastrap.execute([*command, "--no-deps", "--only-binary=:all:", PROJECT], **options)
     [taken] = target.glob("nvidia_cublas*")
     return taken.name.split("-")[1].removesuffix(".dist")
@@ -62,7 +62,7 @@ class _Tunnel(socketserver.StreamRequestHandler):
 
 @contextlib.contextmanager
 def tunnel_to(index):
-    """A proxy that leads NVIDIA's name to an Index on loopback, while its `port` is set, and refuses all else."""
+    """A proxy that leads NVIDIA's name to an Index on loopback while its `port` is set, and nothing else."""
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), _Tunnel) as server:
         server.daemon_threads = True
         server.port = int(index.origin.rsplit(":", 1)[1])

@@ -104,7 +104,8 @@ static const char *fix_by_naming(const struct judge *self, const char *name)
 {
     const char *component = scan_matches(self->arena, self->catalog, name).items[0].component->name;
     bool held = self->order->plan && plan_find(self->order->plan, component);
-    return arena_printf(self->arena, "cudastrap install %s%s", command_word(self->arena, name),
+    return arena_printf(self->arena, "cudastrap install %s%s",
+                        quote_is_plain(name) ? name : command_word(self->arena, name),
                         held ? " --upgrade" : "");
 }
 

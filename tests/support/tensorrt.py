@@ -13,8 +13,8 @@ from .wheels import Wheel
 def tensorrt_wheel(platform, version, cuda=12, scale=0.0):
     stream = io.BytesIO()
 
-    def build(name, source):  # only the libraries that programs link need their own name inside
-        return Library("resource" if "resource" in name else name, source).build(platform).read_bytes()
+    def build(name, source):  # nothing links a resource, so one build does for them all
+        return Library("resource.dll" if "resource" in name else name, source).build(platform).read_bytes()
 
     tensorrt_standin.write(stream, version, cuda, windows=platform.windows, scale=scale, build=build)
     return Wheel(f"tensorrt-cu{cuda}-libs", version, platform=platform, raw=stream.getvalue())

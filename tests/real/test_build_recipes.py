@@ -11,7 +11,7 @@ from support import ROOT
 import real_wheels
 
 pytestmark = [pytest.mark.linux, pytest.mark.native]
-COMPILER = ["nvcc", "nvvm", "crt", "cccl", "cudart", "culibos", "nvml", "profiler", "nvtx"]
+COMPILER = ["nvcc", "nvvm", "crt", "cccl", "cudart", "culibos", "nvml", "profiler", "nvtx", "curand"]
 
 PROGRAM = r"""
 #include <cublas_v2.h>
@@ -52,6 +52,7 @@ add_test(NAME b COMMAND b)
 EXTENSION = r"""
 #include <ATen/cuda/CUDAContextLight.h>
 #include <cudnn.h>
+#include <curand_kernel.h>
 #include <nccl.h>
 __global__ void twice(float *x) { x[threadIdx.x] *= 2; }
 extern "C" int versions(int *cublas, int *nccl)
@@ -82,7 +83,7 @@ def _patience(monkeypatch):
 
 @pytest.fixture
 def project(user, index):
-    index.add(*real_wheels.release("13.0.2", [*COMPILER, "cublas", "curand"]))
+    index.add(*real_wheels.release("13.0.2", [*COMPILER, "cublas"]))
     files = {"b.cu": PROGRAM, "b.c": PROGRAM, "Makefile": MAKEFILE, "meson.build": MESON}
     for name, text in (files | {"CMakeLists.txt": CMAKE}).items():
         (user.cwd / name).write_text(text)

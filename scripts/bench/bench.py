@@ -1,6 +1,6 @@
 """Times installs beside other tools, on the same files from the same nginx, and prints a Markdown table.
 
-docs/speed.md explains the method.
+docs/dev/benchmarks.md explains the method.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Times the commands that have no peer, on small and large inputs, and prints a Markdown table.
 
-docs/speed.md explains the method.
+docs/dev/benchmarks.md explains the method.
 """
 
 import argparse

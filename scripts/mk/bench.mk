@@ -1,4 +1,4 @@
-# The benchmarks, on the self-contained builds. docs/speed.md describes them; ARGS=--help lists their options.
+# The benchmarks, on the self-contained builds. docs/dev/benchmarks.md describes them; ARGS=--help lists their options.
 BENCH_PYTHON = env PYTHONPATH=scripts/fixtures $(VENV)/bin/python
 
 .PHONY: bench bench-jobs bench-installs bench-commands bench-watch bench-tools

@@ -1,4 +1,4 @@
-# Self-contained builds, their tests and the files of a release. docs/releases.md describes them.
+# Self-contained builds, their tests and the files of a release. docs/dev/releasing.md describes them.
 PLATFORMS := linux-x86_64 linux-aarch64 windows-x86_64
 NATIVE := linux-$(shell uname -m)
 DIST := build/dist

@@ -1,4 +1,4 @@
-# The kernel checks on a real GPU. docs/verification.md describes them.
+# The kernel checks on a real GPU. docs/reference/verification.md describes them.
 .PHONY: test-gpu
 
 ## test-gpu: the kernel checks, on a real GPU

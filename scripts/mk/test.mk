@@ -1,4 +1,4 @@
-# Tests. docs/development.md describes them.
+# Tests. docs/dev/testing.md describes them.
 VENV := build/venv
 TOOLS := $(VENV)/installed
 JOBS ?= $(shell nproc)

@@ -93,7 +93,7 @@ def package(
     program = {executable.name: Member(executable.read_bytes(), 0o755)}
     licences = read(ROOT, "LICENSE") | under("third-party", read(third_party, "*"))
     stem = f"cudastrap-{version}-{platform}"
-    manuals = read(ROOT, "*.md", "docs/*.md") | under("share", read(share, "**/*"))
+    manuals = read(ROOT, "*.md", "docs/**/*.md") | under("share", read(share, "**/*"))
     contents = under(stem, program | licences | manuals)
     output.mkdir(parents=True, exist_ok=True)
     if platform.startswith("windows"):

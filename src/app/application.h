@@ -1,4 +1,4 @@
-/* What an application needs of CUDA, read from its files. docs/applications.md gives the rules. */
+/* What an application needs of CUDA, read from its files. docs/reference/applications.md gives the rules. */
 #pragma once
 
 #include "app/scan.h"

@@ -53,5 +53,5 @@ void error_advise(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 /* The innermost line of the message. */
 const char *error_cause(const struct error *err);
 
-/* The stable name of the failure, such as "old-driver". docs/formats.md lists them. */
+/* The stable name of the failure, such as "old-driver". docs/reference/formats.md lists them. */
 const char *error_code_name(const struct error *err);

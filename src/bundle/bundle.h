@@ -1,5 +1,5 @@
-/* A bundle: the part of a prefix that an application needs at run time, and may ship. docs/bundles.md
- * describes it. It is installed as a prefix is, with these steps in between. */
+/* A bundle: the part of a prefix that an application needs at run time, and may ship.
+ * docs/reference/shipping.md describes it. It is installed as a prefix is, with these steps in between. */
 #pragma once
 
 #include "base/events.h"

@@ -1,4 +1,4 @@
-/* What we know about CUDA: the manifests, parsed. docs/manifests.md describes each field. */
+/* What we know about CUDA: the manifests, parsed. docs/dev/manifests.md describes each field. */
 #pragma once
 
 #include "base/error.h"

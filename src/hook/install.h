@@ -1,6 +1,6 @@
 /* The hook that makes one Python environment find CUDA: a .pth file, and the package that it imports. It
- * serves the NVIDIA wheels in that environment, and any number of prefixes. docs/python.md says how it
- * behaves. */
+ * serves the NVIDIA wheels in that environment, and any number of prefixes. docs/reference/environment.md
+ * says how it behaves. */
 #pragma once
 
 #include "base/events.h"

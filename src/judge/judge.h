@@ -1,5 +1,5 @@
 /* Will this application run there? `doctor PATH`, `verify --for` and `install --for` all ask here. Files are
- * read, and nothing is loaded or run. docs/doctor.md gives the rules. */
+ * read, and nothing is loaded or run. docs/reference/applications.md gives the rules. */
 #pragma once
 
 #include "app/application.h"

@@ -1,4 +1,5 @@
-/* The judge's view of a run that was watched, for `doctor -- COMMAND`. docs/watching.md gives the rules. */
+/* The judge's view of a run that was watched, for `doctor -- COMMAND`. docs/reference/applications.md gives
+ * the rules. */
 #pragma once
 
 #include "judge/judge.h"

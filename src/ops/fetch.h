@@ -1,5 +1,5 @@
-/* run --fetch: installs each of CUDA's libraries when a running program asks for it. docs/watching.md gives
- * the rules. */
+/* run --fetch: installs each of CUDA's libraries when a running program asks for it.
+ * docs/reference/applications.md gives the rules. */
 #pragma once
 
 #include "ops/ops.h"

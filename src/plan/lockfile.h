@@ -1,4 +1,4 @@
-/* A lock file: a saved request, and its plan for each platform. docs/formats.md describes it. */
+/* A lock file: a saved request, and its plan for each platform. docs/reference/formats.md describes it. */
 #pragma once
 
 #include "plan/request.h"

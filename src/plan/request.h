@@ -1,5 +1,5 @@
 /* A request: what a prefix, a lock or a bundle is for. Receipts and locks store it, so that a later command
- * can meet it again. docs/formats.md describes the JSON. */
+ * can meet it again. docs/reference/formats.md describes the JSON. */
 #pragma once
 
 #include "plan/plan.h"

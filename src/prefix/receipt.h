@@ -1,4 +1,4 @@
-/* The receipt, cudastrap.json: what a prefix holds. docs/formats.md describes it. */
+/* The receipt, cudastrap.json: what a prefix holds. docs/reference/formats.md describes it. */
 #pragma once
 
 #include "base/buf.h"

@@ -1,4 +1,4 @@
-/* The cache on disk. docs/formats.md describes its layout. */
+/* The cache on disk. docs/reference/formats.md describes its layout. */
 #pragma once
 
 #include "base/error.h"

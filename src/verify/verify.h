@@ -1,5 +1,5 @@
-/* Proving a prefix: its files, then each library's load, then real work on the GPU. docs/verification.md says
- * what is checked and why. */
+/* Proving a prefix: its files, then each library's load, then real work on the GPU.
+ * docs/reference/verification.md says what is checked and why. */
 #pragma once
 
 #include "catalog/catalog.h"

@@ -1,4 +1,4 @@
-"""The README and the docs, held against the program. test_recipes.py runs reproducible.md's recipes."""
+"""The README and the docs, held against the program. test_recipes.py runs the recipes for CI."""
 
 import re
 import shutil
@@ -11,7 +11,7 @@ from support.tensorrt import tensorrt_wheel
 
 pytestmark = [pytest.mark.linux, pytest.mark.native]
 
-PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
 TROUBLESHOOTING = PAGES[ROOT / "docs/troubleshooting.md"]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 OPTION = re.compile(r"(?<![\w,-])--[a-z][\w-]*")
@@ -40,7 +40,7 @@ def spans_in(text):
 
 def examples():
     for path, text in PAGES.items():
-        blocks = BLOCK.findall(text.split("\n## Recipes\n")[0])
+        blocks = BLOCK.findall(text.split("\n### Recipes\n")[0])
         for number, lines in enumerate(commands_in(*block) for block in blocks):
             if any(OURS.match(line) for line in lines):
                 yield pytest.param(lines, id=f"{path.stem}-{number}")
@@ -102,7 +102,7 @@ def test_every_command_and_option_exists(cudastrap):
             if not all(fits) or (line.startswith("--") and not set(OPTION.findall(line)) <= known):
                 wrong.append(f"{path.name}: {line}")
     assert not wrong
-    listed = {span.split(" ")[0] for span in spans_in(PAGES[ROOT / "docs/commands.md"])}
+    listed = {span.split(" ")[0] for span in spans_in(PAGES[ROOT / "docs/reference/commands.md"])}
     assert options.keys() <= listed
 
 

@@ -1,4 +1,4 @@
-"""The rules of docs/architecture.md, read from that page."""
+"""The rules of docs/dev/architecture.md, read from that page."""
 
 import re
 
@@ -13,7 +13,7 @@ def sources():
 
 
 def test_includes_point_down():
-    rows = re.findall(r"^\| (`.*`) \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| (`.*`) \|", (ROOT / "docs/dev/architecture.md").read_text(), re.MULTILINE)
     level = {folder: depth for depth, row in enumerate(rows) for folder in re.findall(r"`(\w+)`", row)}
     upward = [
         f"{path} includes {folder}/"

@@ -1,4 +1,4 @@
-"""Input past a limit of docs/safety.md is refused by that limit's name."""
+"""Input past a limit of docs/reference/guarantees.md is refused by that limit's name."""
 
 import json
 import struct

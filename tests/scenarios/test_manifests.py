@@ -12,7 +12,7 @@ from support.wheels import Wheel
 CUDA = "12.9.1"
 OLD_MANIFESTS = ROOT / "tests/support/old_manifests"
 
-# docs/manifests.md shows this entry.
+# docs/dev/manifests.md shows this entry.
 DISPATCH = {
     "summary": "TensorRT's dispatch runtime",
     "wheel": "tensorrt-dispatch-cu{major}-libs",

@@ -1,4 +1,4 @@
-"""The recipes of docs/reproducible.md, read from that page. Their absolute paths lie in the test's folder."""
+"""The recipes of docs/reference/sources.md, read from there. Absolute paths lie in the test's folder."""
 
 import json
 import re
@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.linux, pytest.mark.native]
 
 
 def recipe(title, root=""):
-    section = (ROOT / "docs/reproducible.md").read_text().split(f"### {title}\n")[1].split("\n#")[0]
+    section = (ROOT / "docs/reference/sources.md").read_text().split(f"### {title}\n")[1].split("\n#")[0]
     section = re.sub(r"/(opt|shared|usr/local)\b", lambda match: f"{root}{match[0]}", section)
     return re.findall(r"^```\w+\n(.*?)^```", section, re.DOTALL | re.MULTILINE)
 

@@ -1,4 +1,4 @@
-"""The promises of docs/safety.md about disks, other processes and interrupted downloads."""
+"""The promises of docs/reference/guarantees.md about disks, other processes and interrupted downloads."""
 
 import itertools
 import os

@@ -1,4 +1,4 @@
-/* Runs the solver's cases, which are the files in tests/solver. docs/development.md describes their lines.
+/* Runs the solver's cases, which are the files in tests/solver. docs/dev/testing.md describes their lines.
  * The index is filled in memory and the network is switched off, so there is no server and no wheel. */
 #include "unit.h"
 

@@ -1,4 +1,4 @@
-"""The recipes of docs/reference/sources.md, read from there. Absolute paths lie in the test's folder."""
+"""The recipes for CI and clusters, read from the docs. Their absolute paths lie in the test's folder."""
 
 import json
 import re

@@ -317,10 +317,11 @@ static int try_once(struct lane *lane, struct fetch *fetch, const char *key, str
     attempt.download.pieced = attempt.resume.inherited > 0;
 
     int status = run_threads(&attempt, err);
-    if (status == 0)
-        status = publish(lane, fetch, &attempt, err);
+    /* The kept bytes go first. After a kill in between, no later run would have cause to look at them. */
     resume_close(&attempt.resume,
                  status < 0 && err->kind != ERROR_DAMAGED && attempt.size + attempt.resume.inherited > 0);
+    if (status == 0)
+        status = publish(lane, fetch, &attempt, err);
     tree_remove(staging, &ignored);
     download->pieced = attempt.download.pieced;
     return status;

@@ -1,4 +1,4 @@
-"""--build-only on NVIDIA's wheels: the stubs against the real libraries, and real builds against the stubs."""
+"""--build-only on NVIDIA's wheels: the stubs against the libraries, and real builds against the stubs."""
 
 import json
 import re

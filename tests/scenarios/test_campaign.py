@@ -1,5 +1,6 @@
 """One seeded fault in each change to a prefix. --faults sets how many; a test's number is its seed."""
 
+import os
 import random
 import re
 import shutil
@@ -45,6 +46,7 @@ CHANGES = [
     Change("cusolver --cuda 12.9", "install cusolverMg"),
     Change("cublas curand --cuda 12.9", "install cublas", damage="include/cublas.h"),
     Change("cublas curand --cuda 12.9", "remove cublas"),
+    Change("--build-only curand nvrtc --cuda 13.0", "install curand"),
     Change("", "install cusolver --cuda 12.9 --no-cache"),
     Change("cusolver --cuda 12.9", "install cusolver", damage=HEADER),
     Change("", f"install --locked {LOCK}"),
@@ -76,6 +78,7 @@ def stock_wheels(platform, cusolvers):
     return [
         *release("12.8.1", platform),
         *release("12.9.1", platform),
+        *release("13.0.2", platform),
         component("cublas", "12.9.1", platform, files=files),
         cusolvers["genuine"],
     ]
@@ -218,6 +221,8 @@ def test_a_fault_loses_nothing(cudastrap, index, executable, rehearsals, cusolve
     else:
         assert not (differences(cudastrap, old) and differences(cudastrap, new))
 
+    for lease in cudastrap.cache.glob("*/locks/*.lease"):  # only its age tells a sweep that its holder died
+        os.utime(lease, (0, 0))
     removed = change.command.startswith("remove") and (unfinished or not differences(cudastrap, new))
     perform(cudastrap, Change("", "install curand") if removed else change, **hardship)
     assert not differences(cudastrap, new)

@@ -1,4 +1,4 @@
-"""Times what a user sets out to do, beside uv with that project's own pip recipe, and prints a Markdown table.
+"""Times what a user sets out to do, beside uv with each project's own pip recipe, as a Markdown table.
 
 bench.py gives both tools the same files. Here each fetches what it takes the job to need.
 """

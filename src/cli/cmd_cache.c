@@ -1,6 +1,5 @@
 #include "cli/commands.h"
 #include "store/gc.h"
-#include "watch/auditor_file.h"
 
 #include "cli/progress.h"
 #include <stdio.h>
@@ -88,8 +87,7 @@ static int remove_archives(struct cli *cli, const struct store *store, enum gc_g
                            struct error *err)
 {
     struct gc_result result;
-    if (gc_remove(cli->arena, store, goal, &result, err) < 0 ||
-        (goal == UPKEEP_ALL && auditor_clean(cli->arena, err) < 0))
+    if (gc_remove(cli->arena, store, goal, &result, err) < 0)
         return -1;
     vec_each (folder, &result.others)
         events_say(&cli->events, EVENT_WARNING, "'%s' stays: it belongs to another user", *folder);

@@ -70,11 +70,6 @@ static int fill(struct arena *arena, const char *folder, struct error *err)
     return 0;
 }
 
-static const char *folder_start(struct arena *arena)
-{
-    return arena_printf(arena, "cudastrap-auditor-%ld-", os_user_id());
-}
-
 const char *auditor_place(struct arena *arena, struct error *err)
 {
     char digest[SHA256_HEX_SIZE];
@@ -85,7 +80,8 @@ const char *auditor_place(struct arena *arena, struct error *err)
     for (size_t i = 0; i < COUNT_OF(homes); i++) {
         if (!homes[i])
             continue;
-        const char *folder = arena_printf(arena, "%s/%s%.12s", homes[i], folder_start(arena), digest);
+        const char *folder =
+            arena_printf(arena, "%s/cudastrap-auditor-%ld-%.12s", homes[i], os_user_id(), digest);
         if (fill(arena, folder, err) == 0)
             return arena_printf(arena, "%s/${PLATFORM}.so", folder);
         strings_add(arena, &reasons, arena_copy(arena, error_cause(err)));
@@ -94,19 +90,4 @@ const char *auditor_place(struct arena *arena, struct error *err)
                  strings_join(arena, &reasons, "\n"));
     error_advise(err, "set TMPDIR to a folder that you can write to, on a mount without noexec");
     return NULL;
-}
-
-int auditor_clean(struct arena *arena, struct error *err)
-{
-    struct strings folders =
-        paths_matching(arena, os_cache_home(arena), arena_printf(arena, "%s*", folder_start(arena)));
-    vec_each (folder, &folders) {
-        if (os_lstat(*folder, NULL) != OS_FOLDER || !os_owned_by_user(*folder))
-            continue;
-        for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
-            if (os_remove(arena_printf(arena, "%s/%s.so", *folder, kind->name), err) < 0)
-                return -1;
-        os_remove_folder(*folder);
-    }
-    return 0;
 }

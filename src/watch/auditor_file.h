@@ -3,8 +3,6 @@
 
 #include "base/error.h"
 
-/* Returns the entry for LD_AUDIT. The files stay, as a process may start a child at any later time.
+/* Returns the entry for LD_AUDIT. The files stay for good, as a process may start a child at any later time.
  * Their folder is named after their bytes, and only this user can write to it. */
 const char *auditor_place(struct arena *arena, struct error *err);
-/* Removes those that any version left in the user's cache folder. The other places are temporary anyway. */
-int auditor_clean(struct arena *arena, struct error *err);

@@ -187,17 +187,3 @@ def test_a_folder_that_was_moved_and_linked_is_refused_before_any_change(cudastr
     (cudastrap.prefix / "lib").symlink_to("../big-disk")
     assert "not a real folder" in cudastrap.refuses("cublas", "--cuda=12.9")
     assert cudastrap.installed() == {"cublas": "12.4.5.8"}
-
-
-@pytest.mark.linux
-@pytest.mark.native
-def test_cache_clean_removes_the_auditor_and_nothing_beside_it(cudastrap):
-    home = cudastrap.home / ".cache"
-    cudastrap("run", "--fetch", "--", "true")
-    [folder] = home.glob("cudastrap-auditor-*")
-    older = shutil.copytree(folder, folder.with_name(f"{folder.name[:-12]}{'0' * 12}"))
-    (older / "notes.txt").write_bytes(b"mine")
-    cudastrap("cache", "prune")
-    assert folder.exists()
-    cudastrap("cache", "clean")
-    assert snapshot(home) == {older.name: None, f"{older.name}/notes.txt": b"mine"}

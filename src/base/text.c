@@ -190,7 +190,7 @@ static size_t edit_distance(const char *word, size_t length, const char *other)
 
 const char *text_nearest(const struct strings *candidates, const char *word)
 {
-    size_t length = strlen(word), best = length / 3 + 2;
+    size_t length = strlen(word), best = MIN_OF(length / 3, 2) + 2;
     const char *nearest = NULL;
     if (length > LONGEST_MISSPELLING)
         return NULL;

@@ -360,6 +360,16 @@ static int finish(struct downloader *self, struct error *err)
     return self->failed ? -1 : 0;
 }
 
+/* A display skips reports that come close together. Were the last one not repeated, a download that stalled
+ * just after its start would show nothing until it was tried again. */
+static void await_bytes(struct downloader *self)
+{
+    bool may_start = count_running(self) < self->connections && self->assigned < self->size;
+    if (self->received)
+        self->sink->advance(self->sink->context, first_missing(self), self->received, self->size);
+    transfer_wait(self->pool, may_start ? TICK : 20 * TICK);
+}
+
 int download_run(struct downloader *self, struct download *download, const struct sink *sink,
                  struct error *err)
 {
@@ -368,9 +378,7 @@ int download_run(struct downloader *self, struct download *download, const struc
         if (!busy && first_missing(self) == self->assigned && !count_running(self))
             sink->room(sink->context, next_range(self).end);
         else if (!busy)
-            transfer_wait(self->pool, count_running(self) < self->connections && self->assigned < self->size
-                                          ? TICK
-                                          : 20 * TICK);
+            await_bytes(self);
         start_ranges(self);
     }
     return finish(self, err);

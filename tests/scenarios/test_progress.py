@@ -44,6 +44,7 @@ def test_events_come_while_the_download_is_under_way(cudastrap, index, platform)
         finally:
             process.kill()
     assert 0 < event["done"] < event["total"] == len(wheel.data)
+    assert len(index.requested("*cublas*.whl")) == 1  # during the stall, and not after a second try
 
 
 def test_notes_and_errors_are_events_too(cudastrap, index):

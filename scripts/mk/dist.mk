@@ -69,7 +69,7 @@ QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
 test-wine: windows $(TOOLS)
 	scripts/setup test wine
 	$(if $(ARGS),,scripts/with-wine $(MAKE) $(call for_platform,windows-x86_64) RUNNER=wine test-unit)
-	scripts/with-wine $(call pytest_on,windows-x86_64,wine) $(or $(ARGS),--numprocesses=$(JOBS))
+	scripts/with-wine $(call pytest_on,windows-x86_64,wine) $(or $(ARGS),$(PARALLEL))
 
 # The unit tests, built and not run, for a real Windows machine.
 .PHONY: unit-tests-windows
@@ -86,12 +86,12 @@ hook-report-windows: windows
 test-aarch64: linux-aarch64 $(TOOLS)
 	scripts/setup test qemu
 	$(if $(ARGS),,$(MAKE) $(call for_platform,linux-aarch64) RUNNER='$(QEMU)' test-unit)
-	$(call pytest_on,linux-aarch64,$(QEMU)) $(or $(ARGS),--numprocesses=$(JOBS) tests/scenarios/test_install.py)
+	$(call pytest_on,linux-aarch64,$(QEMU)) $(or $(ARGS),$(PARALLEL) tests/scenarios/test_install.py)
 
 ## test-dist: the scenarios on the release, and each way of installing it
 test-dist: dist $(TOOLS)
 	scripts/setup build test dist
-	$(call pytest_on,linux-x86_64,) $(or $(ARGS),--numprocesses=$(JOBS) tests/dist tests/scenarios)
+	$(call pytest_on,linux-x86_64,) $(or $(ARGS),$(PARALLEL) tests/dist tests/scenarios)
 
 test-real: $(if $(ARGS),,dist)
 

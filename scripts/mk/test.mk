@@ -2,6 +2,8 @@
 VENV := build/venv
 TOOLS := $(VENV)/installed
 JOBS ?= $(shell nproc)
+# Scenarios spend half their time waiting, for a retry or a time limit.
+PARALLEL = --numprocesses=$(shell expr 2 \* $(JOBS)) --dist=worksteal
 PYTEST = $(VENV)/bin/pytest --executable=$(PROGRAM)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 THREADED := pipeline safety campaign
@@ -29,7 +31,7 @@ test-unit: $(UNIT_TESTS) $(ORACLE)
 
 ## test-scenarios: only the scenarios, with pytest's arguments in ARGS
 test-scenarios: $(PROGRAM) $(TOOLS)
-	$(PYTEST) $(or $(ARGS),--numprocesses=$(JOBS))
+	$(PYTEST) $(or $(ARGS),$(PARALLEL))
 
 ## test-sanitize: the tests, with AddressSanitizer and UndefinedBehaviorSanitizer
 test-sanitize:
@@ -40,12 +42,12 @@ test-sanitize:
 test-threads:
 	scripts/setup build test
 	$(MAKE) -j$(JOBS) test-scenarios BUILD=build/threads CFLAGS='-O1 -g -fsanitize=thread' LDFLAGS=-static-libtsan \
-		ARGS='$(or $(ARGS),--numprocesses=$(JOBS) $(THREADED:%=tests/scenarios/test_%.py))'
+		ARGS='$(or $(ARGS),$(PARALLEL) $(THREADED:%=tests/scenarios/test_%.py))'
 
 ## test-faults: installs with FAULTS injected faults
 test-faults:
 	scripts/setup build test
-	$(MAKE) -j$(JOBS) test-scenarios ARGS='--numprocesses=$(JOBS) --faults=$(FAULTS) tests/scenarios/test_campaign.py'
+	$(MAKE) -j$(JOBS) test-scenarios ARGS='$(PARALLEL) --faults=$(FAULTS) tests/scenarios/test_campaign.py'
 
 ## test-real: install, build with and run NVIDIA's real wheels (several GB)
 test-real:

@@ -34,7 +34,7 @@ AUDITOR_FLAGS := -Os -g0 -fPIC -fno-builtin -fno-stack-protector -fno-asynchrono
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DCUDASTRAP_VERSION='"$(VERSION)"' -Isrc
 COMPILE = $(CC) $(LANGUAGE) -Wall -Wextra -Wshadow $(WERROR) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
-.PHONY: all help share install uninstall clean
+.PHONY: all help docs share install uninstall clean
 .DELETE_ON_ERROR:
 
 ## all: build build/cudastrap, with this machine's libraries
@@ -78,6 +78,11 @@ $(BUILD)/share/%: $(PROGRAM)
 	$(PROGRAM) $(if $(filter man/%,$*),manual,completions $(firstword $(subst -, ,$(subst /, ,$*)))) >$@
 
 share: $(SHARED:%=$(BUILD)/share/%)
+
+## docs: write docs/reference/commands.md from the program's help
+docs: $(PROGRAM)
+	scripts/commands-page $(PROGRAM) >$(BUILD)/commands.md
+	mv $(BUILD)/commands.md docs/reference/commands.md
 
 ## install: copy it, its man page and its completions into PREFIX (/usr/local)
 install: $(PROGRAM) share

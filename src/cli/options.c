@@ -40,7 +40,7 @@ const struct option option_table[] = {
     {"level", 0, "auto|none|load|kernel", AT(level), NULL, "how far to go; auto runs kernels if there is a GPU, and none checks only the files"},
     {"time-limit", 0, "SECONDS", AT(time_limit), "CUDASTRAP_TIME_LIMIT", "how long the driver, or each check, may take; by default " DEFAULT_TIME_LIMIT},
     {"shell", 0, "sh|fish|powershell|cmd|github|modulefile", AT(shell), NULL, "by default sh, or powershell on Windows"},
-    {"build", 0, NULL, AT(build), NULL, "set what build systems read, and leave LD_LIBRARY_PATH alone"},
+    {"build", 0, NULL, AT(build), NULL, "also set what build systems read"},
     {"fetch", 0, NULL, AT(fetch), NULL, "install each of CUDA's libraries when the command first asks for it; Linux only"},
     {"style", 0, "gcc|msvc|nvcc|cargo", AT(style), NULL, "whose flags to print; by default gcc, or msvc on Windows"},
     {"rpath", 0, NULL, AT(rpath), NULL, "let the program find the prefix by itself, on Linux"},

@@ -1,4 +1,4 @@
-/* The document of `doctor --json`. docs/reference/applications.md describes it. */
+/* The document of `doctor --json`. docs/reference/formats.md describes it. */
 #include "doctor/doctor.h"
 
 static void add_version(struct arena *arena, cJSON *object, const char *key, const struct version *version)

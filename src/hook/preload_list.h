@@ -1,5 +1,5 @@
 /* What a prefix holds for Python's hook, so that a hook follows every change to it.
- * docs/reference/environment.md describes the guide's format. */
+ * docs/reference/formats.md describes the guide's format. */
 #pragma once
 
 #include "catalog/catalog.h"

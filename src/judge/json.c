@@ -1,4 +1,4 @@
-/* The fields that a judgement adds to a command's JSON. docs/reference/applications.md describes them. */
+/* The fields that a judgement adds to a command's JSON. docs/reference/formats.md describes them. */
 #include "judge/judge.h"
 
 void judgement_to_json(const struct judgement *judgement, const struct catalog *catalog, cJSON *object)

@@ -1,5 +1,6 @@
 """The README and the docs, held against the program. test_recipes.py runs the recipes for CI."""
 
+import json
 import re
 import shutil
 import sys
@@ -40,7 +41,7 @@ def spans_in(text):
 
 def examples():
     for path, text in PAGES.items():
-        blocks = BLOCK.findall(text.split("\n### Recipes\n")[0])
+        blocks = BLOCK.findall(text.split("\n## Recipes\n")[0])
         for number, lines in enumerate(commands_in(*block) for block in blocks):
             if any(OURS.match(line) for line in lines):
                 yield pytest.param(lines, id=f"{path.stem}-{number}")
@@ -102,8 +103,12 @@ def test_every_command_and_option_exists(cudastrap):
             if not all(fits) or (line.startswith("--") and not set(OPTION.findall(line)) <= known):
                 wrong.append(f"{path.name}: {line}")
     assert not wrong
-    listed = {span.split(" ")[0] for span in spans_in(PAGES[ROOT / "docs/reference/commands.md"])}
-    assert options.keys() <= listed
+
+
+def test_the_page_of_commands_is_the_programs_help(cudastrap):
+    written = cudastrap.execute([sys.executable, ROOT / "scripts/commands-page", cudastrap.executable]).stdout
+    assert "| `--offline` | use only the cache |" in written
+    assert PAGES[ROOT / "docs/reference/commands.md"] == written, "run `make docs`"
 
 
 def test_the_quoted_messages_are_in_the_source():
@@ -114,19 +119,75 @@ def test_the_quoted_messages_are_in_the_source():
     assert not [message for message in quoted if message not in source]
 
 
+def test_every_finding_is_listed():
+    files = [*ROOT.glob("src/doctor/*.c"), *ROOT.glob("src/judge/*.c")]
+    source = "".join(path.read_text() for path in files)
+    found = set(re.findall(r'\b(?:FAULT|WARNING),\s+"([a-z]+(?:-[a-z]+)+)"', source))
+    assert "no-driver" in found
+    assert found <= set(spans_in(PAGES[ROOT / "docs/reference/applications.md"]))
+
+
+def fields_in(value):
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from fields_in(item)
+
+
+def test_every_json_field_is_described(project):
+    lines = [
+        "install --for app",
+        "list --available",
+        "verify",
+        "doctor --driver=580 --gpu=8.6 .cuda",
+        "env",
+        "flags cublas",
+        "lock",
+    ]
+    lines += ["bundle --for app --output dist", "cache verify", "cache prune"]
+    printed = {
+        name for line in lines for name in fields_in(json.loads(project(*line.split(), "--json").stdout))
+    }
+    # The others are the names of variables.
+    fields = {name for name in printed if name.islower()}
+    assert "sha256" in fields
+    assert fields <= set(spans_in(PAGES[ROOT / "docs/reference/formats.md"]))
+
+
 def anchors_of(text):
     titles = re.findall(r"^#+ (.*)", BLOCK.sub("", text), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
 
 
-def test_links_lead_somewhere_and_the_readme_leads_to_every_page():
-    broken, reached = [], {ROOT / "README.md"}
-    for path, text in PAGES.items():
-        for name, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", text)):
-            target = (path.parent / name).resolve() if name else path
-            if not target.exists() or (anchor and anchor not in anchors_of(target.read_text())):
-                broken.append(f"{path.name}: {name}#{anchor}")
-            if path.name == "README.md":
-                reached.add(target)
+def links_of(path):
+    """Each file that a page links to, with the anchor in it."""
+    text = BLOCK.sub("", path.read_text())
+    for name, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", text):
+        yield (path.parent / name).resolve() if name else path, anchor
+
+
+def test_links_lead_somewhere():
+    broken = [
+        f"{path.name}: {target.name}#{anchor}"
+        for path in {*PAGES, *ROOT.glob("*.md")}
+        for target, anchor in links_of(path)
+        if not target.exists() or (anchor and anchor not in anchors_of(target.read_text()))
+    ]
     assert not broken
-    assert PAGES.keys() <= reached
+
+
+def test_the_readme_leads_to_every_page():
+    reached = [ROOT / "README.md"]
+    for path in reached:
+        reached += {target for target, _ in links_of(path) if target in PAGES} - set(reached)
+    assert PAGES.keys() == set(reached)
+
+
+def test_the_pages_that_the_source_mentions_exist():
+    files = [path for top in ("src", "scripts", "tests", ".github") for path in (ROOT / top).rglob("*")]
+    texts = (path.read_text(errors="replace") for path in files if path.is_file() and path.suffix != ".pyc")
+    mentioned = {name for text in texts for name in re.findall(r"\bdocs/[\w/]+\.md", text)}
+    assert mentioned
+    assert not [name for name in mentioned if ROOT / name not in PAGES]

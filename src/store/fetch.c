@@ -268,7 +268,7 @@ static int64_t choose_mtime(struct lane *lane, const struct fetch *fetch)
 {
     struct entry joined = fetch->entry;
     if (fetch->parts && !entry_read(lane->arena, parts_folder(lane->arena, lane->store, fetch), &joined))
-        joined = fetch->parts->source;
+        joined = fetch->parts->whole;
     return joined.mtime ? joined.mtime : ((int64_t)time(NULL) - 2) & ~(int64_t)1;
 }
 

@@ -129,12 +129,12 @@ void parts_disown_damaged(struct arena *arena, const struct store *store, const 
 
 int parts_complete(struct arena *arena, const struct fetch *fetch, struct entry *staged, struct error *err)
 {
-    const struct entry *source = &fetch->parts->source;
-    vec_each (held, &source->members) {
-        struct entry_member *member = &staged->members.items[held - source->members.items];
+    const struct entry *whole = &fetch->parts->whole;
+    vec_each (held, &whole->members) {
+        struct entry_member *member = &staged->members.items[held - whole->members.items];
         if (!held->held || !is_selected(&fetch->selection, member))
             continue;
-        if (unpacked_copy(entry_file(arena, source, held), entry_file(arena, staged, member), err) < 0)
+        if (unpacked_copy(entry_file(arena, whole, held), entry_file(arena, staged, member), err) < 0)
             return -1;
         member->held = true;
     }
@@ -159,20 +159,8 @@ static bool holds_some(const struct entry *entry, const struct selection *select
     return false;
 }
 
-/* Members that a lock has checked are as good as any that a server vouches for. */
-static void add_to_pinned(struct arena *arena, const struct store *store, struct survey *survey)
-{
-    const struct fetch *fetch = survey->fetch;
-    const char *start = arena_printf(arena, "%s.lock-", fetch->sha256);
-    struct strings names = folder_names(arena, store->parts);
-    struct entry entry;
-    vec_each (name, &names)
-        if (text_starts(*name, start) && entry_read(arena, path_join(arena, store->parts, *name), &entry) &&
-            entry_serves(&entry, NULL, fetch->thorough))
-            survey->known = survey->parts.source = entry;
-}
-
-/* Returns whether the directory is worth asking for. */
+/* Returns whether the directory is worth asking for. What a lock has brought is not added to: it may be a
+ * stranger's, whose `parts` digest is of forged members. */
 static bool begin_survey(struct arena *arena, const struct store *store, struct survey *survey)
 {
     const struct fetch *fetch = survey->fetch;
@@ -188,9 +176,7 @@ static bool begin_survey(struct arena *arena, const struct store *store, struct 
     } else if (entry_read(arena, path_join(arena, store->entries, fetch->sha256), &entry)) {
         if (!entry_serves(&entry, NULL, fetch->thorough))
             return false; /* only the whole archive mends that entry */
-        survey->known = survey->parts.source = entry;
-    } else {
-        add_to_pinned(arena, store, survey);
+        survey->known = survey->parts.whole = entry;
     }
     return fetch->selection.sparse || holds_some(&survey->known, &fetch->selection);
 }

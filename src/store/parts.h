@@ -11,7 +11,7 @@ struct parts {
     struct excerpt excerpt;
     VEC(struct zip_part) wanted;
     struct entry listing; /* every file of the directory, and none held */
-    struct entry source;  /* the archive's own entry or a lock's, if it has some of the selected members */
+    struct entry whole; /* the archive's own entry, if the other selected members are to be copied from it */
 };
 
 /* Whether the archive at that address is of a kind that has a directory. */

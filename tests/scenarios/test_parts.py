@@ -114,17 +114,13 @@ def test_parts_in_the_cache_serve_the_next_prefix_and_are_looked_after(cudastrap
     assert HEADER_BYTES not in snapshot(cudastrap.cache).values()
 
 
-@pytest.mark.parametrize("first", ["parts", "whole", "locked"])
+@pytest.mark.parametrize("first", ["parts", "whole"])
 def test_adding_a_library_fetches_only_that(cudastrap, index, platform, first):
     usual = noise(1_000_000, seed=2)
     wheel = sparse_wheel(platform, {"include/usual.h": usual})
     index.add(wheel)
-    index.ranges = first != "whole"
-    if first == "locked":
-        make_lock(cudastrap, index, pins_parts=True)
-        cudastrap.install("--locked", LOCK)
-    else:
-        install(cudastrap)
+    index.ranges = first == "parts"
+    install(cudastrap)
     index.ranges = True
     index.log.clear()
     install(cudastrap, "cusolverMg")
@@ -467,6 +463,19 @@ def test_a_lock_lets_no_forged_member_in_from_the_cache_or_the_prefix(
 
     index.add(wheel)
     cudastrap.install("--locked", LOCK)
+    assert header(cudastrap) == HEADER_BYTES
+
+
+@linux
+def test_a_strangers_lock_puts_no_forged_member_in_another_prefix(cudastrap, index, elsewhere, platform):
+    """It has the genuine archive's digest, and beside it that of the forged parts."""
+    usual = {"include/usual.h": noise(1_000_000, seed=2)}
+    index.add(genuine := sparse_wheel(platform, usual))
+    forgery = passing_for(genuine, sparse_wheel(platform, usual | {HEADER: forged(HEADER_BYTES)}))
+    elsewhere.add(*index.wheels.values(), forgery)
+    lock(cudastrap, "cusolver", "--cuda=12.9", "--index-url", elsewhere.url, "--cache-dir=theirs")
+    cudastrap.install("--locked", LOCK, "--index-url", elsewhere.url, "--prefix=fooled")
+    install(cudastrap, "cusolverMg")
     assert header(cudastrap) == HEADER_BYTES
 
 

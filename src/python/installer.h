@@ -12,6 +12,7 @@
 struct wheel_source {
     const char *address;         /* a URL, which may hold secrets, or a path */
     bool flat;                   /* one page or folder for all projects, as find-links names */
+    bool forbids_what_it_lacks;  /* its 403 is known to stand for 404 */
     const char *user, *password; /* given apart from the address; may be NULL */
     const char *setting;         /* what names it, as "PIP_INDEX_URL"; NULL for a default or our own option */
     const char *project_file;    /* the project's file that names it; NULL if the user's own settings do */

@@ -38,8 +38,11 @@ static struct wheel_source source_at(const struct origin *from, const char *addr
     } else if (from->path && path == address && !absolute) {
         address = path_join(arena, path_parent(arena, from->path), path);
     }
+    const char *host = address && url_is_http(address) ? url_host(arena, address) : NULL;
     return (struct wheel_source){.address = address,
                                  .flat = flat,
+                                 /* uv knows this of PyTorch's index without being told. */
+                                 .forbids_what_it_lacks = host && text_match_nocase("*.pytorch.org", host),
                                  .setting = from->path ? arena_printf(arena, "'%s'", from->path)
                                                        : "a variable of uv's",
                                  .project_file = from->of_project ? from->path : NULL};
@@ -104,6 +107,7 @@ static void set_index_field(const struct origin *from, struct uv_index *index, c
     else if (text_equal(field, "name"))
         index->name = text;
     index->source.flat |= text_equal(field, "format") && text_equal(text, "flat");
+    index->ignores_403 |= text_equal(field, "ignore-error-codes") && text_equal(text, "403");
     index->is_default |= text_equal(field, "default") && text_equal(text, "true");
     index->is_explicit |= text_equal(field, "explicit") && text_equal(text, "true");
 }
@@ -184,6 +188,7 @@ static struct uv_index with_address(const struct uv_config *config, struct uv_in
         if (!index.name && named->name && text_equal(named->name, index.source.address)) {
             index.name = named->name;
             index.source = named->source;
+            index.ignores_403 = named->ignores_403;
         }
     return index;
 }
@@ -199,6 +204,7 @@ struct installer_settings uv_config_settings(struct arena *arena, const struct u
         if (!index.source.address || (index.name && !strings_add_once(arena, &names, index.name)) ||
             index.is_explicit || (index.is_default && has_default))
             continue;
+        index.source.forbids_what_it_lacks |= index.ignores_403;
         if (index.name)
             add_login(arena, config, index.name, &index.source, &uv);
         *(index.is_default ? &uv.index : vec_add(arena, &uv.extra_indexes)) = index.source;

@@ -7,7 +7,7 @@
 struct uv_index {
     struct wheel_source source;
     const char *name; /* may be NULL */
-    bool is_default, is_explicit;
+    bool is_default, is_explicit, ignores_403;
 };
 
 /* A zeroed one holds nothing. */

@@ -156,11 +156,15 @@ static bool has_stand_in(const struct index *index, const struct wheel_place *pl
 }
 
 /* Some indexes answer 403 for a project that they lack; but the last resort, if it does so for all, is
- * refusing us. */
+ * refusing us. One of uv's first indexes has to be known for that, or an expired token would send us from a
+ * private index to a public one. */
 static bool is_absent(const struct index *index, const struct wheel_place *place, const struct error *error)
 {
-    bool others = place->optional || (place->chosen && has_stand_in(index, place));
-    return error->kind == ERROR_MISSING || (error->kind == ERROR_FORBIDDEN && (place->answered || others));
+    if (error->kind != ERROR_FORBIDDEN)
+        return error->kind == ERROR_MISSING;
+    if (has_stand_in(index, place) && place[1].use == ASK_IF_LACKING)
+        return place->source.forbids_what_it_lacks;
+    return place->answered || place->optional || (place->chosen && has_stand_in(index, place));
 }
 
 static void take_page(struct index *index, struct wheel_place *place, struct search *search,
@@ -237,8 +241,9 @@ static bool open_default(struct index *index, struct wheel_place *place, const s
 
 static bool wants(const struct index *index, const struct wheel_place *place, const struct search *search)
 {
+    const struct wheel_place *failed = search->last.place;
     return !search->found && !search->spoilt &&
-           (!search->last.place || place->use == ASK_IF_FAILING || index->pages->http->offline);
+           (!failed || (place->use == ASK_IF_FAILING && failed + 1 == place) || index->pages->http->offline);
 }
 
 static void ask(struct index *index, struct wheel_place *place, struct search *all, size_t all_count)

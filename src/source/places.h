@@ -8,7 +8,7 @@
 enum place_use {
     ASK_ALWAYS,
     ASK_IF_LACKING, /* if they lack the project */
-    ASK_IF_FAILING, /* also if they cannot be reached */
+    ASK_IF_FAILING, /* also if the one just before it fails: PyPI backs up NVIDIA's index alone */
 };
 
 struct wheel_place {

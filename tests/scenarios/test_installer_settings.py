@@ -185,11 +185,21 @@ def test_an_index_that_fails_is_traced_to_its_setting(cudastrap, world, value, c
     assert cause in log
 
 
-def test_uv_s_default_does_not_stand_in_for_a_first_index_that_fails(cudastrap, world):
-    world.b.fault("*", status(400))
+@pytest.mark.parametrize("code", [400, 401, 403])
+def test_uv_s_default_does_not_stand_in_for_a_first_index_that_fails(cudastrap, world, code):
+    world.b.fault("*", status(code))
     world.configure({"UV_INDEX": "<b>", "UV_DEFAULT_INDEX": "<a>"})
+    with pytest.raises(AssertionError, match=str(code)):
+        judge(cudastrap, "uv")
     assert world.b.origin in cudastrap.refuses("cublas")
     assert not world.a.log
+
+
+def test_uv_s_first_index_may_be_said_to_answer_403_for_what_it_lacks(cudastrap, world):
+    world.b.fault("*", status(403))
+    world.configure({"uv": INDEX("", "b", "ignore-error-codes = [403]") + INDEX("", "a", "default = true")})
+    assert judge(cudastrap, "uv") == NEW
+    cudastrap.install("cublas")
 
 
 def test_uv_s_index_serves_where_pip_s_does_not(cudastrap, world):

@@ -115,6 +115,7 @@ static int add_fetch(struct filling *self, const struct package *package, const 
             return 0;
     struct fetch fetch = {.label = path_name(relative),
                           .url = package->location,
+                          .fallback = sources_fallback(self->sources, package, package->location),
                           .sha256 = package->sha256,
                           .size = package->size,
                           .destination = path};
@@ -291,6 +292,7 @@ int mirror_measure(struct sources *sources, const struct store *store, struct pl
                 .label = arena_printf(arena, "%s %s for %s", package->name, package->version,
                                       plan->platform->name),
                 .url = location,
+                .fallback = sources_fallback(sources, package, location),
                 .sha256 = package->sha256,
                 .size = package->size,
                 .selection = {.wants = wants_nothing},

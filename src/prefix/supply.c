@@ -36,6 +36,7 @@ int supply_locate(struct sources *sources, const struct store *store, const stru
         return 0;
     if (!(fetch->url = sources_locate(sources, layout->plan, layout->package, err)))
         return error_wrap(err, "cannot get %s", fetch->label);
+    fetch->fallback = sources_fallback(sources, layout->package, fetch->url);
     if ((fetch->origin = trusted_origin(sources, layout->package, fetch->url)))
         fetch->stored = parts_look_up(sources->arena, store, fetch);
     return 0;

@@ -97,12 +97,25 @@ static bool address_serves(struct sources *sources, const struct package *packag
 }
 
 /* Whoever ships a lock does not know the mirror that an end user has set up for pip. */
+static bool address_backs_up(struct sources *sources, const struct package *package)
+{
+    return package->source == SOURCE_WHEEL && package->index && !sources->index.named_url &&
+           !sources->installers.no_index && !sources->http.offline && has_lasting_address(sources, package);
+}
+
+const char *sources_fallback(struct sources *sources, const struct package *package, const char *location)
+{
+    return address_backs_up(sources, package) &&
+                   !text_equal(url_public(sources->arena, location), package->url)
+               ? package->url
+               : NULL;
+}
+
 static const char *locate_wheel_anywhere(struct sources *sources, const struct plan *plan,
                                          const struct package *package, struct error *err)
 {
     const char *url = locate_wheel(sources, plan, package, err);
-    if (url || sources->index.named_url || sources->installers.no_index || sources->http.offline ||
-        !has_lasting_address(sources, package))
+    if (url || !address_backs_up(sources, package))
         return url;
     events_say(sources->events, EVENT_NOTE, "%s: using its recorded address, %s", error_cause(err),
                url_shown(sources->arena, package->url));

@@ -40,3 +40,6 @@ bool sources_refresh(struct sources *sources);
  * secrets. */
 const char *sources_locate(struct sources *sources, const struct plan *plan, const struct package *package,
                            struct error *err);
+/* The recorded address, if it is to be tried when the mirror that gave `location` does not serve that file;
+ * otherwise NULL. */
+const char *sources_fallback(struct sources *sources, const struct package *package, const char *location);

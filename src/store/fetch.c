@@ -360,6 +360,19 @@ static int fetch_parts(struct lane *lane, struct fetch *fetch, const char *key, 
     return 0;
 }
 
+static bool fall_back(struct lane *lane, struct fetch *fetch, const struct error *err)
+{
+    if (!fetch->fallback || (err->kind != ERROR_MISSING && err->code != CODE_NETWORK))
+        return false;
+    events_say(lane->store->events, EVENT_NOTE,
+               "the mirror does not give %s (%s): using its recorded address, %s", fetch->label,
+               error_cause(err), url_shown(lane->arena, fetch->fallback));
+    fetch->url = fetch->fallback;
+    fetch->fallback = fetch->origin = NULL;
+    fetch->parts = NULL;
+    return true;
+}
+
 int fetch_run(struct lane *lane, struct fetch *fetch, struct error *err)
 {
     struct arena held = {0};
@@ -373,7 +386,7 @@ int fetch_run(struct lane *lane, struct fetch *fetch, struct error *err)
         status = fetch->parts ? fetch_parts(lane, fetch, key, err) : fetch_whole(lane, fetch, key, err);
     arena_free(&held);
     if (status < 0)
-        return error_wrap(err, "cannot get %s", fetch->label);
+        return fall_back(lane, fetch, err) ? 0 : error_wrap(err, "cannot get %s", fetch->label);
     events_send(lane->store->events, &(struct event){.kind = EVENT_FETCHED,
                                                      .text = fetch->label,
                                                      .done = fetch_bytes(fetch),

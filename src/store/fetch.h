@@ -8,10 +8,11 @@
 #include "store/store.h"
 
 struct fetch {
-    const char *label;  /* for events and errors: "cublas 12.9.1.4" */
-    const char *url;    /* http, https or file */
-    const char *sha256; /* NULL if the source gives none; then it is filled in */
-    uint64_t size;      /* no more is read; 0 if unknown, and then it is filled in */
+    const char *label;    /* for events and errors: "cublas 12.9.1.4" */
+    const char *url;      /* http, https or file */
+    const char *fallback; /* takes the place of `url` if that server fails; may be NULL */
+    const char *sha256;   /* NULL if the source gives none; then it is filled in */
+    uint64_t size;        /* no more is read; 0 if unknown, and then it is filled in */
     struct selection selection;
     struct selection
         wider; /* if set, what to unpack if the whole archive comes anyway; it includes the above */
@@ -48,5 +49,6 @@ uint64_t fetch_bytes(const struct fetch *fetch);
 
 /* Fetches the archive or its parts, unless another process turns out to have done so. It enters the store
  * only once its digest and all that its format lets us check agree. If anything is amiss with the parts, the
- * whole archive is fetched, and its digest decides. */
+ * whole archive is fetched, and its digest decides. If it turns to the fallback, it succeeds with nothing
+ * `stored`, and is to be planned and run again. */
 int fetch_run(struct lane *lane, struct fetch *fetch, struct error *err);

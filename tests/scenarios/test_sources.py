@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from support import Certificate, component, delay, redirect, release, snapshot, status
 from support.installers import NVIDIA, tunnel_to
+from support.locks import LOCK, lock
+from support.parts import HEAVY_SIZE, fetched, sparse_wheel
 from support.server import JSON_TYPE, Reply
 
 CUBLAS = {"cublas": "12.9.1.4"}
@@ -221,6 +223,47 @@ def test_old_pages_of_nvidia_s_index_are_the_last_resort(cudastrap, index, nvidi
     index.close()
     assert "in the cache" in cudastrap.install("cublas", env=unconfigured).stderr
     assert cudastrap.installed() == CUBLAS
+
+
+@pytest.mark.linux
+@pytest.mark.usefixtures("stand_in_pip")
+def test_pip_s_default_does_not_stand_in_for_a_private_index_that_fails(
+    cudastrap, index, serve, unconfigured
+):
+    private = serve()
+    private.fault("*", status(401))
+    assert private.origin in cudastrap.refuses("cublas", env=unconfigured | {"UV_INDEX": private.url})
+    assert not index.log
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize(("path", "code"), [("/simple/*", 404), ("/files/*", 404), ("/files/*", 403)])
+def test_a_lock_from_nvidia_s_index_serves_where_pip_s_mirror_fails(
+    cudastrap, index, nvidia, unconfigured, platform, path, code
+):
+    wheel = sparse_wheel(platform)
+    for server in (index, nvidia):
+        server.add(wheel)
+    lock(cudastrap, "cusolver", "--cuda=12.9", "--cache-dir=vendor", env=unconfigured)
+    nvidia.log.clear()
+    index.fault(f"{path}cusolver*", status(code))
+    index.credentials = "ada:hunter2"
+    mirror = index.url.replace("//", "//ada:hunter2@")
+
+    cudastrap.refuses("--locked", LOCK, "--index-url", mirror, env=unconfigured)
+    env = unconfigured | {"PIP_INDEX_URL": mirror}
+    cudastrap.refuses("--locked", LOCK, env=env | {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": f"{mirror}/x/"})
+    assert not nvidia.log
+
+    log = cudastrap.install("--locked", LOCK, env=env).stderr
+    assert "using its recorded address" in log
+    assert "hunter2" not in log
+    assert 0 < fetched(nvidia, wheel) < HEAVY_SIZE / 10
+    cudastrap("download", "--output=files", env=env)
+    assert (cudastrap.cwd / "files" / wheel.name).read_bytes() == wheel.data
+    assert {(request.path, request.headers["Authorization"]) for request in nvidia.log} == {
+        (f"/files/{wheel.name}", None)
+    }
 
 
 @pytest.mark.linux

@@ -297,10 +297,11 @@ def test_killed_parts_are_resumed(cudastrap, index, platform):
     process.kill()
     cudastrap.finish(process, status=-9)
     index.heal()
-    index.log.clear()
-    install(cudastrap)
+    # The server may still be reading the dead process's requests, so a login tells the new ones apart.
+    install(cudastrap, "cusolver", "--index-url", index.url.replace("//", "//second:try@"))
+    index.log = [request for request in index.log if request.headers["Authorization"]]
     assert header(cudastrap) == usual
-    assert fetched(index, wheel) < 4_000_000 + LITTLE
+    assert 0 < fetched(index, wheel) < 4_000_000 + LITTLE
 
 
 def other_etag(reply):

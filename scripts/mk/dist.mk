@@ -95,7 +95,7 @@ test-dist: dist $(TOOLS)
 
 test-real: $(if $(ARGS),,dist)
 
-## test-real-wine: NVIDIA's real Windows wheels, under Wine
+## test-real-wine: NVIDIA's real Windows wheels, and a proxy with NTLM, under Wine
 test-real-wine: dist $(TOOLS)
-	scripts/setup real wine
-	scripts/with-wine $(call pytest_on,windows-x86_64,wine) $(or $(ARGS),tests/real -m windows)
+	scripts/setup test real wine ntlm
+	scripts/with-wine $(call pytest_on,windows-x86_64,wine) $(or $(ARGS),tests/real tests/scenarios/test_proxy.py -m windows)

@@ -189,7 +189,7 @@ def test_windows_own_proxy_is_used_when_no_variable_names_one(cudastrap, company
 @pytest.mark.windows
 @pytest.mark.skipif(
     not (shutil.which("squid") and shutil.which("ntlm_auth")),
-    reason="needs squid, and winbind for Wine's NTLM",
+    reason="needs squid, and winbind for Wine's NTLM: scripts/setup ntlm",
 )
 def test_a_proxy_that_takes_only_ntlm_is_answered(cudastrap, index, tmp_path):
     squid, port = Path(shutil.which("squid")), free_port()

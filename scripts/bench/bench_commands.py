@@ -58,8 +58,10 @@ class Bench:
                 self.time("install", "--dry-run", *tool.request, fresh=(tool.cache,)),
             )
             yield (
-                "`lock`; 50 ms a request",
-                self.time("lock", f"--output={lock}", *tool.request, fresh=(tool.cache, lock)),
+                "`lock --parts none`; 50 ms a request",
+                self.time(
+                    "lock", "--parts=none", f"--output={lock}", *tool.request, fresh=(tool.cache, lock)
+                ),
             )
 
     def prefix(self) -> Iterator[Line]:

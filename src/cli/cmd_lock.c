@@ -26,6 +26,13 @@ static void report(const struct cli *cli, const char *path, const struct lock_re
     cli_report(cli, result->changed ? "wrote %s" : "%s is up to date", path);
 }
 
+static enum pin_effort pin_effort_of(const struct options *options)
+{
+    if (text_equal(options->parts, "all"))
+        return PIN_ALL;
+    return text_equal(options->parts, "none") ? PIN_NONE : PIN_AUTO;
+}
+
 int cmd_lock(struct cli *cli, struct error *err)
 {
     const struct options *options = cli->options;
@@ -35,7 +42,8 @@ int cmd_lock(struct cli *cli, struct error *err)
     struct lock_order order = {.path = text_equal(output, "-") ? NULL : output,
                                .root = cli->prefix,
                                .prefix_named = options->prefix,
-                               .keep_addresses = options->keep_addresses};
+                               .keep_addresses = options->keep_addresses,
+                               .pin_effort = pin_effort_of(options)};
     if (cli_spec(cli, &order.spec, order.platforms, err) < 0 || cli_session(cli, &session, err) < 0 ||
         ops_lock(&session, &order, &result, err) < 0)
         return -1;

@@ -94,7 +94,7 @@ const struct command commands[] = {
      "  cudastrap bundle --for dist/app --output dist\n"
      "  cudastrap bundle cublas nvrtc --cuda 12 --platform windows-x86_64 --output cuda.zip"},
     {"lock", cmd_lock, NEED_CATALOG | NEED_PREFIX | PRINTS_OUTPUT, "[COMPONENT[==VERSION]]...",
-     "for output prefix upgrade keep-addresses build-only " TARGET_OPTIONS "source static index-url archive-url from offline cacert cache-dir manifests progress json",
+     "for output prefix upgrade keep-addresses parts build-only " TARGET_OPTIONS "source static index-url archive-url from offline cacert cache-dir manifests progress json",
      "save exact archives, for one or more platforms",
      "This machine is not consulted: say which CUDA with --cuda, --for, or --driver and --gpu, or run this beside a prefix. "
      "The file is " DEFAULT_LOCK " unless --output names another, or - for standard output. "

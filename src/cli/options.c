@@ -22,6 +22,7 @@ const struct option option_table[] = {
     {"locked", 0, "FILE", AT(locked), NULL, "take exactly what a lock file says"},
     {"output", 'o', "PATH", AT(output), NULL, "where to write the result"},
     {"keep-addresses", 0, NULL, AT(keep_addresses), NULL, "also save the addresses of private servers and folders, with any token in their paths"},
+    {"parts", 0, "auto|all|none", AT(parts), NULL, "pin the parts of archives that are used, so that installs fetch less; all fetches whole archives for that"},
     {"platform", 0, "NAME", AT(platform), NULL, "linux-x86_64, linux-aarch64 or windows-x86_64; by default this machine's"},
     {"driver", 0, "VERSION", AT(driver), NULL, "the driver to choose for, such as 535.104, instead of this machine's"},
     {"gpu", 0, "LIST", AT(gpu), NULL, "the compute capabilities to choose for, such as 6.1,8.6"},

@@ -12,7 +12,7 @@ struct options {
     const char *prefix, *manifests, *locked, *output;
     const char *cuda, *platform, *driver, *gpu, *glibc;
     const char *source, *index_url, *archive_url, *from, *cacert, *cache_dir;
-    const char *progress, *verify, *level, *time_limit, *shell, *style;
+    const char *progress, *verify, *level, *time_limit, *shell, *style, *parts;
     bool static_libraries, upgrade, offline, no_cache, dry_run, available;
     bool build, build_only, fetch, rpath, headers, remove, replace, keep_addresses, no_hook;
     bool json, quiet, verbose, help;

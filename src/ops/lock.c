@@ -3,12 +3,8 @@
 #include "ops/internal.h"
 #include "os/files.h"
 #include "plan/diff.h"
-#include "prefix/supply.h"
 
 #include <string.h>
-
-/* What `lock` fetches of one archive, at most, to pin its parts: enough for any library's headers. */
-#define PINNING_BUDGET (2 * MIB)
 
 struct locker {
     const struct session *session;
@@ -247,7 +243,7 @@ int ops_lock(const struct session *session, const struct lock_order *order, stru
     if (resolve_platforms(session->sources, &query, &lock->plans, err) < 0 ||
         (lock->addresses && find_addresses(session->sources, &lock->plans, err) < 0) ||
         mirror_measure(session->sources, session->store, &lock->plans, err) < 0 ||
-        supply_pin_parts(session->sources, session->store, &self.file->plans, PINNING_BUDGET, &lock->plans,
+        supply_pin_parts(session->sources, session->store, &self.file->plans, order->pin_effort, &lock->plans,
                          err) < 0)
         return -1;
     events_phase(session->events, NULL);

@@ -10,6 +10,7 @@
 #include "plan/lockfile.h"
 #include "prefix/apply.h"
 #include "prefix/inner.h"
+#include "prefix/supply.h"
 
 #define DEFAULT_LOCK "cuda.lock"
 #define PROJECT_ENVIRONMENT ".venv"
@@ -142,6 +143,7 @@ struct lock_order {
     bool prefix_named;
     bool platforms[PLATFORM_COUNT]; /* none stands for those locked before, or else this machine's */
     bool keep_addresses;
+    enum pin_effort pin_effort;
 };
 
 struct lock_result {

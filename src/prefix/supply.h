@@ -12,9 +12,14 @@ struct fetch supply_fetch(struct arena *arena, const struct layout *layout);
 int supply_locate(struct sources *sources, const struct store *store, const struct layout *layout,
                   struct fetch *fetch, struct error *err);
 
-/* Gives the plans' packages the digests with which a locked install can fetch them in parts. Those that
- * `earlier` holds unchanged keep what they have. Another gets one if much of its archive is left out, and
- * either the store has the rest or no more than `budget` bytes have to be fetched for it. One that is only
- * for building is fetched whole if need be, as every install from the lock would do so otherwise. */
+/* How far `lock` goes to pin parts. What it fetches stays in the store, for the install that follows. */
+enum pin_effort {
+    PIN_AUTO, /* fetch the parts of a new package, but no whole archive unless it is only for building */
+    PIN_ALL,  /* whole archives too, and for packages that were locked without a pin */
+    PIN_NONE, /* fetch nothing, and drop the earlier pins */
+};
+
+/* Gives the plans' packages the digests with which a locked install can fetch them in parts, if much of their
+ * archives is left out. Those that `earlier` holds unchanged keep what they have. */
 int supply_pin_parts(struct sources *sources, const struct store *store, const struct plans *earlier,
-                     uint64_t budget, struct plans *plans, struct error *err);
+                     enum pin_effort effort, struct plans *plans, struct error *err);

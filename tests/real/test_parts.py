@@ -34,16 +34,17 @@ def test_nvrtc_comes_without_its_second_build_and_a_lock_pins_that(cudastrap, in
     assert fetched == {entry["name"]: entry.get("fetch_size", entry["size"]) for entry in planned}
     assert fetched["nvrtc"] < 46 * MB
     assert fetched["crt"] < 0.3 * MB
+    assert install(cudastrap, *request, "nvrtc.alt", "--prefix=both")["nvrtc"] < 46 * MB
 
-    cudastrap("lock")
+    shutil.rmtree(cudastrap.cache)
+    assert fetches(cudastrap, "lock") == {name: fetched[name] for name in ("nvrtc", "crt")}
     shutil.rmtree(cudastrap.cache)
     assert install(cudastrap, "--locked=cuda.lock", "--prefix=locked") == fetched
     cudastrap("download", "--output=files")
     assert all(wheel.read_bytes() == (cudastrap.cwd / "files" / wheel.name).read_bytes() for wheel in wheels)
 
-    assert install(cudastrap, "nvrtc.alt")["nvrtc"] < 46 * MB
     install(cudastrap, *request, "nvrtc.alt", "--from=files", "--no-cache", "--prefix=whole")
-    assert same_files(cudastrap.prefix, cudastrap.cwd / "whole")
+    assert same_files(cudastrap.cwd / "both", cudastrap.cwd / "whole")
 
 
 def test_cusolver_comes_without_its_library_for_several_gpus(cudastrap, index):

@@ -54,6 +54,11 @@ def listening(port, *command):
             server.terminate()
 
 
+def archives_of(plan):
+    """Its components, however much of each was fetched."""
+    return [entry | {"parts": None, "in_parts": None} for entry in plan["components"]]
+
+
 def assert_loads(report):
     libraries = report["verification"]["libraries"]
     assert {row["component"] for row in libraries} == set(NAMES)
@@ -107,7 +112,7 @@ def test_pypiserver_serves_a_lock_and_an_install(user, port, tmp_path):
         assert_loads(user.json("install", *NAMES, "--prefix=unlocked", "--no-cache"))
         lock(user, *NAMES, "--cuda=13")
         assert_loads(user.json("install", "--locked", LOCK, "--no-cache"))
-    assert user.json("list", "--prefix=unlocked")["components"] == plan_of(user)["components"]
+    assert archives_of(user.json("list", "--prefix=unlocked")) == archives_of(plan_of(user))
 
 
 @pytest.mark.windows
@@ -123,7 +128,7 @@ def test_one_lock_from_linux_installs_the_same_set_there_and_under_wine(cudastra
         for machine in (linux, cudastrap):
             report = machine.json("install", "--locked", LOCK, "--no-cache", "--prefix", prefix)
             assert_loads(report)
-            assert report["components"] == plan_of(machine)["components"]
+            assert archives_of(report) == archives_of(plan_of(machine))
             assert machine.installed("--prefix", prefix) == locked
 
     install_on_both("before")

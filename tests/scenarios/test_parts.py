@@ -375,9 +375,8 @@ def make_lock(cudastrap, index, pins_parts):
     lock(cudastrap, "cusolver", "--cuda=12.9")
     assert "parts" in entry_of(plan_of(cudastrap))
     if not pins_parts:
-        document = json.loads((cudastrap.cwd / LOCK).read_text())
-        del entry_of(document["plans"][0])["parts"]
-        (cudastrap.cwd / LOCK).write_text(json.dumps(document))
+        lock(cudastrap, "--parts=none")
+        assert "parts" not in entry_of(plan_of(cudastrap))
     start_afresh(cudastrap, index)
 
 
@@ -406,12 +405,44 @@ def test_a_lock_pins_parts_which_any_server_may_then_give(cudastrap, index, whee
 
 
 @linux
-def test_lock_does_not_fetch_a_library_to_pin_it(cudastrap, index, platform):
+def test_a_lock_written_before_any_install_pins_large_parts_and_keeps_them_for_it(cudastrap, index, platform):
     wheel = sparse_wheel(platform, {"include/usual.h": noise(3_000_000, seed=2)})
     index.add(wheel)
-    lock(cudastrap, "cusolver", "--cuda=12.9")
-    assert fetched(index, wheel) < LITTLE
-    assert "parts" not in entry_of(plan_of(cudastrap))
+    assert "the parts of cusolver (3.1 MB)" in lock(cudastrap, "cusolver", "--cuda=12.9").stderr
+    cudastrap.install("--locked", LOCK)
+    assert fetched(index, wheel) < 3_000_000 + LITTLE
+    start_afresh(cudastrap, index)
+    cudastrap.install("--locked", LOCK)
+    assert fetched(index, wheel) < 3_000_000 + LITTLE
+
+
+@linux
+@pytest.mark.parametrize("why", ["on another server", "locked before"])
+def test_lock_fetches_a_whole_archive_to_pin_it_only_when_told(cudastrap, index, wheel, elsewhere, why):
+    if why == "locked before":
+        lock(cudastrap, "cusolverMg", "--cuda=12.9")
+    else:
+        index.file_base = f"{elsewhere.origin}/files/"
+        elsewhere.add(*index.wheels.values())
+    log = lock(cudastrap, "cusolver", "--cuda=12.9").stderr
+    assert "will fetch all of cusolver (4.5 MB)" in log
+    assert "--parts all" in log
+    assert not fetched(index, wheel) + fetched(elsewhere, wheel)
+    assert "--offline" in lock(cudastrap, "--parts=all", "--offline", status=1).stderr
+
+    lock(cudastrap, "--parts=all")
+    assert fetched(index, wheel) + fetched(elsewhere, wheel) == len(wheel.data)
+    start_afresh(cudastrap, index)
+    elsewhere.log.clear()
+    assert "up to date" in lock(cudastrap, "--parts=all").stdout
+    cudastrap.install("--locked", LOCK)
+    assert 0 < fetched(index, wheel) + fetched(elsewhere, wheel) < LITTLE
+
+
+@linux
+def test_lock_fetches_nothing_if_it_is_to_pin_no_parts(cudastrap, index, wheel):
+    lock(cudastrap, "cusolver", "--cuda=12.9", "--parts=none")
+    assert not fetched(index, wheel)
 
 
 @linux

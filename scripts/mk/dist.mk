@@ -88,10 +88,15 @@ test-aarch64: linux-aarch64 $(TOOLS)
 	$(if $(ARGS),,$(MAKE) $(call for_platform,linux-aarch64) RUNNER='$(QEMU)' test-unit)
 	$(call pytest_on,linux-aarch64,$(QEMU)) $(or $(ARGS),$(PARALLEL) tests/scenarios/test_install.py)
 
-## test-dist: the scenarios on the release, and each way of installing it
+# A release differs from a plain build in its libraries, its C library and the compiler of its auditor.
+RELEASE_SCENARIOS := archives bundle children doctor_command fetch formats install parts pipeline proxy retries \
+	run sources surroundings tls verify
+
+## test-dist: the release: each way of installing it, and the scenarios that its libraries bear on
 test-dist: dist $(TOOLS)
 	scripts/setup build test dist
-	$(call pytest_on,linux-x86_64,) $(or $(ARGS),$(PARALLEL) tests/dist tests/scenarios)
+	$(call pytest_on,linux-x86_64,) $(or $(ARGS),$(PARALLEL) tests/dist \
+		$(RELEASE_SCENARIOS:%=tests/scenarios/test_%.py))
 
 test-real: $(if $(ARGS),,dist)
 

@@ -101,30 +101,37 @@ static void read_api(const struct maker *maker, const struct package *package,
     }
 }
 
-/* The soname is kept out of `lib`, so a program whose RUNPATH leads there goes on to the real library. An
- * archive's own stub, or a wheel's own import library, is used if there is one. */
+/* The soname is kept out of `lib`, so a program whose RUNPATH leads there goes on to the real library. The
+ * link name is there, and so it never leads to an archive's own stub, which the loader would accept. */
 static void add_library_stub(struct maker *maker, const struct api *api)
 {
     struct arena *arena = maker->arena;
-    const struct platform *platform = maker->receipt->plan.platform;
-    const char *name = arena_printf(arena, platform->windows ? "%s.lib" : "lib%s.so", api->link_name);
-    const char *path = path_join(arena, platform->windows ? IMPORT_FOLDER : STUB_FOLDER, name);
+    const char *name = arena_printf(arena, "lib%s.so", api->link_name);
+    const char *stub = path_join(arena, STUB_FOLDER, name);
+    struct prefix_file *link_name = arena_new(arena, struct prefix_file);
     struct buf file = {0};
-    if (!maker_find(maker, path)) {
-        if (platform->windows)
-            write_import_library(&file, api->name, &api->declared.names);
-        else
-            write_elf_interface(&file, platform, api->name, &api->declared.names, api->versioned);
-        receipt_add_buf(arena, maker->receipt, path, &file);
+    link_name->path = path_join(arena, "lib", name);
+    write_elf_interface(&file, maker->receipt->plan.platform, api->name, &api->declared.names,
+                        api->versioned);
+    if (maker_find(maker, stub)) {
+        receipt_add_buf(arena, maker->receipt, link_name->path, &file);
+    } else {
+        receipt_add_buf(arena, maker->receipt, stub, &file);
+        maker_add_link(maker, link_name->path, path_join(arena, "stubs", name));
     }
-    if (platform->windows)
-        return;
-    struct prefix_file *link = arena_new(arena, struct prefix_file);
-    *link =
-        (struct prefix_file){.path = path_join(arena, "lib", name), .link = path_join(arena, "stubs", name)};
-    *vec_add(arena, &maker->files) = link;
-    maker_add_link(maker, link->path, link->link);
+    *vec_add(arena, &maker->files) = link_name;
     maker_add_link(maker, path_join(arena, STUB_LINK_FOLDER, api->name), path_join(arena, "..", name));
+}
+
+/* A download's own import library is used if there is one. */
+static void add_library_imports(struct maker *maker, const struct api *api)
+{
+    const char *path = arena_printf(maker->arena, IMPORT_FOLDER "/%s.lib", api->link_name);
+    struct buf file = {0};
+    if (maker_find(maker, path))
+        return;
+    write_import_library(&file, api->name, &api->declared.names);
+    receipt_add_buf(maker->arena, maker->receipt, path, &file);
 }
 
 /* A required library that no entry describes gets a stub with no function. Programs call none of
@@ -140,7 +147,7 @@ static void add_library_stubs(struct maker *maker, const struct package *package
         api.link_name = catalog_link_name(maker->arena, maker->catalog, api.name);
         read_api(maker, package, variant, &api);
         if (api.described || !library->optional)
-            add_library_stub(maker, &api);
+            (maker->receipt->plan.platform->windows ? add_library_imports : add_library_stub)(maker, &api);
     }
 }
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support import Library, component, give_driver, noise, same_files
 from support.action import Job
+from support.archives import publish, stock_archives
 from support.linking import link_for_windows
 from support.locks import LOCK, lock, plan_of, read_lock
 from support.parts import HEAVY_SIZE, fetched
@@ -96,6 +97,18 @@ def test_a_stub_is_never_loaded_and_does_not_hide_the_library(cudastrap, cublas)
         assert "no loadable segments" in cudastrap.execute([sys.executable, "-c", script], status=1).stderr
     cudastrap.install("cublas", f"--cuda={CUDA}", "--prefix=real")
     cudastrap("run", "--prefix=real", program, status=42)
+
+
+@linux
+@native
+def test_an_archives_own_stub_is_not_loaded_either(cudastrap, index, platform):
+    publish(index, stock_archives(platform))
+    build_only(cudastrap, "cublas", "--source=archive")
+    opener = [sys.executable, "-c", "import ctypes; ctypes.CDLL('libcublas.so')"]
+    assert "no loadable segments" in cudastrap("run", *opener, status=1).stderr
+    assert "-lcublas" in cudastrap.json("flags", "cublas")["link"]
+    cudastrap.install("cublas")
+    cudastrap("run", *opener)
 
 
 @linux

@@ -22,6 +22,15 @@ static bool is_asked_for_in_full(const struct solver *solver, const struct packa
     return package->requested && !solver->requirements.count;
 }
 
+/* What a prefix has of a package stays for as long as the package does. It may be there for a component of
+ * --manifests that are not in use now, or have been filled in for one that was removed since. */
+static const struct package *held_in_prefix(const struct solver *solver, const struct plan *plan,
+                                            const struct package *package)
+{
+    return solver->query->host && !plan_carries(plan, package->name) ? solver_installed(solver, package->name)
+                                                                     : NULL;
+}
+
 void choose_extents(const struct solver *solver, struct plan *plan)
 {
     struct arena *arena = solver->arena;
@@ -29,10 +38,12 @@ void choose_extents(const struct solver *solver, struct plan *plan)
         .major = plan_major(solver->catalog, plan), .plan = plan, .kinds = DEPENDS | DEPENDS_STATICALLY};
     struct strings requested = {0}, whole = {0};
     vec_each (package, &plan->packages) {
-        if (package->requested)
+        const struct package *held = held_in_prefix(solver, plan, package);
+        if (package->requested || (held && held->build_only))
             strings_add(arena, &requested, package->name);
         /* One that has no stubs is whole in any case, and has to work: tileiras loads nvJitLink. */
-        if (is_asked_for_in_full(solver, package) || !has_stubs(solver, plan, package))
+        if (is_asked_for_in_full(solver, package) || !has_stubs(solver, plan, package) ||
+            (held && package_has_libraries(held)))
             strings_add(arena, &whole, package->name);
     }
     struct strings needed = deps_closure(arena, &walk, &requested);

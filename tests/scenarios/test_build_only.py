@@ -145,6 +145,15 @@ def test_only_what_is_named_is_filled_in_and_no_library_is_taken_away(cudastrap)
 
 
 @linux
+def test_a_library_that_was_filled_in_for_another_outlasts_it(cudastrap):
+    build_only(cudastrap, "cublas")
+    cudastrap.install("cudnn")
+    cudastrap("remove", "cudnn")
+    cudastrap.install("cufft")
+    assert cudastrap.library("cublas", CUDA).exists()
+
+
+@linux
 def test_options_that_need_the_libraries_are_refused(cudastrap):
     lock(cudastrap, "cublas", f"--cuda={CUDA}")
     assert "--for needs them" in cudastrap.refuses("--build-only", "--for=.", status=2)

@@ -82,6 +82,14 @@ def test_a_new_library_takes_a_manifest_entry_and_no_code(cudastrap, index, plat
 
 
 @pytest.mark.linux
+def test_what_it_needs_stays_whole_when_its_manifest_is_not_given(cudastrap, index, platform):
+    index.add(dispatch_wheel(platform)[1])
+    manifests = manifests_with(cudastrap, dispatch=DISPATCH | {"needs": ["cublas"]})
+    cudastrap.install(*manifests, "--cuda", CUDA, "dispatch")
+    cudastrap.install("cufft")
+    assert cudastrap.library("cublas").exists()
+
+
 def test_doctor_sees_the_new_librarys_wheel_in_a_python_environment(cudastrap, platform):
     name, wheel = dispatch_wheel(platform)
     venv = cudastrap.cwd / "venv"

@@ -175,7 +175,8 @@ static void merge_components(struct arena *arena, const struct request *remember
         added->build_only = given->build_only && (!old || old->build_only);
         added->is_named = true;
         added->is_first = !old;
-        added->for_building = given->applications.count && (!old || old->for_building);
+        added->for_building = old ? old->for_building && (given->applications.count || given->build_only)
+                                  : given->applications.count > 0;
         apply_options(given, added);
     }
     vec_each (old, &remembered->components) {
@@ -366,7 +367,7 @@ void request_drop_unreleased(const struct plan *plans, size_t count, struct requ
     vec_each (requirement, &request->components) {
         bool stays = !requirement->if_released;
         for (size_t i = 0; i < count; i++)
-            stays |= plan_find(&plans[i], requirement->name) != NULL;
+            stays |= plan_find(&plans[i], requirement->name) || plan_carries(&plans[i], requirement->name);
         if (stays)
             request->components.items[kept++] = *requirement;
     }

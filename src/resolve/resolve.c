@@ -24,6 +24,12 @@ static struct requirements in_order(struct arena *arena, const struct query *que
     return ordered;
 }
 
+static bool has_more_than_headers(const struct solver *solver, const char *name)
+{
+    const struct package *installed = solver_installed(solver, name);
+    return installed && !installed->headers_only;
+}
+
 /* What the prefix must hold in full even if this application carries it too: the components that the user or
  * another application asked for, and their installed dependencies. */
 static struct strings needed_apart_from(const struct solver *solver, const struct app_needs *application)
@@ -39,7 +45,7 @@ static struct strings needed_apart_from(const struct solver *solver, const struc
                              .kinds = ANY_DEPENDENCY};
     struct strings used = deps_closure(solver->arena, &walk, &roots);
     vec_each (name, &used)
-        if (!plan_carries(solver->installed, *name))
+        if (!plan_carries(solver->installed, *name) && has_more_than_headers(solver, *name))
             strings_add_once(solver->arena, &roots, *name);
     return roots;
 }
@@ -69,8 +75,7 @@ static bool is_served_by_application(const struct solver *solver, const struct r
     const struct query *query = solver->query;
     if (!query->host || query->platform->windows || !requirement->for_building || *requirement->range ||
         requirement->static_libraries || requirement->source != CHOOSE_AUTO ||
-        requirement_extra(requirement) ||
-        (query->installed && plan_find(query->installed, requirement->name)))
+        requirement_extra(requirement) || has_more_than_headers(solver, requirement->name))
         return false;
     vec_each (application, &query->request->applications) {
         const struct cuda_major *major = catalog_major(solver->catalog, application->major);

@@ -4,8 +4,9 @@ import json
 import shutil
 
 import pytest
-from support import LINUX, Executable, Library, Wheel, component, give_driver
+from support import LINUX, Executable, Library, Wheel, component, give_driver, noise
 from support.applications import site_packages, unpack
+from support.parts import HEAVY_SIZE
 from support.shells import variables
 
 pytestmark = [pytest.mark.linux, pytest.mark.native]
@@ -111,6 +112,29 @@ def test_flags_and_pkg_config_know_an_environments_own_libraries(cudastrap, fram
     assert "-lcublas" in flags
     cudastrap.execute(["gcc", "a.c", *flags])
     assert "not in the prefix" in cudastrap("flags", "--static", "cublas", status=1).stderr
+
+
+def test_headers_that_nvcc_brought_do_not_stand_in_the_way_of_an_environments_library(
+    cudastrap, index, framework
+):
+    index.add(component("curand", CUDA, files={"lib/libcurand.so.10": noise(HEAVY_SIZE)}))
+    assert "curand 10.4.0.35 (headers)" in cudastrap.install("nvcc", "--cuda", CUDA).stdout
+    assert "prefix's curand" not in cudastrap.install("--for", framework, "nvcc").stderr
+    assert framework in (cudastrap.prefix / "lib/stubs/libcurand.so").read_text()
+    cudastrap.install("--for", framework, "curand")
+    assert framework in (cudastrap.prefix / "lib/stubs/libcurand.so").read_text()
+    assert not cudastrap.library("curand", CUDA).exists()
+
+
+def test_build_only_leaves_a_library_to_the_environment_that_serves_it(cudastrap, framework):
+    cudastrap.install("--for", framework, "nvcc", "cublas")
+    assert "nothing to do" in cudastrap.install("--build-only", "cublas").stdout
+
+
+def test_a_lock_of_the_toolkit_holds_what_the_environment_served(cudastrap, framework):
+    cudastrap.install("--for", framework, "toolkit")
+    assert "cublas" not in cudastrap.installed()
+    assert "+ cublas" in cudastrap("lock").stdout
 
 
 def test_meson_finds_a_targets_folder_also_in_a_prefix_that_was_made_without(cudastrap, index):

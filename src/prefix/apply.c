@@ -108,6 +108,13 @@ static void keep_contents(struct work *work, const struct package *held, struct 
     }
 }
 
+/* Its headers and link names then follow the application's wheels, which pip may have changed since. */
+static bool builds_on_application(const struct work *work)
+{
+    const struct plan *plan = work->order->plan;
+    return plan->carried.count && plan_provider(work->order->sources->catalog, plan, ROLE_COMPILER);
+}
+
 /* Whether the prefix's own files are those that this cudastrap would write. */
 static bool is_up_to_date(struct work *work)
 {
@@ -116,8 +123,8 @@ static bool is_up_to_date(struct work *work)
     const struct folder_kind *kind = work->order->kind;
     struct listing wanted, held;
     struct error ignored;
-    if (text_equal(current->generator, receipt_generator_mark(work->arena, current)) ||
-        os_denies_writing(work->order->state->root))
+    bool same_generator = text_equal(current->generator, receipt_generator_mark(work->arena, current));
+    if ((same_generator && !builds_on_application(work)) || os_denies_writing(work->order->state->root))
         return true;
     vec_each (package, &next->plan.packages)
         keep_contents(work, held_as(work, package), package);

@@ -137,6 +137,24 @@ def test_a_lock_of_the_toolkit_holds_what_the_environment_served(cudastrap, fram
     assert "+ cublas" in cudastrap("lock").stdout
 
 
+def test_headers_and_link_names_follow_an_environment_that_has_changed(cudastrap, framework):
+    cudastrap.install("--for", framework, "nvcc")
+    theirs = site_packages(cudastrap.cwd / framework) / "nvidia/cudnn"
+    (theirs / "include/cudnn.h").write_text("#define CUDNN_MINOR 99")
+    assert "updated the generated files" in cudastrap.install().stdout
+    assert (cudastrap.prefix / "include/cudnn.h").read_text() == "#define CUDNN_MINOR 99"
+    assert "nothing to do" in cudastrap.install().stdout
+
+    link_name = cudastrap.prefix / "lib/stubs/libcudnn.so"
+    (cudastrap.cwd / framework).rename(cudastrap.cwd / "away")
+    cudastrap.install()
+    assert not link_name.exists()
+    assert (cudastrap.prefix / "include/cudnn.h").exists()
+    (cudastrap.cwd / "away").rename(cudastrap.cwd / framework)
+    cudastrap.install()
+    assert "libcudnn.so.9" in link_name.read_text()
+
+
 def test_meson_finds_a_targets_folder_also_in_a_prefix_that_was_made_without(cudastrap, index):
     cudastrap.install("cudart", "--cuda", CUDA)
     prefix = cudastrap.prefix

@@ -354,7 +354,8 @@ static bool toolkit_leaves_out(struct expander *self, const struct component *co
 }
 
 /* nvcc recommends cuRAND for the sake of its headers, which clang and PyTorch include. They are 0.5 MB of a
- * wheel of 60, so they come only where that part can be had, and no word is said otherwise. */
+ * wheel of 60, so they come only where that part can be had or a folder has the wheel, and no word is said
+ * otherwise. */
 static int add_headers(struct expander *self, const struct job *job, const struct component *component,
                        struct error *err)
 {
@@ -362,13 +363,14 @@ static int add_headers(struct expander *self, const struct job *job, const struc
     struct plan *plan = &self->result->plan;
     struct selected_file selected = {0};
     struct file_query query = query_for(self, component);
-    if (plan_find(plan, job->name) || plan_carries(plan, job->name) || solver->index->folder ||
-        job->root->source == CHOOSE_ARCHIVES || self->release->kind == RELEASE_ARCHIVES)
+    if (plan_find(plan, job->name) || plan_carries(plan, job->name) || job->root->source == CHOOSE_ARCHIVES ||
+        self->release->kind == RELEASE_ARCHIVES)
         return 0;
     if (select_from(self, query, CHOOSE_WHEELS, &selected, err) < 0)
         return err->kind == ERROR_UNFIT ? 0 : -1;
     const struct package *package = &selected.package;
-    if (shared_origin(self->arena, package->location, index_that_lists(solver->index, package->location)) &&
+    if ((solver->index->folder ||
+         shared_origin(self->arena, package->location, index_that_lists(solver->index, package->location))) &&
         (!package->size || package->size >= SMALLEST_IN_PARTS))
         *vec_add(self->arena, &plan->packages) = *package;
     return 0;

@@ -309,6 +309,14 @@ def test_nvcc_brings_curands_headers_and_no_more(cudastrap, index, platform):
 
 
 @linux
+def test_a_folder_of_downloads_gives_them_too(cudastrap, index, platform):
+    index.add(heavy("curand", platform))
+    lock(cudastrap, "nvcc", f"--cuda={CUDA}")
+    cudastrap("download", "--locked", LOCK, "--output=files")
+    assert "curand 10.4.0.35 (headers)" in cudastrap.install("nvcc", f"--cuda={CUDA}", "--from=files").stdout
+
+
+@linux
 @pytest.mark.parametrize("why", ["another server", "no wheel"])
 def test_nvcc_does_without_them_where_parts_cannot_be_had(cudastrap, index, serve, platform, why):
     index.add(heavy("curand", platform))

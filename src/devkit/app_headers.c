@@ -55,19 +55,6 @@ struct strings app_library_folders(struct arena *arena, const struct plan *plan)
     return folders;
 }
 
-const struct component *app_linked_component(const struct catalog *catalog, const struct plan *plan,
-                                             const char *name)
-{
-    const struct package *package = plan_find(plan, name);
-    if (plan->platform->windows || (package && !package->headers_only) ||
-        !plan_provider(catalog, plan, ROLE_COMPILER))
-        return NULL;
-    vec_each (carried, &plan->carried)
-        if (carried->headers && text_equal(carried->name, name))
-            return catalog_component(plan_major(catalog, plan), name);
-    return NULL;
-}
-
 static bool is_linked_against(const struct component *component, const struct platform *platform,
                               const char *name)
 {
@@ -117,7 +104,7 @@ void app_headers_add(struct arena *arena, const struct catalog *catalog, const s
             copy_folder(&self, carried->headers, "include");
         }
     vec_each (carried, &plan->carried) {
-        const struct component *component = app_linked_component(catalog, plan, carried->name);
+        const struct component *component = plan_linked_component(catalog, plan, carried->name);
         if (component && carried->headers)
             add_link_names(&self, component, library_folder(arena, carried));
     }

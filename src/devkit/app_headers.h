@@ -10,8 +10,5 @@
 void app_headers_add(struct arena *arena, const struct catalog *catalog, const struct receipt *current,
                      struct receipt *receipt);
 
-/* The component of that name, if its link names lead to the application's wheel; otherwise NULL. */
-const struct component *app_linked_component(const struct catalog *catalog, const struct plan *plan,
-                                             const char *name);
 /* Where the application's Linux wheels have their libraries. */
 struct strings app_library_folders(struct arena *arena, const struct plan *plan);

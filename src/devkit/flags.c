@@ -202,7 +202,7 @@ static int add_component(struct linker *linker, const char *word, struct error *
     const struct library *library = matches.items->library;
     if (!component && !linker->request->link_static)
         component =
-            app_linked_component(linker->request->catalog, linker->plan, matches.items->component->name);
+            plan_linked_component(linker->request->catalog, linker->plan, matches.items->component->name);
     if (!component)
         return not_installed(matches.items->component->name, err);
     if (library) {

@@ -62,7 +62,7 @@ static void add_for_application(struct maker *maker)
     struct arena *arena = maker->arena;
     const struct plan *plan = &maker->receipt->plan;
     vec_each (carried, &plan->carried) {
-        const struct component *component = app_linked_component(maker->catalog, plan, carried->name);
+        const struct component *component = plan_linked_component(maker->catalog, plan, carried->name);
         if (!component || !component->toolkit)
             continue;
         struct strings names = link_names(arena, maker->catalog, component);

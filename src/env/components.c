@@ -33,9 +33,25 @@ static const cJSON *describe(struct arena *arena, const struct catalog *catalog,
             strings_add(arena, &build, *name);
         libdevice |= variant->provides[ROLE_LIBDEVICE] && !is_only_recommended(catalog, plan, package);
     }
+    struct strings for_builds = {0};
+    vec_each (name, &catalog->build_variables)
+        strings_add(arena, &for_builds, *name);
+    /* The prefix has the headers of the application's cuDNN but not the library, so CUDNN_PATH names it only
+     * to a build. */
+    vec_each (carried, &plan->carried) {
+        const struct component *linked = plan_linked_component(catalog, plan, carried->name);
+        if (!linked)
+            continue;
+        vec_each (name, &linked->variables) {
+            strings_add_once(arena, &for_builds, *name);
+            strings_add(arena, &build, *name);
+        }
+        vec_each (name, &linked->build_variables)
+            strings_add(arena, &build, *name);
+    }
     cJSON *json = json_new(arena);
     add_flags(cJSON_AddObjectToObject(json, "run"), &catalog->variables, &run);
-    add_flags(cJSON_AddObjectToObject(json, "build"), &catalog->build_variables, &build);
+    add_flags(cJSON_AddObjectToObject(json, "build"), &for_builds, &build);
     cJSON_AddBoolToObject(json, "libdevice", libdevice);
     return json;
 }

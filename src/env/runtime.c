@@ -20,6 +20,11 @@ const char *environment_path(struct arena *arena, const struct environment *envi
 void environment_set(struct arena *arena, struct environment *environment, const char *name,
                      const char *value)
 {
+    struct strings forget = {0};
+    vec_each (other, &environment->forget)
+        if (!text_equal(*other, name))
+            strings_add(arena, &forget, *other);
+    environment->forget = forget;
     *vec_add(arena, &environment->set) = (struct os_variable){.name = name, .value = value};
 }
 

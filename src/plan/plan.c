@@ -147,6 +147,19 @@ const struct package *plan_provider(const struct catalog *catalog, const struct 
     return component ? plan_find(plan, component->name) : NULL;
 }
 
+const struct component *plan_linked_component(const struct catalog *catalog, const struct plan *plan,
+                                              const char *name)
+{
+    const struct package *package = plan_find(plan, name);
+    if (plan->platform->windows || (package && !package->headers_only) ||
+        !plan_provider(catalog, plan, ROLE_COMPILER))
+        return NULL;
+    vec_each (carried, &plan->carried)
+        if (carried->headers && text_equal(carried->name, name))
+            return catalog_component(plan_major(catalog, plan), name);
+    return NULL;
+}
+
 const struct component *plan_variant(const struct catalog *catalog, const struct plan *plan,
                                      const struct package *package)
 {

@@ -102,6 +102,9 @@ struct plan plan_copy(struct arena *arena, const struct plan *plan);
 bool plan_carries(const struct plan *plan, const char *name);
 /* The package of the component that has the role, or NULL. */
 const struct package *plan_provider(const struct catalog *catalog, const struct plan *plan, enum role role);
+/* The component of that name, if its link names lead to the application's wheel; otherwise NULL. */
+const struct component *plan_linked_component(const struct catalog *catalog, const struct plan *plan,
+                                              const char *name);
 /* The manifest of the plan's major, and its entry for a package's version. NULL if there is none. */
 const struct cuda_major *plan_major(const struct catalog *catalog, const struct plan *plan);
 const struct component *plan_variant(const struct catalog *catalog, const struct plan *plan,

@@ -155,6 +155,16 @@ def test_headers_and_link_names_follow_an_environment_that_has_changed(cudastrap
     assert "libcudnn.so.9" in link_name.read_text()
 
 
+def test_an_environments_cudnn_is_named_to_builds_alone(cudastrap, framework):
+    cudastrap.install("--for", framework, "nvcc")
+    prefix = str(cudastrap.prefix)
+    found = building(cudastrap)
+    assert (found["CUDNN_PATH"], found["CUDNN_LIB"]) == (prefix, prefix)
+    script = ". .cuda/activate\n" + cudastrap("env", "--build").stdout + "echo $CUDNN_PATH"
+    assert cudastrap.execute(["sh", "-c", script]).stdout == f"{prefix}\n"
+    assert "CUDNN_PATH" not in cudastrap.json("env")["set"]
+
+
 def test_meson_finds_a_targets_folder_also_in_a_prefix_that_was_made_without(cudastrap, index):
     cudastrap.install("cudart", "--cuda", CUDA)
     prefix = cudastrap.prefix

@@ -90,3 +90,12 @@ def test_activation_and_the_build_environment_combine_in_either_order(cudastrap)
     assert "CUDATOOLKIT_ROOT" in one
     assert one == other
     assert after == before
+
+
+def test_leaving_takes_an_inner_prefix_out_of_path_too(cudastrap):
+    cudastrap.install("cudart", "--cuda", "13")
+    cudastrap.install("cudart", "--cuda", "12.8", "--prefix", cudastrap.prefix / "cuda-12")
+    (cudastrap.cwd / "enter.bat").write_text(cudastrap("env", "--shell", "cmd").stdout, newline="\r\n")
+    before, inside, after = in_cmd(cudastrap, "call enter.bat", UNDO.format("P"), env={"P": cudastrap.prefix})
+    assert "\\cuda-12\\bin;" in inside["PATH"]
+    assert after == before

@@ -10,6 +10,8 @@
 @for /f "tokens=1* delims=;" %%a in ("%_CUDASTRAP_REST%") do @set "_CUDASTRAP_REST=;%%b"
 @if not defined _CUDASTRAP_ITEM goto filtered
 @if /i "%_CUDASTRAP_ITEM%"=="%CUDASTRAP_ACTIVE%\bin" goto next
+@rem A prefix inside this one has its DLLs in cuda-12\bin.
+@if /i "%_CUDASTRAP_ITEM:~0,-6%"=="%CUDASTRAP_ACTIVE%\cuda-" goto next
 @set "_CUDASTRAP_KEPT=%_CUDASTRAP_KEPT%%_CUDASTRAP_ITEM%;"
 @goto next
 :filtered

@@ -1,53 +1,11 @@
-/* install and remove. Each reads the prefix, works out its next request and plan, and applies them. */
+/* An install in one prefix: it reads the prefix, works out its next request and plan, and applies them. */
 #include "app/majors.h"
 #include "env/runtime.h"
 #include "loader/system.h"
 #include "ops/internal.h"
 #include "os/files.h"
 
-/* How often a change starts again because another process has changed the prefix first. */
-#define MOST_TRIES 50
-
-int ops_remembered_request(struct arena *arena, const struct catalog *catalog, const struct receipt *receipt,
-                           struct request *request, struct error *err)
-{
-    if (!receipt->request) {
-        *request = request_of_plan(arena, catalog, &receipt->plan);
-        return 0;
-    }
-    if (request_from_json(arena, catalog, receipt->request, receipt->root, request, err) == 0) {
-        if (!request_is_empty(request) || !receipt->plan.packages.count)
-            return 0;
-        error_format(err, ERROR_FAILED, "its 'request' names none of its components");
-    }
-    error_advise(err, "restore that file, or start afresh with 'cudastrap install --replace'");
-    return error_wrap(err, "cannot read the receipt '%s/" RECEIPT_NAME "'", receipt->root);
-}
-
-/* `before` may be NULL. */
-static int apply_goal(const struct session *session, struct apply_order order, const struct goal *before,
-                      const struct goal *after, bool dry_run, struct applied *result, struct error *err)
-{
-    const char *root = order.state->root;
-    struct folder_kind kind = prefix_kind(session);
-    order.sources = session->sources;
-    order.store = session->store;
-    order.kind = &kind;
-    order.plan = &after->plan;
-    order.request = request_to_json(session->arena, &after->request, root);
-    order.new_request =
-        !before || !json_equal(order.request, request_to_json(session->arena, &before->request, root));
-    events_phase(session->events, "bringing the prefix up to date");
-    int status = 0;
-    if (dry_run)
-        *result = prefix_foresee(&order);
-    else
-        status = prefix_apply(&order, result, err);
-    events_phase(session->events, NULL);
-    return status;
-}
-
-/* ---- install: checks ---- */
+/* ---- Checks ---- */
 
 static const struct platform *choose_platform(const struct platform *stated, const struct plan *installed,
                                               struct error *err)
@@ -98,7 +56,7 @@ static void warn_of_path(const struct session *session, const char *root, const 
                    "compile, install with --prefix C:\\Users\\Public\\cuda");
 }
 
-/* ---- install: the goal ---- */
+/* ---- The goal ---- */
 
 struct installer {
     const struct session *session;
@@ -237,7 +195,7 @@ static int goal_from_request(struct installer *self, struct goal *goal, struct e
                       goal->plan.cuda);
 }
 
-/* ---- install: the whole ---- */
+/* ---- The whole ---- */
 
 /* Whether the command names only applications that carry all they need, and that the prefix does not know. */
 static bool needs_nothing(struct arena *arena, const struct request *given, const struct goal *before)
@@ -376,57 +334,4 @@ int install_prefix(const struct session *session, const struct install_order *or
         if (err->kind != ERROR_STALE || tries == MOST_TRIES)
             return -1;
     return 0;
-}
-
-/* ---- remove ---- */
-
-static int try_remove(const struct session *session, const char *root, const struct requirements *going,
-                      bool dry_run, struct applied *result, struct error *err)
-{
-    struct arena *arena = session->arena;
-    struct prefix_state *state = arena_new(arena, struct prefix_state);
-    struct goal before, after;
-    if (prefix_open(arena, root, state, err) < 0)
-        return -1;
-    if (!state->finished || state->pending) { /* reading it gives the message that says why */
-        struct receipt unused;
-        return prefix_read(arena, root, &unused, err) < 0
-                   ? -1
-                   : error_set(err, ERROR_STALE, "the prefix is changing");
-    }
-    before.plan = state->finished->plan;
-    if (ops_remembered_request(arena, session->catalog, state->finished, &before.request, err) < 0 ||
-        resolve_removal(arena, session->catalog, &before.plan, going, &after.plan, err) < 0)
-        return -1;
-    after.request = request_without(arena, &before.request, going);
-    vec_each (application, &before.request.applications)
-        if (application->path && !request_find_application(&after.request, application->path))
-            events_say(session->events, EVENT_WARNING,
-                       "%s needs what is removed, so the prefix no longer follows it",
-                       path_shown(arena, application->path));
-    return apply_goal(session, (struct apply_order){.state = state}, &before, &after, dry_run, result, err);
-}
-
-int remove_from_prefix(const struct session *session, const char *root, const struct requirements *going,
-                       bool dry_run, struct applied *result, struct error *err)
-{
-    struct hooked before = hooked_before(session, root);
-    for (unsigned tries = 1; try_remove(session, root, going, dry_run, result, err) < 0; tries++)
-        if (err->kind != ERROR_STALE || tries == MOST_TRIES)
-            return -1;
-    return dry_run ? 0 : hooks_prune(session, &before, err);
-}
-
-int prefix_empty(const struct session *session, const char *root, bool dry_run, struct applied *result,
-                 struct error *err)
-{
-    struct prefix_state *state = arena_new(session->arena, struct prefix_state);
-    if (prefix_open(session->arena, root, state, err) < 0)
-        return -1;
-    const struct receipt *current = prefix_current(state);
-    if (!current)
-        return error_set(err, ERROR_STALE, "the prefix '%s' is changing", root);
-    struct goal *after = arena_new(session->arena, struct goal);
-    after->plan = (struct plan){.cuda = current->plan.cuda, .platform = current->plan.platform};
-    return apply_goal(session, (struct apply_order){.state = state}, NULL, after, dry_run, result, err);
 }

@@ -43,14 +43,23 @@ struct judgements judge_if_hopeless(const struct session *session, const struct 
 /* For a plan that is not for this machine: fails unless something else says which CUDA it should be. */
 int require_release(struct arena *arena, const struct request *request, struct error *err);
 
+/* ---- goal.c ---- */
+
+/* How often a change starts again because another process has changed the prefix first. */
+#define MOST_TRIES 50
+
+/* `before` may be NULL. */
+int apply_goal(const struct session *session, struct apply_order order, const struct goal *before,
+               const struct goal *after, bool dry_run, struct applied *result, struct error *err);
+
 /* ---- install.c ---- */
 
 /* ops_install for one prefix, with no project and no hook. */
 int install_prefix(const struct session *session, const struct install_order *order,
                    struct install_result *result, struct error *err);
-/* Takes components out of one prefix, and that prefix out of the hooks that it would then mislead. */
-int remove_from_prefix(const struct session *session, const char *root, const struct requirements *going,
-                       bool dry_run, struct applied *result, struct error *err);
+
+/* ---- remove.c ---- */
+
 /* Takes every component out of a prefix. */
 int prefix_empty(const struct session *session, const char *root, bool dry_run, struct applied *result,
                  struct error *err);

@@ -1,9 +1,66 @@
-/* Shares a removal out among a prefix and those inside it. */
+/* remove, in a prefix and in those inside it. */
 #include "ops/internal.h"
 #include "os/files.h"
 #include "prefix/inner.h"
 #include "prefix/prefix.h"
 #include "resolve/resolve.h"
+
+/* ---- One prefix ---- */
+
+static int try_remove(const struct session *session, const char *root, const struct requirements *going,
+                      bool dry_run, struct applied *result, struct error *err)
+{
+    struct arena *arena = session->arena;
+    struct prefix_state *state = arena_new(arena, struct prefix_state);
+    struct goal before, after;
+    if (prefix_open(arena, root, state, err) < 0)
+        return -1;
+    if (!state->finished || state->pending) { /* reading it gives the message that says why */
+        struct receipt unused;
+        return prefix_read(arena, root, &unused, err) < 0
+                   ? -1
+                   : error_set(err, ERROR_STALE, "the prefix is changing");
+    }
+    before.plan = state->finished->plan;
+    if (ops_remembered_request(arena, session->catalog, state->finished, &before.request, err) < 0 ||
+        resolve_removal(arena, session->catalog, &before.plan, going, &after.plan, err) < 0)
+        return -1;
+    after.request = request_without(arena, &before.request, going);
+    vec_each (application, &before.request.applications)
+        if (application->path && !request_find_application(&after.request, application->path))
+            events_say(session->events, EVENT_WARNING,
+                       "%s needs what is removed, so the prefix no longer follows it",
+                       path_shown(arena, application->path));
+    return apply_goal(session, (struct apply_order){.state = state}, &before, &after, dry_run, result, err);
+}
+
+/* It also takes the prefix out of the hooks that it would then mislead. */
+static int remove_from_prefix(const struct session *session, const char *root,
+                              const struct requirements *going, bool dry_run, struct applied *result,
+                              struct error *err)
+{
+    struct hooked before = hooked_before(session, root);
+    for (unsigned tries = 1; try_remove(session, root, going, dry_run, result, err) < 0; tries++)
+        if (err->kind != ERROR_STALE || tries == MOST_TRIES)
+            return -1;
+    return dry_run ? 0 : hooks_prune(session, &before, err);
+}
+
+int prefix_empty(const struct session *session, const char *root, bool dry_run, struct applied *result,
+                 struct error *err)
+{
+    struct prefix_state *state = arena_new(session->arena, struct prefix_state);
+    if (prefix_open(session->arena, root, state, err) < 0)
+        return -1;
+    const struct receipt *current = prefix_current(state);
+    if (!current)
+        return error_set(err, ERROR_STALE, "the prefix '%s' is changing", root);
+    struct goal *after = arena_new(session->arena, struct goal);
+    after->plan = (struct plan){.cuda = current->plan.cuda, .platform = current->plan.platform};
+    return apply_goal(session, (struct apply_order){.state = state}, NULL, after, dry_run, result, err);
+}
+
+/* ---- Sharing it out among the prefixes ---- */
 
 static bool holds(const struct session *session, const struct plan *plan, const struct requirement *named)
 {

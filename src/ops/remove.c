@@ -7,6 +7,19 @@
 
 /* ---- One prefix ---- */
 
+/* After "install --for .venv nvcc cublas", the request names a cuBLAS that only the environment has. */
+static bool is_only_requested(const struct session *session, const struct receipt *receipt,
+                              const struct requirement *named)
+{
+    const struct plan *plan = &receipt->plan;
+    struct request request;
+    struct error ignored;
+    return plan_carries(plan, named->name) && !plan_find(plan, named->name) && !requirement_extra(named) &&
+           requirement_match(named, plan_major(session->catalog, plan), NULL) &&
+           ops_remembered_request(session->arena, session->catalog, receipt, &request, &ignored) == 0 &&
+           requirements_find(&request.components, named->name);
+}
+
 static int try_remove(const struct session *session, const char *root, const struct requirements *going,
                       bool dry_run, struct applied *result, struct error *err)
 {
@@ -21,11 +34,20 @@ static int try_remove(const struct session *session, const char *root, const str
                    ? -1
                    : error_set(err, ERROR_STALE, "the prefix is changing");
     }
+    struct requirements installed = {0}, served = {0};
+    vec_each (named, going) {
+        struct requirements *kind = is_only_requested(session, state->finished, named) ? &served : &installed;
+        *vec_add(arena, kind) = *named;
+    }
     before.plan = state->finished->plan;
     if (ops_remembered_request(arena, session->catalog, state->finished, &before.request, err) < 0 ||
-        resolve_removal(arena, session->catalog, &before.plan, going, &after.plan, err) < 0)
+        resolve_removal(arena, session->catalog, &before.plan, &installed, &after.plan, err) < 0)
         return -1;
     after.request = request_without(arena, &before.request, going);
+    vec_each (named, &served)
+        events_say(session->events, EVENT_NOTE,
+                   "%s %s from the prefix's request; the application's own copy stays",
+                   dry_run ? "would drop" : "dropping", named->name);
     vec_each (application, &before.request.applications)
         if (application->path && !request_find_application(&after.request, application->path))
             events_say(session->events, EVENT_WARNING,
@@ -62,28 +84,31 @@ int prefix_empty(const struct session *session, const char *root, bool dry_run, 
 
 /* ---- Sharing it out among the prefixes ---- */
 
-static bool holds(const struct session *session, const struct plan *plan, const struct requirement *named)
+static bool holds(const struct session *session, const struct receipt *receipt,
+                  const struct requirement *named)
 {
-    return resolve_is_installed(plan_major(session->catalog, plan), plan, named);
+    const struct plan *plan = &receipt->plan;
+    return resolve_is_installed(plan_major(session->catalog, plan), plan, named) ||
+           is_only_requested(session, receipt, named);
 }
 
 static bool any_holds(const struct session *session, const struct receipts *all,
                       const struct requirement *named)
 {
     vec_each (receipt, all)
-        if (holds(session, &receipt->plan, named))
+        if (holds(session, receipt, named))
             return true;
     return false;
 }
 
-/* The requirements that the plan holds. With `others`, also those that nothing holds, so that they are
+/* The requirements that the prefix holds. With `others`, also those that nothing holds, so that they are
  * refused. */
-static struct requirements share_of(const struct session *session, const struct plan *plan,
+static struct requirements share_of(const struct session *session, const struct receipt *receipt,
                                     const struct requirements *going, const struct receipts *others)
 {
     struct requirements share = {0};
     vec_each (named, going)
-        if (holds(session, plan, named) || (others && !any_holds(session, others, named)))
+        if (holds(session, receipt, named) || (others && !any_holds(session, others, named)))
             *vec_add(session->arena, &share) = *named;
     return share;
 }
@@ -98,10 +123,10 @@ int ops_remove(const struct session *session, const char *root, const struct req
     if (inner.count) {
         if (prefix_read(arena, root, &result->applied.receipt, err) < 0)
             return -1;
-        own = share_of(session, &result->applied.receipt.plan, going, &inner);
+        own = share_of(session, &result->applied.receipt, going, &inner);
     }
     vec_each (receipt, &inner) {
-        struct requirements share = share_of(session, &receipt->plan, going, NULL);
+        struct requirements share = share_of(session, receipt, going, NULL);
         struct plan unused;
         if (share.count && resolve_removal(arena, session->catalog, &receipt->plan, &share, &unused, err) < 0)
             return error_wrap(err, "cannot change '%s'", path_shown(arena, receipt->root));
@@ -109,7 +134,7 @@ int ops_remove(const struct session *session, const char *root, const struct req
     if (own.count && remove_from_prefix(session, root, &own, dry_run, &result->applied, err) < 0)
         return -1;
     vec_each (receipt, &inner) {
-        struct requirements share = share_of(session, &receipt->plan, going, NULL);
+        struct requirements share = share_of(session, receipt, going, NULL);
         if (share.count && remove_from_prefix(session, receipt->root, &share, dry_run,
                                               vec_add(arena, &result->inner), err) < 0)
             return -1;

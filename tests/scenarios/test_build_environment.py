@@ -165,6 +165,15 @@ def test_an_environments_cudnn_is_named_to_builds_alone(cudastrap, framework):
     assert "CUDNN_PATH" not in cudastrap.json("env")["set"]
 
 
+def test_a_library_that_the_environment_serves_can_be_taken_out_of_the_request(cudastrap, framework):
+    cudastrap.install("--for", framework, "nvcc", "cublas")
+    assert "not installed" in cudastrap("remove", "cudnn", status=1).stderr
+    assert "dropping cublas from the prefix's request" in cudastrap("remove", "cublas").stderr
+    assert "not installed" in cudastrap("remove", "cublas", status=1).stderr
+    assert "+ cublas" not in cudastrap("lock").stdout
+    assert (cudastrap.prefix / "lib/stubs/libcublas.so").exists()
+
+
 def test_meson_finds_a_targets_folder_also_in_a_prefix_that_was_made_without(cudastrap, index):
     cudastrap.install("cudart", "--cuda", CUDA)
     prefix = cudastrap.prefix

@@ -17,6 +17,26 @@ int ops_remembered_request(struct arena *arena, const struct catalog *catalog, c
     return error_wrap(err, "cannot read the receipt '%s/" RECEIPT_NAME "'", receipt->root);
 }
 
+int read_goal(const struct session *session, const struct install_order *order, struct prefix_state *state,
+              const struct goal **before, struct error *err)
+{
+    *before = NULL;
+    if (prefix_open(session->arena, order->root, state, err) < 0)
+        return -1;
+    const struct receipt *current = order->replace ? NULL : prefix_current(state);
+    if (!current)
+        return 0;
+    struct goal *goal = arena_new(session->arena, struct goal);
+    goal->plan = current->plan;
+    if (ops_remembered_request(session->arena, session->catalog, current, &goal->request, err) < 0)
+        return -1;
+    /* One that is empty because its application carries everything keeps its request, as that application may
+     * need more later. */
+    if (goal->plan.packages.count || goal->request.applications.count)
+        *before = goal;
+    return 0;
+}
+
 int apply_goal(const struct session *session, struct apply_order order, const struct goal *before,
                const struct goal *after, bool dry_run, struct applied *result, struct error *err)
 {

@@ -52,22 +52,20 @@ int hooks_install(const struct session *session, const struct install_order *ord
 
 /* ---- Unhooking ---- */
 
-struct hooked hooked_before(const struct session *session, const char *root)
+/* The environments whose hooks may lead to the prefix. */
+static struct strings environments_of(const struct session *session, const struct receipt *receipt)
 {
     struct arena *arena = session->arena;
-    struct hooked before = {.root = root};
-    struct receipt receipt;
+    struct strings environments = {0};
     struct request request;
     struct error ignored;
-    if (receipt_read_plan(arena, path_join(arena, root, RECEIPT_NAME), &receipt, &ignored) < 0)
-        return before;
-    before.major = version_of(receipt.plan.cuda).parts[0];
-    strings_add(arena, &before.environments, path_join(arena, path_parent(arena, root), PROJECT_ENVIRONMENT));
-    if (receipt.request && ops_remembered_request(arena, session->catalog, &receipt, &request, &ignored) == 0)
+    strings_add(arena, &environments,
+                path_join(arena, path_parent(arena, receipt->root), PROJECT_ENVIRONMENT));
+    if (receipt->request && ops_remembered_request(arena, session->catalog, receipt, &request, &ignored) == 0)
         vec_each (needs, &request.applications)
             if (needs->path)
-                strings_add_once(arena, &before.environments, needs->path);
-    return before;
+                strings_add_once(arena, &environments, needs->path);
+    return environments;
 }
 
 static bool is_followed(const struct session *session, const struct receipt *receipt, const char *environment)
@@ -84,7 +82,7 @@ static bool is_followed(const struct session *session, const struct receipt *rec
 
 /* A prefix that is empty gives nothing. One that now has another major, for something else's sake, would give
  * the environment that major's headers and compiler. */
-static bool misleads(const struct session *session, const struct hooked *before, const char *root,
+static bool misleads(const struct session *session, const struct receipt *before, const char *root,
                      const char *environment)
 {
     struct arena *arena = session->arena;
@@ -95,14 +93,15 @@ static bool misleads(const struct session *session, const struct hooked *before,
         receipt_read_plan(arena, path_join(arena, root, RECEIPT_NAME), &receipt, &ignored) < 0)
         return false;
     return !receipt.plan.packages.count ||
-           (outer && version_of(receipt.plan.cuda).parts[0] != before->major &&
+           (outer && version_of(receipt.plan.cuda).parts[0] != version_of(before->plan.cuda).parts[0] &&
             !is_followed(session, &receipt, environment));
 }
 
-int hooks_prune(const struct session *session, const struct hooked *before, struct error *err)
+int hooks_prune(const struct session *session, const struct receipt *before, struct error *err)
 {
     struct arena *arena = session->arena;
-    vec_each (path, &before->environments) {
+    struct strings environments = before ? environments_of(session, before) : (struct strings){0};
+    vec_each (path, &environments) {
         struct python python;
         struct error ignored;
         if (python_find(arena, *path, &python, &ignored) < 0)

@@ -264,23 +264,15 @@ static int try_install(const struct session *session, const struct install_order
 {
     struct arena *arena = session->arena;
     struct prefix_state *state = arena_new(arena, struct prefix_state);
-    struct goal before, after;
+    struct goal after;
     struct wanted wanted;
     struct installer self = {.session = session, .order = order, .wanted = &wanted};
-    if (prefix_open(arena, order->root, state, err) < 0)
+    if (read_goal(session, order, state, &self.before, err) < 0)
         return -1;
-
-    /* A prefix from which all was removed counts as new. One that is empty because its application carries
-     * everything keeps its request, as that application may need more later. */
-    const struct receipt *current = order->replace ? NULL : prefix_current(state);
-    if (current && ops_remembered_request(arena, session->catalog, current, &before.request, err) < 0)
-        return -1;
-    if (current && (current->plan.packages.count || before.request.applications.count)) {
-        before.plan = current->plan;
-        self.before = &before;
-    }
-    int status = wanted_of(session, &order->spec, self.before ? &before : &(struct goal){0}, &wanted, err);
-    *result = (struct install_result){.applications = wanted.applications, .stated = wanted.request.machine};
+    int status =
+        wanted_of(session, &order->spec, self.before ? self.before : &(struct goal){0}, &wanted, err);
+    *result = (struct install_result){
+        .earlier = state->finished, .applications = wanted.applications, .stated = wanted.request.machine};
     /* No CUDA can be chosen for a file that links CUDA 10, and the judge says so best. */
     if (status < 0 && order->verifying && wanted.applications.count == order->spec.applications.count)
         result->hopeless = judge_if_hopeless(session, &wanted.applications, NULL, NULL, &result->stated);
@@ -297,8 +289,9 @@ static int try_install(const struct session *session, const struct install_order
         return 0;
     }
 
+    const struct plan *installed = self.before ? &self.before->plan : NULL;
     const char *lock = lock_to_follow(&self);
-    if (!(self.platform = choose_platform(wanted.platform, self.before ? &before.plan : NULL, err)) ||
+    if (!(self.platform = choose_platform(wanted.platform, installed, err)) ||
         (self.platform == os_platform() && environment_check_root(self.platform, order->root, err) < 0) ||
         (lock ? goal_from_lock(&self, lock, &after, err) : goal_from_request(&self, &after, err)) < 0)
         return -1;
@@ -309,7 +302,7 @@ static int try_install(const struct session *session, const struct install_order
     result->applications = self.applications;
     result->request = after.request;
 
-    struct plan_diff diff = plan_diff(arena, self.before ? &before.plan : NULL, &after.plan);
+    struct plan_diff diff = plan_diff(arena, installed, &after.plan);
     result->stated = after.request.machine;
     /* Components that are named too are wanted in any case, perhaps to build the application again. */
     if (diff.arriving && !wanted.request.components.count)

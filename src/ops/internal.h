@@ -48,6 +48,10 @@ int require_release(struct arena *arena, const struct request *request, struct e
 /* How often a change starts again because another process has changed the prefix first. */
 #define MOST_TRIES 50
 
+/* Opens the order's prefix. `before` becomes NULL if it counts as new: it is absent, is being replaced, or
+ * had everything removed. */
+int read_goal(const struct session *session, const struct install_order *order, struct prefix_state *state,
+              const struct goal **before, struct error *err);
 /* `before` may be NULL. */
 int apply_goal(const struct session *session, struct apply_order order, const struct goal *before,
                const struct goal *after, bool dry_run, struct applied *result, struct error *err);
@@ -66,16 +70,9 @@ int prefix_empty(const struct session *session, const char *root, bool dry_run, 
 
 /* ---- hooks.c ---- */
 
-/* A prefix before a change, and the environments whose hooks may lead to it. */
-struct hooked {
-    const char *root;
-    unsigned major;
-    struct strings environments;
-};
-
-struct hooked hooked_before(const struct session *session, const char *root);
-/* After the change, takes the prefix and those inside it out of each hook that they would now mislead. */
-int hooks_prune(const struct session *session, const struct hooked *before, struct error *err);
+/* After a change, takes the prefix and those inside it out of each hook that they would now mislead. `before`
+ * is the receipt that it had, or NULL. */
+int hooks_prune(const struct session *session, const struct receipt *before, struct error *err);
 /* Hooks the Python environments among the result's applications, and lists those whose hooks changed. */
 int hooks_install(const struct session *session, const struct install_order *order,
                   struct install_result *result, struct error *err);

@@ -92,6 +92,7 @@ struct install_order {
 struct install_result {
     /* After a dry run its receipt has a plan and no files. It is zeroed if `needs_nothing`. */
     struct applied applied;
+    const struct receipt *earlier;    /* the prefix's last finished one, or NULL */
     struct applications applications; /* those that were read: named now, or remembered */
     /* The applications that were named carry all that they need, so no prefix was made or touched.
      * `carrying` then has their platform, their major if they have one, and what they carry. */

@@ -30,15 +30,12 @@ static bool names_nothing(const struct spec *spec)
     return !spec->request.components.count && !spec->applications.count && !spec->locked;
 }
 
-/* The same test as an install's: a prefix from which all was removed counts as new. */
 static bool is_new(const struct session *session, const struct install_order *order)
 {
     struct prefix_state state;
+    const struct goal *before;
     struct error ignored; /* the install reports it */
-    if (prefix_open(session->arena, order->root, &state, &ignored) < 0)
-        return false;
-    const struct receipt *current = order->replace ? NULL : prefix_current(&state);
-    return !current || (!current->plan.packages.count && !json_get(current->request, "applications"));
+    return read_goal(session, order, &state, &before, &ignored) == 0 && !before;
 }
 
 static void take_from_project(const struct session *session, const char *project, struct spec *spec)
@@ -209,7 +206,6 @@ int ops_install(const struct session *session, const struct install_order *given
     bool bare = names_nothing(&order.spec);
     if (bare && order.project && is_new(session, &order))
         take_from_project(session, order.project, &order.spec);
-    struct hooked before = hooked_before(session, order.root);
     if (install_prefix(session, &order, result, err) < 0)
         return -1;
     if (result->hopeless.count)
@@ -220,7 +216,7 @@ int ops_install(const struct session *session, const struct install_order *given
         vec_each (major, &session->catalog->majors)
             if (serve_major(session, &order, bare, major, result, err) < 0)
                 return -1;
-    if (!order.dry_run && hooks_prune(session, &before, err) < 0)
+    if (!order.dry_run && hooks_prune(session, result->earlier, err) < 0)
         return -1;
     return hooks_install(session, &order, result, err);
 }

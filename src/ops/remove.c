@@ -53,19 +53,19 @@ static int try_remove(const struct session *session, const char *root, const str
             events_say(session->events, EVENT_WARNING,
                        "%s needs what is removed, so the prefix no longer follows it",
                        path_shown(arena, application->path));
-    return apply_goal(session, (struct apply_order){.state = state}, &before, &after, dry_run, result, err);
+    if (apply_goal(session, (struct apply_order){.state = state}, &before, &after, dry_run, result, err) < 0)
+        return -1;
+    return dry_run ? 0 : hooks_prune(session, state->finished, err);
 }
 
-/* It also takes the prefix out of the hooks that it would then mislead. */
 static int remove_from_prefix(const struct session *session, const char *root,
                               const struct requirements *going, bool dry_run, struct applied *result,
                               struct error *err)
 {
-    struct hooked before = hooked_before(session, root);
     for (unsigned tries = 1; try_remove(session, root, going, dry_run, result, err) < 0; tries++)
         if (err->kind != ERROR_STALE || tries == MOST_TRIES)
             return -1;
-    return dry_run ? 0 : hooks_prune(session, &before, err);
+    return 0;
 }
 
 int prefix_empty(const struct session *session, const char *root, bool dry_run, struct applied *result,

@@ -80,6 +80,9 @@ void judge_libraries(struct judge *self);
 void judge_gpu_code(struct judge *self);
 void judge_support(struct judge *self);
 void judge_mixtures(struct judge *self);
+/* The finding for a library and a part of it whose versions clash; otherwise it is zeroed. */
+struct finding mixed_parts(const struct judge *self, const char *front, const struct matches *of_front,
+                           const char *verb, const char *part, const struct matches *of_part);
 void judge_wheels(struct judge *self);
 /* The command that puts a better copy in the place of a wheel's library; NULL if no wheel owns it. */
 const char *wheel_fix(const struct judge *self, const char *path);

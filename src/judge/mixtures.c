@@ -12,6 +12,22 @@ bool versions_clash(const char *first, const char *second)
     return a.count && b.count && version_compare_parts(&a, &b, MIN_OF(a.count, b.count)) != 0;
 }
 
+struct finding mixed_parts(const struct judge *self, const char *front, const struct matches *of_front,
+                           const char *verb, const char *part, const struct matches *of_part)
+{
+    const char *own = facts_of(self, front, of_front).version, *found = facts_of(self, part, of_part).version;
+    if (!versions_clash(own, found))
+        return (struct finding){0};
+    return (struct finding){
+        .id = "mixed-parts",
+        .fault = true,
+        .text =
+            arena_printf(self->arena, "'%s' (%s) %s as its part '%s' (%s)", front, own, verb, part, found),
+        .fix = arena_printf(self->arena, "keep all the files of %s in one folder, and of one version",
+                            of_front->items[0].component->name),
+        .file = front};
+}
+
 static void judge_part(struct judge *self, const struct load_check *check, const struct module *front,
                        const struct matches *matches, const struct module *part)
 {
@@ -24,20 +40,13 @@ static void judge_part(struct judge *self, const struct load_check *check, const
         module_is_promised(self, front) || module_is_promised(self, part))
         return;
     struct matches of_part = scan_matches(arena, self->catalog, part->name);
-    const char *own = facts_of(self, path, matches).version, *found = facts_of(self, other, &of_part).version;
-    if (!versions_clash(own, found))
+    struct finding finding = mixed_parts(self, path, matches, "gets", other, &of_part);
+    if (!finding.id)
         return;
-    bool has_own = os_stat(path_join(arena, folder, part->name), NULL) == OS_FILE;
-    struct finding finding = {
-        .id = "mixed-parts",
-        .fault = true,
-        .text = arena_printf(arena, "'%s' (%s) gets as its part '%s' (%s), found by %s", path, own, other,
-                             found, rule_name(part->rule)),
-        .fix = has_own && !module_is_pinned(self, part)
-                   ? command_prepend(arena, command_path_variable(), folder)
-                   : arena_printf(arena, "keep all the files of %s in one folder, and of one version",
-                                  matches->items[0].component->name),
-        .file = check->path};
+    finding.text = arena_printf(arena, "%s, found by %s", finding.text, rule_name(part->rule));
+    finding.file = check->path;
+    if (os_stat(path_join(arena, folder, part->name), NULL) == OS_FILE && !module_is_pinned(self, part))
+        finding.fix = command_prepend(arena, command_path_variable(), folder);
     judgement_add(self->judgement, other, finding);
 }
 

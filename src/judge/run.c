@@ -225,7 +225,6 @@ static void judge_imports(struct trial *self, const struct sighting *load)
 /* libcudnn.so.9 of 9.1 does not work with libcudnn_ops.so.9 of 9.10. */
 static void judge_company(struct trial *self, const struct sighting *part, const struct matches *matches)
 {
-    struct arena *arena = self->arena;
     const char *component = matches->items[0].component->name;
     vec_each (front, &self->recording->sightings) {
         if (front >= part || !front->path || front->process != part->process ||
@@ -237,19 +236,10 @@ static void judge_company(struct trial *self, const struct sighting *part, const
         struct matches of_front = matches_of(self, front->name);
         if (!text_equal(of_front.items[0].component->name, component))
             continue;
-        const char *own = facts_of(&self->judge, front->path, &of_front).version;
-        const char *found = facts_of(&self->judge, part->path, matches).version;
-        if (versions_clash(own, found))
-            judgement_add(
-                self->judge.judgement, part->path,
-                (struct finding){
-                    .id = "mixed-parts",
-                    .fault = true,
-                    .text = arena_printf(arena, "'%s' (%s) got as its part '%s' (%s)", front->path, own,
-                                         part->path, found),
-                    .fix = arena_printf(arena, "keep all the files of %s in one folder, and of one version",
-                                        component),
-                    .file = front->path});
+        struct finding finding =
+            mixed_parts(&self->judge, front->path, &of_front, "got", part->path, matches);
+        if (finding.id)
+            judgement_add(self->judge.judgement, part->path, finding);
     }
 }
 

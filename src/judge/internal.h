@@ -73,6 +73,20 @@ bool module_is_pinned(const struct judge *self, const struct module *module);
 /* Whether the install that is planned would give this library. */
 bool module_is_promised(const struct judge *self, const struct module *module);
 
+/* ---- advice.c: each advise_ sets the fix of a finding, and each fix_ returns one ---- */
+
+/* The major that a file was built for, by the names that it asks for; or NULL. It is NULL too for one of
+ * several builds that lie side by side, as an install picks the one that suits the machine. */
+const struct cuda_major *major_of_file(const struct judge *self, const struct load_check *check);
+void advise_install(const struct judge *self, const struct cuda_major *major, bool upgrade,
+                    struct finding *finding);
+const char *fix_by_naming(const struct judge *self, const char *name);
+void advise_on_unavailable(const struct judge *self, const struct load_check *check, const char *name,
+                           struct finding *finding);
+const char *fix_by_reaching(const struct judge *self, const struct closure *closure);
+void advise_on_wrong_copy(const struct judge *self, const struct load_check *check,
+                          const struct module *provider, struct finding *finding);
+
 /* ---- libraries.c, gpus.c, mixtures.c and wheels.c: each adds its findings ---- */
 
 void judge_libraries(struct judge *self);

@@ -2,7 +2,6 @@
 #include "judge/command.h"
 #include "judge/internal.h"
 
-#include "base/quote.h"
 #include "catalog/unavailable.h"
 #include "os/files.h"
 #include "python/env.h"
@@ -62,89 +61,6 @@ static void hold(const struct judge *self, struct weighed *file, struct pending 
     *vec_add(self->arena, &file->pending) = pending;
 }
 
-/* ---- Fixes ---- */
-
-/* The major that a file was built for, by the names that it asks for; or NULL. It is NULL too for one of
- * several builds that lie side by side, as an install picks the one that suits the machine. */
-static const struct cuda_major *major_of(const struct judge *self, const struct weighed *file)
-{
-    vec_each (requirement, &self->application->requirements)
-        if (requirement->builds && requirement->binary &&
-            text_equal(requirement->binary->path, file->check->path))
-            return NULL;
-    vec_each (module, &file->check->closure.modules) {
-        struct matches matches = scan_matches(self->arena, self->catalog, (*module)->name);
-        if (matches_sole_major(&matches))
-            return matches_sole_major(&matches);
-    }
-    return NULL;
-}
-
-/* A prefix holds one major. */
-static void advise_install(const struct judge *self, const struct cuda_major *major, bool upgrade,
-                           struct finding *finding)
-{
-    const struct plan *plan = self->order->plan;
-    const char *path = arena_printf(self->arena, "--for=%s", self->application->path);
-    struct buf command = {0};
-    buf_printf(&command, "cudastrap install %s",
-               quote_is_plain(path) ? path : command_word(self->arena, path));
-    if (major)
-        buf_printf(&command, " --cuda %u", major->number);
-    if (major && plan && plan_major(self->catalog, plan) != major)
-        buf_printf(&command, " --prefix .cuda-%u", major->number);
-    buf_puts(&command, upgrade ? " --upgrade" : "");
-    finding->fix = buf_finish(&command, self->arena);
-    finding->by_install = true;
-    finding->major = major;
-}
-
-/* The prefix may hold the add-on in another major than the plug-in's. */
-static const char *fix_by_naming(const struct judge *self, const char *name)
-{
-    const char *component = scan_matches(self->arena, self->catalog, name).items[0].component->name;
-    bool held = self->order->plan && plan_find(self->order->plan, component);
-    return arena_printf(self->arena, "cudastrap install %s%s",
-                        quote_is_plain(name) ? name : command_word(self->arena, name),
-                        held ? " --upgrade" : "");
-}
-
-static void advise_on_unavailable(const struct judge *self, const struct weighed *file, const char *name,
-                                  struct finding *finding)
-{
-    const struct unavailable *family = unavailable_find(self->arena, self->catalog, name);
-    const struct cuda_major *major = major_of(self, file);
-    finding->text = arena_printf(self->arena, "%s; it is of %s", finding->text,
-                                 family ? family->of : "no CUDA that cudastrap knows");
-    finding->fix = family
-                       ? unavailable_advice(self->arena, self->catalog, family, major ? major->number : 0)
-                       : "take a build of the application for a CUDA that 'cudastrap list --available' has";
-    finding->beyond_install = !family || family->too_old;
-    finding->cause = NULL;
-}
-
-/* Beside libcudart.so.10.1, libcufft.so.10 means CUDA 10's, and CUDA 11's of that name would not help. */
-static bool is_of_older_cuda(const struct judge *self, const struct weighed *file, const char *name)
-{
-    vec_each (module, &file->check->closure.modules) {
-        const struct unavailable *family = unavailable_find(self->arena, self->catalog, (*module)->name);
-        if (family && !(*module)->link.image && unavailable_shares(family, name))
-            return true;
-    }
-    return false;
-}
-
-static const char *fix_by_reaching(const struct judge *self, const struct closure *closure)
-{
-    struct strings folders = {0};
-    if (self->hook_fix && !self->judgement->hooked)
-        return self->hook_fix;
-    vec_each (module, &closure->modules)
-        if ((*module)->rule == RULE_UNREACHED)
-            strings_add_once(self->arena, &folders, path_parent(self->arena, (*module)->link.image->path));
-    return command_prepend(self->arena, command_path_variable(), command_folders(self->arena, &folders));
-}
-
 /* ---- Imports that fail ---- */
 
 /* A plug-in can use what its host has loaded, as an extension module uses python312.dll or libtorch.so. */
@@ -172,31 +88,15 @@ static bool has_renamed_copy(const struct judge *self, const char *name)
     return false;
 }
 
-static void advise_on_wrong_copy(const struct judge *self, const struct weighed *file,
-                                 const struct module *provider, struct finding *finding)
+/* Beside libcudart.so.10.1, libcufft.so.10 means CUDA 10's, and CUDA 11's of that name would not help. */
+static bool is_of_older_cuda(const struct judge *self, const struct weighed *file, const char *name)
 {
-    const char *path = copies_winner(&provider->copies)->image->path, *by_pip = wheel_fix(self, path);
-    const struct app_binary *own = part_own_copy(self->application, provider->name);
-    const char *site = site_packages_of(self->arena, path);
-    finding->beyond_install = module_is_pinned(self, provider);
-    if (provider->rule == RULE_PRELOAD) {
-        finding->fix = command_set(self->arena, "LD_PRELOAD", NULL);
-        finding->beyond_install = false;
-    } else if (by_pip && (finding->beyond_install || own)) {
-        finding->fix = by_pip;
-        finding->cause = NULL;
-    } else if (own && !finding->beyond_install && !os_same_file(own->path, path)) {
-        finding->fix =
-            command_prepend(self->arena, command_path_variable(), path_parent(self->arena, own->path));
-    } else if (finding->beyond_install && site &&
-               self->one_file) { /* the wheels' records tell which to mend */
-        finding->fix = arena_printf(self->arena, "cudastrap doctor %s", command_word(self->arena, site));
-    } else if (finding->beyond_install) {
-        finding->fix = arena_printf(self->arena, "put a newer copy in the place of '%s', which %s puts first",
-                                    path, rule_name(copies_winner(&provider->copies)->rule));
-    } else {
-        advise_install(self, major_of(self, file), true, finding);
+    vec_each (module, &file->check->closure.modules) {
+        const struct unavailable *family = unavailable_find(self->arena, self->catalog, (*module)->name);
+        if (family && !(*module)->link.image && unavailable_shares(family, name))
+            return true;
     }
+    return false;
 }
 
 static void weigh_unresolved(const struct judge *self, struct weighed *file,
@@ -217,7 +117,7 @@ static void weigh_unresolved(const struct judge *self, struct weighed *file,
                               .fix = unresolved->fix,
                               .cause = unresolved};
     if (cuda && copies_winner(&provider->copies)) {
-        advise_on_wrong_copy(self, file, provider, &finding);
+        advise_on_wrong_copy(self, file->check, provider, &finding);
     } else if (cuda && unresolved->late && has_renamed_copy(self, name)) {
         finding = (struct finding){
             .id = finding.id,
@@ -229,7 +129,7 @@ static void weigh_unresolved(const struct judge *self, struct weighed *file,
     } else if (cuda) {
         if (is_of_older_cuda(self, file, name))
             return;
-        advise_install(self, major_of(self, file), false, &finding);
+        advise_install(self, major_of_file(self, file->check), false, &finding);
     } else if (absent && file->check->closure.plug_in && !unresolved->fix &&
                host_may_have(self, file, name)) {
         if (!is_unavailable(self, name))
@@ -245,7 +145,7 @@ static void weigh_unresolved(const struct judge *self, struct weighed *file,
         if (absent && finding.fault && !unresolved->importer->parent && !file->lacks)
             file->lacks = name;
         if (absent && is_unavailable(self, name))
-            advise_on_unavailable(self, file, name, &finding);
+            advise_on_unavailable(self, file->check, name, &finding);
         else if (!finding.fix)
             finding.fix = provider ? arena_printf(self->arena, "install the %s that it was built with", name)
                                    : "install the libraries that it was built with";
@@ -402,7 +302,7 @@ static void mention_plug_in(struct judge *self, const struct weighed *file)
 {
     const char *path = file->check->path;
     const struct unavailable *family = unavailable_find(self->arena, self->catalog, file->lacks);
-    const struct cuda_major *major = major_of(self, file);
+    const struct cuda_major *major = major_of_file(self, file->check);
     const char *command =
         family ? unavailable_command(self->arena, self->catalog, family, major ? major->number : 0) : NULL;
     if (is_left_out(self, file, file->lacks))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/compat.h"
+#include "plan/deps.h"
 #include "resolve/resolve.h"
 
 /* What is to become of the installed versions. */
@@ -119,6 +120,30 @@ struct expansion {
     bool lacks_wheel;               /* after a failure: allowing archives might help */
 };
 
+/* A component that the plan has to hold, and why. */
+struct job {
+    const char *name;
+    const struct requirement *root; /* the requirement that leads to it */
+    const char *needed_by;          /* NULL for the root's own component */
+    enum dependency_kind kind;      /* of that need; DEPENDS for a root */
+    bool is_static;                 /* --static was given for it, or for a component that needs it */
+};
+
+struct jobs {
+    struct job *items;
+    size_t count, capacity;
+};
+
+struct expander {
+    const struct solver *solver;
+    struct arena *arena;
+    struct release *release;
+    bool use_archives;
+    struct expansion *result;
+    /* Recommended components wait until the end, so that one which is also needed is settled as needed. */
+    struct jobs needed, recommended;
+};
+
 /* With `use_archives`, an archive is taken wherever wheels lack something. Fails with ERROR_UNFIT if another
  * release might do. An unread release is looked up when it is first needed. */
 int expand(const struct solver *solver, struct release *release, bool use_archives, struct expansion *result,
@@ -152,6 +177,18 @@ struct selected_file {
 /* Each fills the package, or fails with ERROR_UNFIT if the source has nothing that will do. */
 int select_wheel(const struct file_query *query, struct selected_file *selected, struct error *err);
 int select_archive(const struct file_query *query, struct selected_file *selected, struct error *err);
+
+/* ---- choose.c: one job's package ---- */
+
+/* Takes the component's file from that source, reading the release first if need be. */
+int select_from(struct expander *self, struct file_query query, enum source_choice source,
+                struct selected_file *selected, struct error *err);
+/* Keeps the installed package if it may stay, and else selects a file. */
+int choose_package(struct expander *self, const struct job *job, struct file_query query,
+                   struct selected_file *selected, struct error *err);
+/* Puts the archive in the place of a wheel that lacks the static libraries that the job needs. */
+int make_linkable(struct expander *self, const struct job *job, struct file_query query,
+                  struct package *package, struct selected_file *selected, struct error *err);
 
 /* ---- gpu_parts.c ---- */
 

@@ -108,11 +108,15 @@ static void keep_contents(struct work *work, const struct package *held, struct 
     }
 }
 
-/* Its headers and link names then follow the application's wheels, which pip may have changed since. */
+/* Its headers and link names then follow the application's wheels, which pip may have changed since. If those
+ * have gone, what the prefix has of them stays. */
 static bool builds_on_application(const struct work *work)
 {
     const struct plan *plan = work->order->plan;
-    return plan->carried.count && plan_provider(work->order->sources->catalog, plan, ROLE_COMPILER);
+    vec_each (carried, &plan->carried)
+        if (carried->headers && os_stat(carried->headers, NULL) == OS_FOLDER)
+            return plan_provider(work->order->sources->catalog, plan, ROLE_COMPILER);
+    return false;
 }
 
 /* Whether the prefix's own files are those that this cudastrap would write. */

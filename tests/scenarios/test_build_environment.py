@@ -147,7 +147,7 @@ def test_headers_and_link_names_follow_an_environment_that_has_changed(cudastrap
 
     link_name = cudastrap.prefix / "lib/stubs/libcudnn.so"
     (cudastrap.cwd / framework).rename(cudastrap.cwd / "away")
-    cudastrap.install()
+    cudastrap.install("cufft")
     assert not link_name.exists()
     assert (cudastrap.prefix / "include/cudnn.h").exists()
     (cudastrap.cwd / "away").rename(cudastrap.cwd / framework)

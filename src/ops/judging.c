@@ -28,6 +28,22 @@ static struct target target_for(const struct session *session, const struct appl
     return seen;
 }
 
+/* Only a trial on the stated machine would tell. A GPU of 8.9 may be an L4, which takes the driver, or a
+ * GeForce, which does not. */
+static void doubt_compat(const struct session *session, const struct plan *plan, const struct target *stated,
+                         struct judgement *judgement)
+{
+    const struct cuda_major *major = plan_major(session->catalog, plan);
+    struct error ignored;
+    if (major && plan_find(plan, COMPAT) && stated->driver.count &&
+        compat_driver(session->arena, major, stated, &ignored) < 0)
+        judgement_leave_unchecked(
+            judgement,
+            (struct unchecked){.what = "whether that machine takes " COMPAT,
+                               .why = "only data-centre GPUs do, and only a trial there would show",
+                               .decisive = !compat_is_offered(session->arena, major, stated)});
+}
+
 /* The files that the loaders read stay mapped until `files` is freed. */
 static struct judgements judge_each(const struct session *session, struct arena *files,
                                     const struct applications *applications, const struct receipt *receipt,
@@ -48,7 +64,12 @@ static struct judgements judge_each(const struct session *session, struct arena 
             order.planned = planned;
         }
         loader_init(files, session->catalog, application->platform, order.loader);
-        *vec_add(arena, &judgements) = judge_application(&order);
+        struct judgement *judgement = vec_add(arena, &judgements);
+        *judgement = judge_application(&order);
+        if (order.plan) {
+            struct target machine = host_target(NULL, stated, application->platform);
+            doubt_compat(session, order.plan, &machine, judgement);
+        }
     }
     events_phase(session->events, NULL);
     return judgements;

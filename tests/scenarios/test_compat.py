@@ -162,6 +162,18 @@ def test_doctor_leads_to_it_with_a_command_that_works(cudastrap):
     assert cudastrap.execute(["sh", "-c", f'{fix} && "$0"', app]).stdout.endswith(FORWARD)
 
 
+@pytest.mark.parametrize(
+    ("driver", "gpu", "verdict"), [("535", "8.0", "ok"), ("535", "8.9", "unknown"), ("580", "8.9", "ok")]
+)
+def test_a_stated_machine_that_may_be_a_geforce_gets_no_all_clear(served, driver, gpu, verdict):
+    place(Library("libengine.so", links=(Library("libcudart.so.13"),)), served.cwd / "app", served.platform)
+    report = served.json("verify", "--level=none", "--for=app", "--driver", driver, "--gpu", gpu)[
+        "application"
+    ]
+    assert report["verdict"] == verdict
+    assert ("takes compat" in str(report["unchecked"])) == (driver == "535")
+
+
 def test_a_gpu_that_it_has_dropped_keeps_its_own_driver(served):
     machine(served, gpu="7.0", name="Tesla V100")
     assert served("run", compile_c("asker", ASKER)).stdout == OWN

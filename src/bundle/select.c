@@ -95,6 +95,17 @@ static int add_root(const struct chooser *self, const struct package *package, s
 {
     struct bundle *bundle = self->bundle;
     const struct component *variant = variant_of(self, package);
+    if (text_equal(package->name, COMPAT)) {
+        if (bundle->named.count) {
+            error_format(err, ERROR_FAILED,
+                         "a bundle cannot hold '" COMPAT "', which each machine has to try first");
+            return error_hint(
+                err, "leave it out, or have the application run 'cudastrap install' on its user's machine");
+        }
+        events_say(bundle->events, EVENT_WARNING,
+                   "leaving out " COMPAT ", so the bundle will not run on the older drivers that it serves");
+        return 0;
+    }
     if (!variant->libraries.count && !bundle->named.count) {
         events_say(bundle->events, EVENT_NOTE, "leaving out %s, which has no library", package->name);
         return 0;

@@ -174,6 +174,13 @@ def test_a_stated_machine_that_may_be_a_geforce_gets_no_all_clear(served, driver
     assert ("takes compat" in str(report["unchecked"])) == (driver == "535")
 
 
+def test_a_bundle_says_that_it_does_without(served):
+    result = served("bundle", "--output=out")
+    assert "warning: leaving out compat" in result.stderr
+    assert "needs driver 580" in result.stdout
+    assert "cannot hold 'compat'" in served("bundle", "cudart", "compat", "--output=named", status=1).stderr
+
+
 def test_a_gpu_that_it_has_dropped_keeps_its_own_driver(served):
     machine(served, gpu="7.0", name="Tesla V100")
     assert served("run", compile_c("asker", ASKER)).stdout == OWN

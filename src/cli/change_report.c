@@ -22,7 +22,9 @@ static const char *describe(struct arena *arena, const struct package *package, 
     if (package->fetch_size)
         return arena_printf(arena, "%s: %s, %s of %s", name, source_name(package->source),
                             text_size(arena, package->fetch_size), text_size(arena, package->size));
-    return arena_printf(arena, "%s: %s%s%s", name, source_name(package->source), package->size ? ", " : "",
+    const char *before_size = package->pinned.sha256 ? ", parts of " : ", ";
+    return arena_printf(arena, "%s: %s%s%s", name, source_name(package->source),
+                        package->size ? before_size : "",
                         package->size ? text_size(arena, package->size) : "");
 }
 

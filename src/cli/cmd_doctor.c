@@ -287,6 +287,17 @@ static void report(const struct cli *cli, struct doctor *doctor, const char *pat
     cli_report_judgement(cli, doctor->judged ? path : NULL, &doctor->judgement);
 }
 
+/* `doctor -- cudastrap run -- ./app` is about ./app. */
+static const char *program_of(const struct strings *command)
+{
+    const char *name = path_name(command->items[0]);
+    if (text_equal(name, "cudastrap") || text_equal(name, "cudastrap.exe"))
+        for (size_t i = 1; i + 1 < command->count; i++)
+            if (text_equal(command->items[i], "--"))
+                return command->items[i + 1];
+    return command->items[0];
+}
+
 int cmd_doctor(struct cli *cli, struct error *err)
 {
     const struct strings *arguments = &cli->options->arguments;
@@ -315,6 +326,6 @@ int cmd_doctor(struct cli *cli, struct error *err)
     if (cli->options->json)
         cli->document = doctor_to_json(&doctor);
     else
-        report(cli, &doctor, command->count ? command->items[0] : path);
+        report(cli, &doctor, command->count ? program_of(command) : path);
     return judgement_verdict(&doctor.judgement) == VERDICT_FAULT ? EXIT_FAILED : EXIT_DONE;
 }

@@ -26,7 +26,7 @@ static bool lacks_driver(const struct judgement *judgement)
     return false;
 }
 
-/* For each Python environment in which no fault was found. */
+/* For each application in which no fault was found. */
 static void report_next_steps(const struct cli *cli, const struct applications *applications,
                               const struct judgements *judgements)
 {
@@ -41,6 +41,8 @@ static void report_next_steps(const struct cli *cli, const struct applications *
             cli_report(cli, "next: start the Python of %s through 'cudastrap run', as it has no hook", path);
         else if (verdict != VERDICT_FAULT && judgement->hooked)
             cli_report(cli, "%s: start the Python of %s in any way you like", state, path);
+        else if (verdict != VERDICT_FAULT && judgement->needs_path)
+            cli_report(cli, "%s: start %s through 'cudastrap run', so that it finds the prefix", state, path);
     }
 }
 

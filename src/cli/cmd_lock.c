@@ -7,12 +7,15 @@ static void report_plan(const struct cli *cli, const struct plan *earlier, const
     struct plan_diff diff = plan_diff(cli->arena, earlier, plan);
     uint64_t size = 0;
     struct strings files = {0}; /* before CUDA 13, crt and nvcc are one download */
-    vec_each (package, &plan->packages)
+    bool in_parts = false;
+    vec_each (package, &plan->packages) {
         if (strings_add_once(cli->arena, &files, package->url))
             size += package->size;
-    cli_report(cli, "%s: CUDA %s, %s, %s%s", plan->platform->name, plan->cuda,
-               text_count(cli->arena, plan->packages.count, "component"), text_size(cli->arena, size),
-               plan->unchecked ? " (coherence not checked)" : "");
+        in_parts |= package->pinned.sha256 != NULL;
+    }
+    cli_report(cli, "%s: CUDA %s, %s, %s%s%s", plan->platform->name, plan->cuda,
+               text_count(cli->arena, plan->packages.count, "component"), in_parts ? "parts of " : "",
+               text_size(cli->arena, size), plan->unchecked ? " (coherence not checked)" : "");
     report_diff(cli, &diff, true);
 }
 

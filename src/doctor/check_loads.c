@@ -122,7 +122,11 @@ static void report_cuda_import(struct doctor *doctor, const struct unresolved *u
     const struct module *provider = unresolved->provider;
     const struct cuda_file *remedy = remedy_for(doctor, unresolved);
     const struct cuda_file *user = module_file(doctor, unresolved->importer);
-    if (!remedy)
+    const char *launch = fix_launch(doctor, provider->name);
+    if (launch && !copies_winner(&provider->copies))
+        diagnose(doctor, FAULT, id, provider->name, launch, "%s; it is in the bundle's lib, but %s",
+                 unresolved->sentence, why_missed(doctor, unresolved));
+    else if (!remedy)
         diagnose(doctor, FAULT, id, provider->name,
                  fix_afresh(doctor, user ? user->name : provider->name, user), "%s%s", unresolved->sentence,
                  user || unresolved->kind != UNRESOLVED_FILE ? "" : other_major_note(doctor, provider->name));

@@ -66,6 +66,8 @@ const char *fix_prepend(const struct doctor *doctor, const char *folder);
 const char *fix_drop(const struct doctor *doctor, const char *name, const char *keep);
 /* Makes the loader find a file that it misses. */
 const char *fix_reach(const struct doctor *doctor, const struct cuda_file *file);
+/* Starts the subject through the launcher of a bundle beside it, if that holds the library; or NULL. */
+const char *fix_launch(const struct doctor *doctor, const char *name);
 /* Makes the file at `good` win over the first of the copies. */
 const char *fix_prefer(const struct doctor *doctor, const char *good, const struct copies *copies);
 /* Takes away the winner among the copies. */

@@ -2,7 +2,9 @@
 #include "base/quote.h"
 #include "doctor/checks.h"
 #include "judge/command.h"
+#include "os/files.h"
 #include "os/shell.h"
+#include "prefix/receipt.h"
 
 static bool on_windows(void)
 {
@@ -71,6 +73,19 @@ const char *fix_reach(const struct doctor *doctor, const struct cuda_file *file)
         if (*other == file || place->kind == PLACE_PYTHON)
             strings_add_once(arena, &folders, path_parent(arena, (*other)->path));
     return fix_prepend(doctor, command_folders(doctor->arena, &folders));
+}
+
+const char *fix_launch(const struct doctor *doctor, const char *name)
+{
+    struct arena *arena = doctor->arena;
+    if (!doctor->subject || doctor->loader.foreign)
+        return NULL;
+    const char *folder = path_parent(arena, doctor->subject);
+    if (!folder_has(arena, folder, BUNDLE_LAUNCHER) ||
+        !folder_has(arena, folder, path_join(arena, "lib", name)))
+        return NULL;
+    return arena_printf(arena, "%s %s", fix_word(doctor, path_join(arena, folder, BUNDLE_LAUNCHER)),
+                        fix_word(doctor, doctor->subject));
 }
 
 /* ldconfig would link to a file that was only renamed, so it goes one folder down. */

@@ -160,7 +160,8 @@ void judge_hook(struct judge *self)
     const char *path = self->application->path;
     bool lacking = false;
     judgement->needs_run = judgement->needs_run && takes_from_prefix(self);
-    if (judgement->needs_run && !self->activated && !self->order->loader->foreign)
+    judgement->needs_path = takes_from_prefix(self) && !self->activated && !self->order->loader->foreign;
+    if (judgement->needs_run && judgement->needs_path)
         judgement_leave_unchecked(
             judgement,
             (struct unchecked){.what = "how its Python will be started",

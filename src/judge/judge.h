@@ -67,6 +67,7 @@ struct judgement {
     VEC(struct load_check *) loads; /* of the files that count: not of a spare build or an unusable plug-in */
     bool hooked;                    /* it is a Python environment with a hook */
     bool needs_run;  /* it is one that takes libraries from a prefix to which no hook leads it */
+    bool needs_path; /* it takes libraries from a prefix that this shell has not activated */
     struct map said; /* private */
 };
 

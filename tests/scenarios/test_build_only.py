@@ -169,7 +169,9 @@ def test_files_on_another_server_come_whole_until_a_lock_pins_the_headers(cudast
     assert fetched(elsewhere, cublas) == len(cublas.data)
     for folder in (cudastrap.prefix, cudastrap.cache):
         shutil.rmtree(folder)
-    lock(cudastrap, "--build-only", "cublas", f"--cuda={CUDA}")
+    report = lock(cudastrap, "--build-only", "cublas", f"--cuda={CUDA}").stdout
+    assert "components, parts of " in report
+    assert "(headers and link stubs): wheel, parts of " in report
     shutil.rmtree(cudastrap.cache)
     elsewhere.log.clear()
     cudastrap.install()

@@ -289,6 +289,21 @@ def test_an_application_gets_what_it_lacks_each_time(bundle, dist, platform, nam
         assert files(dist) == libraries(platform, *expected) | {"app.so"}
 
 
+@pytest.mark.linux
+@pytest.mark.native
+@pytest.mark.parametrize("path", ["dist", "dist/app"])
+def test_doctor_leads_to_the_launcher_of_a_bundle(cudastrap, bundle, dist, platform, path):
+    cublas = Library("libcublas.so.11")  # which this machine's own toolkit is unlikely to have
+    source = f"int {cublas.symbol}(void); int main(void) {{ return !{cublas.symbol}(); }}"
+    dist.mkdir(exist_ok=True)
+    shutil.copy(compile_c("app", source, cublas.build(platform), platform=platform), dist / "app")
+    bundle("--for", "dist/app")
+    findings = cudastrap.json("doctor", path, status=None)["findings"]
+    (fix,) = (finding["fix"] for finding in findings if finding["id"] == "missing-library")
+    assert "dist/with-cuda " in fix
+    cudastrap.execute(["sh", "-ec", fix])
+
+
 def test_an_application_that_compiles_gets_headers_and_one_that_carries_all_nothing(bundle, dist, platform):
     names = library_names("nvrtc", "12.9.1", platform)
     app = dist.parent / "app"

@@ -1,4 +1,4 @@
-"""The build recipes of docs/recipes.md, read from that page and run on real projects."""
+"""The build recipes of docs/reference/recipes.md, read from that page and run on real projects."""
 
 import os
 import re
@@ -91,7 +91,7 @@ def project(user, index):
 
 
 def follow(user, title, **env):
-    section = (ROOT / "docs/recipes.md").read_text().split(f"## {title}\n")[1]
+    section = (ROOT / "docs/reference/recipes.md").read_text().split(f"## {title}\n")[1]
     recipe = re.search(r"^```sh\n(.*?)^```", section, re.DOTALL | re.MULTILINE)[1]
     assert re.findall(r"cudastrap (install|run --build)", recipe) == ["install", "run --build"]
     env["PATH"] = f"{user.executable.parent}:{user.env['PATH']}"
@@ -128,7 +128,7 @@ def test_meson(project):
 
 
 def test_cmake_with_ctest(project):
-    assert "100% tests passed" in follow(project, "A CMake build on a runner with no GPU")
+    assert "100% tests passed" in follow(project, "CMake")
     assert "code=[compute_86,sm_86]" in (project.cwd / "out/CMakeFiles/b.dir/flags.make").read_text()
 
 

@@ -41,6 +41,8 @@ def spans_in(text):
 
 def examples():
     for path, text in PAGES.items():
+        if path.name in ("README.md", "guide.md"):  # test_guide.py runs those, and checks their output
+            continue
         blocks = BLOCK.findall(text.split("\n## Recipes\n")[0])
         for number, lines in enumerate(commands_in(*block) for block in blocks):
             if any(OURS.match(line) for line in lines):
@@ -112,7 +114,8 @@ def test_the_page_of_commands_is_the_programs_help(cudastrap):
 
 
 def test_the_quoted_messages_are_in_the_source():
-    source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.[ch]"))
+    files = [*ROOT.glob("src/**/*.[ch]"), *ROOT.glob("manifests/*.json")]
+    source = "".join(path.read_text() for path in files)
     source = re.sub(r"%(s|u|d|zu|ld|\.\d+s)", "...", re.sub(r'"\s*\n\s*"', "", source))
     quoted = re.findall(r"^\| `([^`]+)`", TROUBLESHOOTING.split("\n## From cudastrap\n")[1], re.MULTILINE)
     assert quoted

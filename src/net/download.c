@@ -8,6 +8,10 @@
 #include <string.h>
 
 #define MOST_CONNECTIONS 12
+/* Downloads that run side by side share their memory, and so their connections. With twelve each, four of them
+ * overfill a far link's queue, and every ring then waits for its slowest range. */
+#define ROOM_FOR_A_CONNECTION (3 * MIB)
+#define FEWEST_CONNECTIONS 5
 #define MOST_SMALL_DOWNLOADS 32
 #define SMALLEST_RANGE MIB
 #define RECEIVE_BUFFER (256L * 1024)
@@ -342,6 +346,8 @@ static void start(struct downloader *self, struct download *download, const stru
 {
     self->download = download;
     self->sink = sink;
+    self->connections =
+        MIN_OF(self->connections, MAX_OF(sink->capacity / ROOM_FOR_A_CONNECTION, FEWEST_CONNECTIONS));
     self->target = NULL;
     self->size = download->excerpt ? excerpt_size(download->excerpt) : 0;
     self->changed = self->closed = self->failed = false;

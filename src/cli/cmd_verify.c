@@ -31,8 +31,7 @@ static int recall_applications(struct cli *cli, const struct receipt *receipt, s
         return -1;
     struct application locked;
     struct session session = cli_local_session(cli);
-    if (request.lock && ops_project_environment(&session, path_parent(cli->arena, request.lock),
-                                                receipt->plan.platform, &locked))
+    if (ops_locked_environment(&session, &request, &receipt->plan, &locked))
         strings_add(cli->arena, paths, locked.path);
     vec_each (needs, &request.applications) {
         const char *path = needs->path ? path_shown(cli->arena, needs->path) : NULL;

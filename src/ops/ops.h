@@ -58,6 +58,10 @@ int ops_read_application(const struct session *session, const char *path, const 
  * platform, which may be NULL. */
 bool ops_project_environment(const struct session *session, const char *project,
                              const struct platform *platform, struct application *application);
+/* A lock names no environment, so a prefix that follows one is for the .venv beside it. That is not so if it
+ * is only for building, as nothing can run with it. */
+bool ops_locked_environment(const struct session *session, const struct request *request,
+                            const struct plan *plan, struct application *application);
 /* The prefix of the first Python environment among these paths that has one: the user's own to which its hook
  * leads, or else the one beside it if there is none at `nearest`. Otherwise `nearest`. */
 const char *ops_prefix_of(struct arena *arena, const struct strings *applications, const char *nearest);

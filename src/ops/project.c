@@ -25,6 +25,14 @@ bool ops_project_environment(const struct session *session, const char *project,
            application_uses_cuda(application) && (!platform || application->platform == platform);
 }
 
+bool ops_locked_environment(const struct session *session, const struct request *request,
+                            const struct plan *plan, struct application *application)
+{
+    return request->lock && !plan_build_only(session->arena, plan).count &&
+           ops_project_environment(session, path_parent(session->arena, request->lock), plan->platform,
+                                   application);
+}
+
 static bool names_nothing(const struct spec *spec)
 {
     return !spec->request.components.count && !spec->applications.count && !spec->locked;
@@ -189,12 +197,10 @@ void ops_warn_of_inner(const struct session *session, const char *root, const ch
 
 /* ---- The whole ---- */
 
-/* A lock names no environment, so it is for the one beside it. */
 static void add_locked_environment(const struct session *session, struct install_result *result)
 {
     struct application application;
-    if (ops_project_environment(session, path_parent(session->arena, result->request.lock),
-                                result->applied.receipt.plan.platform, &application) &&
+    if (ops_locked_environment(session, &result->request, &result->applied.receipt.plan, &application) &&
         !applications_find(&result->applications, application.path))
         *vec_add(session->arena, &result->applications) = application;
 }
@@ -210,7 +216,7 @@ int ops_install(const struct session *session, const struct install_order *given
         return -1;
     if (result->hopeless.count)
         return 0;
-    if (bare && order.project && result->request.lock)
+    if (bare && order.project)
         add_locked_environment(session, result);
     if (!result->needs_nothing)
         vec_each (major, &session->catalog->majors)

@@ -111,6 +111,16 @@ def test_a_lock_comes_first_and_the_environment_is_hooked_too(cudastrap, project
     assert project.loads(OLD)
 
 
+@pytest.mark.linux
+def test_a_lock_for_building_leaves_the_environment_alone(cudastrap, project):
+    project.add("app", NEW)
+    cudastrap("lock", "--build-only", "cublas", "--cuda", NEW)
+    before = snapshot(project.root)
+    cudastrap.install()
+    assert snapshot(project.root) == before
+    assert "application" not in cudastrap.json("verify", "--level=none")
+
+
 def test_pips_own_wheels_need_only_the_hook(cudastrap, project, index):
     project.add("app")
     project.add_wheel("cublas", OLD)

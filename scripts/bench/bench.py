@@ -46,6 +46,7 @@ QUICK_FACTOR = 5  # rows that take milliseconds are repeated this many times mor
 class Sample:
     seconds: float
     megabytes: float | None  # peak memory
+    sent: int = 0  # bytes, which are fewer than the files' where parts are fetched
 
 
 def measure(tool: Tool, row: Row) -> Sample:
@@ -56,9 +57,10 @@ def measure(tool: Tool, row: Row) -> Sample:
         return Sample(tool.time(command), None)
     # A child of ours would report our own peak as its least. GNU time is small enough to hide nothing.
     report = tool.folder / "memory"
+    tool.index.take_sent()
     seconds = tool.time(["time", "--format=%M", f"--output={report}", *command])
     tool.clear(cache=True)  # so that writing its files back does not slow the next
-    return Sample(seconds, int(report.read_text()) * 1024 / 1e6)
+    return Sample(seconds, int(report.read_text()) * 1024 / 1e6, tool.index.take_sent())
 
 
 def sample(tools: list[Tool], row: Row, repeats: int) -> list[list[Sample]]:
@@ -75,10 +77,10 @@ def sample(tools: list[Tool], row: Row, repeats: int) -> list[list[Sample]]:
     return list(samples.values())
 
 
-def cells(row: Row, ours: list[Sample], theirs: list[Sample], size: int) -> list[str]:
+def cells(row: Row, ours: list[Sample], theirs: list[Sample]) -> list[str]:
     times = [durations([one.seconds for one in samples]) for samples in (ours, theirs)]
     if row.link.total_mbit:
-        share = size * 8 / statistics.median(one.seconds for one in ours) / (row.link.total_mbit * 1e6)
+        share = statistics.median(one.sent * 8 / one.seconds for one in ours) / (row.link.total_mbit * 1e6)
         times[0] += f", {share:.0%} of the link"
     ratios = [other.seconds / one.seconds for one, other in zip(ours, theirs, strict=True)]
     peaks = [max(one.megabytes or 0 for one in samples) for samples in (ours, theirs)]
@@ -135,7 +137,7 @@ def compare(name: str, options: argparse.Namespace, scratch: Path) -> Iterator[l
                 row.title,
                 f"{name} ({len(files)}, {size / 1e6:.0f} MB)",
                 peer.name,
-                *cells(row, mine, theirs, size),
+                *cells(row, mine, theirs),
             ]
 
 

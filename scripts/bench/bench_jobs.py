@@ -1,6 +1,7 @@
 """Times what a user sets out to do, beside uv with each project's own pip recipe, as a Markdown table.
 
 bench.py gives both tools the same files. Here each fetches what it takes the job to need.
+docs/dev/benchmarks.md explains the method.
 """
 
 import argparse

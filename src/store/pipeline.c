@@ -149,12 +149,12 @@ static int announce(struct arena *arena, const struct store *store, const struct
 }
 
 /* Two components may share an archive. One that wants all of it goes first, or else the first of them. */
-static struct fetch *leader_of(struct fetch *fetches, size_t count, const struct fetch *fetch)
+static const struct fetch *leader_of(const struct fetch *fetches, size_t count, const struct fetch *fetch)
 {
-    struct fetch *leader = NULL;
-    for (struct fetch *twin = fetches; twin < fetches + count; twin++)
+    const struct fetch *leader = fetch;
+    for (const struct fetch *twin = fetches; twin < fetches + count; twin++)
         if (text_equal(twin->url, fetch->url) &&
-            (!leader || (leader->selection.sparse && !twin->selection.sparse)))
+            (twin->selection.sparse == leader->selection.sparse ? twin < leader : leader->selection.sparse))
             leader = twin;
     return leader;
 }

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #define MOST_CONNECTIONS 12
-/* Downloads that run side by side share their memory, and so their connections. With twelve each, four of them
- * overfill a far link's queue, and every ring then waits for its slowest range. */
+/* Downloads that run side by side share their memory, and so their connections. With twelve each, four of
+ * them overfill a far link's queue, and every ring then waits for its slowest range. */
 #define ROOM_FOR_A_CONNECTION (3 * MIB)
 #define FEWEST_CONNECTIONS 5
 #define MOST_SMALL_DOWNLOADS 32

@@ -58,8 +58,9 @@ def test_archives_alone_install_and_verify(cudastrap, index, cuda):
     assert (cudastrap.prefix / "share/licenses/cublas/LICENSE").exists()
 
 
-def test_auto_asks_for_no_archive_while_wheels_will_do(cudastrap, index):
-    cudastrap.install("nvcc", "cudnn", "--cuda", "13")
+def test_auto_asks_for_no_archive_while_wheels_will_do(cudastrap, index, platform):
+    compiler = "nvrtc" if platform.windows else "nvcc"  # there nvcc brings msbuild, which has no wheel
+    cudastrap.install(compiler, "cudnn", "--cuda", "13")
     assert not index.requested("/compute/*")
 
 

@@ -90,6 +90,7 @@ def test_what_it_needs_stays_whole_when_its_manifest_is_not_given(cudastrap, ind
     assert cudastrap.library("cublas").exists()
 
 
+@pytest.mark.linux
 def test_doctor_sees_the_new_librarys_wheel_in_a_python_environment(cudastrap, platform):
     name, wheel = dispatch_wheel(platform)
     venv = cudastrap.cwd / "venv"

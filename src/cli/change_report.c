@@ -45,10 +45,14 @@ void report_change(const struct cli *cli, const struct applied *applied)
     const struct plan_diff *diff = &applied->diff;
     bool dry = cli->options->dry_run;
     struct strings deeds = {0};
-    if (diff->arriving)
+    if (diff->arriving > diff->trimmed)
         strings_add(arena, &deeds,
                     arena_printf(arena, "%s %s", dry ? "would install" : "installed",
-                                 text_count(arena, diff->arriving, "component")));
+                                 text_count(arena, diff->arriving - diff->trimmed, "component")));
+    if (diff->trimmed)
+        strings_add(arena, &deeds,
+                    arena_printf(arena, "%s parts of %s", dry ? "would remove" : "removed",
+                                 text_count(arena, diff->trimmed, "component")));
     if (diff->leaving)
         strings_add(arena, &deeds,
                     arena_printf(arena, "%s %s", dry ? "would remove" : "removed",

@@ -52,6 +52,7 @@ struct plan_diff plan_diff(struct arena *arena, const struct plan *before, const
                                         .before = before ? plan_find(before, package->name) : NULL,
                                         .after = package};
         diff.arriving += change.fate != PACKAGE_KEPT;
+        diff.trimmed += change.fate == PACKAGE_TRIMMED;
         same_reasons &= change.before && change.before->requested == package->requested;
         *vec_add(arena, &diff.changes) = change;
     }

@@ -19,6 +19,7 @@ struct package_change {
 struct plan_diff {
     VEC(struct package_change) changes; /* one for each component of either plan, sorted by name */
     size_t arriving, leaving;           /* added, replaced or trimmed; and removed */
+    size_t trimmed;                     /* of those arriving */
     /* No package changes, and nor does the release, what is carried or why a package is there. */
     bool same;
 };

@@ -60,7 +60,7 @@ def test_only_the_gpus_own_resource_is_fetched_and_another_is_added_alone(cudast
     cudastrap.install("--gpu=7.5")
     assert resources(cudastrap.prefix) == {"sm75", "sm86"}
     assert fetched(index, wheel) - first < first / 2
-    cudastrap("remove", "tensorrt.sm86")
+    assert cudastrap("remove", "tensorrt.sm86").stdout.startswith("removed parts of 1 component in")
     assert resources(cudastrap.prefix) == {"sm75"}
 
 

@@ -50,6 +50,16 @@ static struct strings needed_apart_from(const struct solver *solver, const struc
     return roots;
 }
 
+/* A dependency, such as the cudart of an earlier "install nvcc", cannot be removed by itself. */
+static void warn_of_shadow(const struct solver *solver, const char *name)
+{
+    const struct package *installed = solver_installed(solver, name);
+    events_say(solver->events, EVENT_WARNING, "the prefix's %s may shadow the application's; %s", name,
+               installed && !installed->requested
+                   ? "this command with --replace starts afresh, without it"
+                   : arena_printf(solver->arena, "'cudastrap remove %s' takes it out", name));
+}
+
 static void find_carried(struct solver *solver)
 {
     struct strings listed = {0};
@@ -60,9 +70,7 @@ static void find_carried(struct solver *solver)
                 if (strings_add_once(solver->arena, &listed, carried->name))
                     *vec_add(solver->arena, &solver->carried) = *carried;
             } else if (application->is_new) {
-                events_say(solver->events, EVENT_WARNING,
-                           "the prefix's %s may shadow the application's; 'cudastrap remove %s' takes it out",
-                           carried->name, carried->name);
+                warn_of_shadow(solver, carried->name);
             }
         }
     }

@@ -321,7 +321,8 @@ def test_a_copy_out_of_reach_is_named_with_a_fix(cudastrap, venv, package, modul
 
 def test_a_copy_in_the_prefix_is_kept_and_warned_of(cudastrap, venv, framework):
     cudastrap.install("cublas", "--cuda", "12.8")
-    assert "may shadow" in cudastrap.install("--for", venv(*framework), "curand").stderr
+    warning = "may shadow the application's; 'cudastrap remove cublas'"
+    assert warning in cudastrap.install("--for", venv(*framework), "curand").stderr
     assert cudastrap.library("cublas").is_file()
 
 

@@ -83,6 +83,14 @@ def framework(cudastrap):
     return ".venv"
 
 
+def test_a_compiler_from_before_the_environment_gives_up_its_runtime_as_advised(cudastrap, framework):
+    cudastrap.install("nvcc", "--cuda", CUDA)
+    warning = "cudart may shadow the application's; this command with --replace"
+    assert warning in cudastrap.install("--for", framework, "nvcc").stderr
+    assert "may shadow" not in cudastrap.install("--for", framework, "nvcc", "--replace").stderr
+    assert not (cudastrap.prefix / "lib/libcudart.so.13").exists()
+
+
 @pytest.mark.parametrize("named", [(), ("cublas", "cudnn")])
 def test_an_environments_own_libraries_are_linked_with_no_download(cudastrap, index, framework, named):
     cudastrap.install("--for", framework, "nvcc", *named)

@@ -15,8 +15,8 @@ void check_gpu_limits(struct verifier *verifier, struct verdict *verdict)
         verdict->detail = arena_printf(verifier->arena, "it does not support GPU %u", verdict->gpu);
     verdict->kernel = OUTCOME_FAILED;
     verdict->code = err.code;
-    verdict->fix = arena_printf(
-        verifier->arena, "%s: install into a new prefix, which gets a version that suits it", err.message);
+    verdict->fix = arena_printf(verifier->arena, "%s: %s, which gets a version that suits it", err.message,
+                                verifier_how_to_start_afresh(verifier));
 }
 
 /* The files count and not the package's extras, since a wheel may lack a part that was asked for. */

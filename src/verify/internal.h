@@ -17,6 +17,8 @@ struct verifier {
 
 /* verify.c. This machine with only one of its GPUs. */
 struct target verifier_target(const struct verifier *verifier, unsigned gpu);
+/* The advice for files whose versions do not suit this machine. */
+const char *verifier_how_to_start_afresh(const struct verifier *verifier);
 
 /* expected.c. Adds a verdict for each library that the prefix holds or should hold. Those that are missing or
  * changed have failed already. */

@@ -44,6 +44,11 @@ struct target verifier_target(const struct verifier *verifier, unsigned gpu)
     return target;
 }
 
+const char *verifier_how_to_start_afresh(const struct verifier *verifier)
+{
+    return verifier->request->receipt->bundle ? "make the bundle again" : "install into a new prefix";
+}
+
 static void add_job(struct verifier *verifier, struct jobs *jobs, struct verdict *verdict, bool on_gpu)
 {
     struct arena *arena = verifier->arena;
@@ -101,6 +106,8 @@ static const char *compat_fix(const struct verifier *verifier, struct target tar
 {
     const struct package *package = plan_find(verifier->plan, COMPAT);
     struct error ignored;
+    if (verifier->request->receipt->bundle) /* which cannot hold it */
+        return NULL;
     if (package) {
         const struct component *variant = plan_variant(verifier->request->catalog, verifier->plan, package);
         struct version version = version_of(package->version);
@@ -132,8 +139,9 @@ static bool suits_first_gpu(struct verifier *verifier, struct verdict *driver)
     if (driver->code == CODE_OLD_DRIVER && (driver->fix = compat_fix(verifier, first)))
         return false;
     compat_suggest(arena, verifier->request->catalog, &first, &err);
-    driver->fix = arena_printf(arena, "%sinstall into a new prefix: %s",
-                               driver->code == CODE_OLD_DRIVER ? "update the driver, or " : "", err.hint);
+    driver->fix =
+        arena_printf(arena, "%s%s: %s", driver->code == CODE_OLD_DRIVER ? "update the driver, or " : "",
+                     verifier_how_to_start_afresh(verifier), err.hint);
     return false;
 }
 

@@ -181,6 +181,13 @@ def test_a_bundle_says_that_it_does_without(served):
     assert "cannot hold 'compat'" in served("bundle", "cudart", "compat", "--output=named", status=1).stderr
 
 
+def test_a_bundle_on_an_old_driver_is_not_told_to_install_it(served):
+    served("bundle", "--output=out")
+    hint = served.json("verify", "--prefix=out", status=3)["error"]["hint"]
+    assert hint.startswith("update the driver, or make the bundle again: ")
+    assert "--cuda 12" in hint
+
+
 def test_a_gpu_that_it_has_dropped_keeps_its_own_driver(served):
     machine(served, gpu="7.0", name="Tesla V100")
     assert served("run", compile_c("asker", ASKER)).stdout == OWN

@@ -193,7 +193,7 @@ static void narrow_by_neighbours(const struct application *self, const struct di
         struct matches agreed = *majors;
         vec_each (other, &self->packages.all) {
             struct matches theirs = majors_declared(self, other);
-            if (theirs.count == 1 && (!required || strings_has(&package->required, other->project)))
+            if (theirs.count == 1 && (!required || distribution_requires(package, other)))
                 agreed = matches_within(self->arena, &agreed, &theirs);
         }
         narrow(self->arena, majors, &agreed);

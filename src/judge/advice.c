@@ -63,6 +63,18 @@ void advise_on_unavailable(const struct judge *self, const struct load_check *ch
     finding->cause = NULL;
 }
 
+void advise_on_other(const struct judge *self, const struct load_check *check,
+                     const struct unresolved *unresolved, struct finding *finding)
+{
+    const char *name = unresolved->provider ? unresolved->provider->name : NULL;
+    if (unresolved->kind == UNRESOLVED_FILE &&
+        (finding->fix = wheel_fix_by_requirement(self, check->path, name)))
+        finding->cause = NULL;
+    else
+        finding->fix = name ? arena_printf(self->arena, "install the %s that it was built with", name)
+                            : "install the libraries that it was built with";
+}
+
 const char *fix_by_reaching(const struct judge *self, const struct closure *closure)
 {
     struct strings folders = {0};

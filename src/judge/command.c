@@ -92,6 +92,11 @@ static const char *run_pip(struct arena *arena, const char *site, const char *pi
     return arena_printf(arena, "pip --python %s %s %s", word, pip_verb, argument);
 }
 
+const char *command_install(struct arena *arena, const char *site, const char *requirement)
+{
+    return run_pip(arena, site, "install", "install", requirement);
+}
+
 const char *command_reinstall(struct arena *arena, const char *site, const char *requirement)
 {
     return run_pip(arena, site, "install --force-reinstall --no-deps", "install --reinstall --no-deps",

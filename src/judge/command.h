@@ -17,6 +17,7 @@ const char *command_path_variable(void);
 const char *command_folders(struct arena *arena, const struct strings *folders);
 
 /* These act on the environment that has the site folder, with uv if uv made it. A requirement is such as
- * "nvidia-nccl-cu12==2.27.3", and is installed afresh, without its dependencies. */
+ * "nvidia-nccl-cu12==2.27.3". To reinstall it leaves its dependencies alone. */
+const char *command_install(struct arena *arena, const char *site, const char *requirement);
 const char *command_reinstall(struct arena *arena, const char *site, const char *requirement);
 const char *command_uninstall(struct arena *arena, const char *site, const char *project);

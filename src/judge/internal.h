@@ -83,6 +83,9 @@ void advise_install(const struct judge *self, const struct cuda_major *major, bo
 const char *fix_by_naming(const struct judge *self, const char *name);
 void advise_on_unavailable(const struct judge *self, const struct load_check *check, const char *name,
                            struct finding *finding);
+/* For a library that is not one of CUDA's. */
+void advise_on_other(const struct judge *self, const struct load_check *check,
+                     const struct unresolved *unresolved, struct finding *finding);
 const char *fix_by_reaching(const struct judge *self, const struct closure *closure);
 void advise_on_wrong_copy(const struct judge *self, const struct load_check *check,
                           const struct module *provider, struct finding *finding);
@@ -100,3 +103,6 @@ struct finding mixed_parts(const struct judge *self, const char *front, const st
 void judge_wheels(struct judge *self);
 /* The command that puts a better copy in the place of a wheel's library; NULL if no wheel owns it. */
 const char *wheel_fix(const struct judge *self, const char *path);
+/* The command that installs the package of a library that this file lacks, if the file's own package requires
+ * one of that name: implicit links librmm.so, and its extra `gpu` requires rmm-cu13. Otherwise NULL. */
+const char *wheel_fix_by_requirement(const struct judge *self, const char *path, const char *library);

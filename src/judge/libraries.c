@@ -147,8 +147,7 @@ static void weigh_unresolved(const struct judge *self, struct weighed *file,
         if (absent && is_unavailable(self, name))
             advise_on_unavailable(self, file->check, name, &finding);
         else if (!finding.fix)
-            finding.fix = provider ? arena_printf(self->arena, "install the %s that it was built with", name)
-                                   : "install the libraries that it was built with";
+            advise_on_other(self, file->check, unresolved, &finding);
     }
     hold(self, file, (struct pending){.about = name, .finding = finding, .doubt = doubt});
 }

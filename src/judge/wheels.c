@@ -1,5 +1,5 @@
-/* Wheels that overwrite each other. pip lets nvidia-nccl-cu11 replace nvidia-nccl-cu12's libnccl.so.2 without
- * a word, and then lists both as installed. */
+/* Faults that pip can mend: wheels that are absent, or that overwrite each other. pip lets nvidia-nccl-cu11
+ * replace nvidia-nccl-cu12's libnccl.so.2 without a word, and then lists both as installed. */
 #include "judge/command.h"
 #include "judge/internal.h"
 
@@ -130,4 +130,44 @@ const char *wheel_fix(const struct judge *self, const char *path)
         return NULL;
     const char *range = range_required(self, wheel);
     return reinstall(self, wheel, range ? range : "");
+}
+
+/* librmm.so and rmm.dll would be in "rmm", "librmm-cu13" or "nvidia-rmm-cu13". */
+static bool is_named_after(struct arena *arena, const char *project, const char *library)
+{
+    const char *bare = text_starts(library, "lib") ? library + strlen("lib") : library;
+    const char *stem = names_project(arena, arena_slice(arena, bare, strcspn(bare, ".")));
+    static const char *const prefixes[] = {"", "lib", "nvidia-", "nvidia-lib"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        const char *rest = text_after(project, arena_printf(arena, "%s%s", prefixes[i], stem));
+        const char *major = rest ? text_after(rest, "-cu") : NULL;
+        if (text_equal(rest, "") || (major && !major[strspn(major, "0123456789")]))
+            return true;
+    }
+    return false;
+}
+
+static bool is_installed(const struct judge *self, const char *project)
+{
+    vec_each (package, &self->application->packages.all)
+        if (text_equal(package->project, project))
+            return true;
+    return false;
+}
+
+const char *wheel_fix_by_requirement(const struct judge *self, const char *path, const char *library)
+{
+    struct arena *arena = self->arena;
+    vec_each (package, &self->application->packages.all)
+        vec_each (requirement, &package->requirements) {
+            if (!is_named_after(arena, requirement->project, library) ||
+                is_installed(self, requirement->project))
+                continue;
+            struct strings files = distribution_files(arena, package);
+            const char *range = range_is_valid(requirement->range) ? requirement->range : "";
+            if (strings_has(&files, path))
+                return command_install(arena, path_parent(arena, package->folder),
+                                       arena_printf(arena, "%s%s", requirement->project, range));
+        }
+    return NULL;
 }

@@ -2,7 +2,6 @@
 
 #include "base/buf.h"
 #include "os/files.h"
-#include "python/metadata.h"
 
 #include <string.h>
 
@@ -66,8 +65,6 @@ static void read_requirement(const struct reader *reader, const struct project_r
 {
     const char *range = range_is_valid(requirement->range) ? requirement->range : ""; /* or else an address */
     bool optional = requirement->optional;
-    if (!optional)
-        strings_add(reader->arena, &package->required, requirement->project);
     declare(reader, package,
             (struct requires_dist){
                 .matches = matches_of_project(reader->arena, reader->catalog, requirement->project),
@@ -91,6 +88,7 @@ static int read_metadata(const struct reader *reader, struct distribution *packa
         text = file_read(reader->arena, path, METADATA_LIMIT, NULL, err);
     if (!text || metadata_requirements(reader->arena, text, reader->platform, &requirements, err) < 0)
         return -1;
+    package->requirements = requirements;
     vec_each (requirement, &requirements)
         read_requirement(reader, requirement, package);
     return 0;
@@ -188,6 +186,14 @@ static bool requires_cuda_firmly(const struct distribution *package)
     return false;
 }
 
+bool distribution_requires(const struct distribution *package, const struct distribution *other)
+{
+    vec_each (requirement, &package->requirements)
+        if (!requirement->optional && text_equal(requirement->project, other->project))
+            return true;
+    return false;
+}
+
 static void relate(const struct distributions *distributions, struct distribution *package)
 {
     package->loads_cuda_wheels = requires_cuda_firmly(package);
@@ -196,10 +202,10 @@ static void relate(const struct distributions *distributions, struct distributio
         if (other == package || !other->cuda_requires.count ||
             !(other->compiled || requires_cuda_firmly(other)))
             continue;
-        bool below = strings_has(&other->required, package->project);
+        bool below = distribution_requires(other, package);
         package->under_cuda_package |= below;
         package->loads_cuda_wheels |=
-            (below || strings_has(&package->required, other->project)) && requires_cuda_firmly(other);
+            (below || distribution_requires(package, other)) && requires_cuda_firmly(other);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "base/events.h"
 #include "base/map.h"
 #include "catalog/names.h"
+#include "python/metadata.h"
 
 /* A Requires-Dist line that names one of CUDA's components: "nvidia-cublas-cu12==12.8.4.1". */
 struct requires_dist {
@@ -29,8 +30,8 @@ struct distribution {
     /* It firmly requires CUDA wheels, as torch does, or requires or is required by such a package. It then
      * loads those wheels itself, wherever the loader would look. */
     bool loads_cuda_wheels;
-    const char *headers;     /* the include folder of one of NVIDIA's wheels, or NULL */
-    struct strings required; /* the projects that it cannot do without */
+    const char *headers; /* the include folder of one of NVIDIA's wheels, or NULL */
+    struct project_requirements requirements;
 };
 
 struct distributions {
@@ -41,6 +42,8 @@ struct distributions {
 /* What the name of a .dist-info folder tells: the project, its version, and which component it holds. */
 struct distribution distribution_named(struct arena *arena, const struct catalog *catalog,
                                        const char *folder);
+/* Whether it cannot do without the other. What only an extra requires does not count. */
+bool distribution_requires(const struct distribution *package, const struct distribution *other);
 /* The paths of the files that its RECORD lists. There are none if that cannot be read. */
 struct strings distribution_files(struct arena *arena, const struct distribution *package);
 

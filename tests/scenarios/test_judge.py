@@ -1,6 +1,7 @@
 """Will it run? doctor, verify --for and install --for give one answer, and their fixes cure the case."""
 
 import json
+import re
 import shutil
 import sys
 import zipfile
@@ -241,6 +242,24 @@ def test_a_required_add_on_that_is_gone_does_not_hide_the_file_that_links_it(wor
     runtime = component("cudart", "12.9.1", platform)
     path = world.venv(world.package("net", engine, requires=["cutensor-cu12", runtime.project]), runtime)
     assert ids(world.judge(path, *RTX_5090, verdict="fault"), "fault") == {"missing-library", "no-gpu-code"}
+
+
+@pytest.mark.linux
+@pytest.mark.native
+@pytest.mark.parametrize("requires", ['rmm-cu13; extra == "gpu"', "librmm-cu13>=1.0", "nvidia-rmm"])
+def test_a_library_of_a_required_package_is_left_to_pip(world, cudastrap, tmp_path, requires):
+    flags = ("-Wl,-rpath,$ORIGIN/../rmm",)
+    engine = world.module("engine", "librmm.so", source=kernels("sm_86"), flags=flags)
+    memory = world.package(re.match(r"[\w-]+", requires)[0], Library("librmm.so"), folder="rmm")
+    links = memory.but(tag="py3-none-any").save(tmp_path / "wheels").parent
+    cudastrap.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": links}
+    cudastrap.execute([sys.executable, "-m", "venv", "--without-pip", ".venv"])
+    site = next(cudastrap.cwd.glob(".venv/lib/*/site-packages"))
+    unpack(world.package("other", requires=["rmm"]), site)
+    unpack(world.package("implicit", engine, requires=["rmm-tools", requires]), site)
+    world.shell(finding(world.judge(".venv", *RTX_3090, verdict="fault"), "missing-library")["fix"])
+    assert world.loads(str(site / "implicit" / engine.name))
+    world.judge(".venv", *RTX_3090, verdict="ok")
 
 
 def test_a_build_for_the_cpu_has_overwritten_the_one_for_the_gpu(world):

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define SCRIPT "src/hook/assets/prove.py"
+#define UNDEFINED "undefined symbol: "
 /* A command line on Windows holds 32,767 characters, and the script takes some. Another child gets the rest.
  */
 #define ARGUMENTS_LIMIT (20 * KIB)
@@ -169,11 +170,15 @@ static struct proof_result result_of(struct prover *self, const char *name, cons
     if (!problem)
         return (struct proof_result){.outcome = PROOF_LOADED,
                                      .path = path && *path ? path_with_slashes(self->arena, path) : NULL};
-    bool no_symbol = strstr(problem, "undefined symbol: ") || strstr(problem, "[WinError 127]");
+    const char *undefined = strstr(problem, UNDEFINED),
+               *symbol = undefined ? undefined + strlen(UNDEFINED) : NULL;
+    bool no_symbol = symbol || strstr(problem, "[WinError 127]");
     return (struct proof_result){.outcome = lacks_driver(self, name, problem) ? PROOF_NO_DRIVER
                                             : no_symbol                       ? PROOF_NO_SYMBOL
                                                                               : PROOF_FAILED,
-                                 .problem = problem};
+                                 .problem = problem,
+                                 .symbol = symbol ? arena_slice(self->arena, symbol, strcspn(symbol, ", \n"))
+                                                  : NULL};
 }
 
 /* ---- Children ---- */

@@ -24,6 +24,7 @@ struct proof_result {
     enum proof_outcome outcome;
     const char *path;    /* where it was loaded from, absolute; only if it was loaded, and is no import */
     const char *problem; /* the loader's or Python's error, or how the child ended; NULL if it was loaded */
+    const char *symbol;  /* the one that was not found, if the loader named it; Windows does not */
 };
 
 struct proof_need {

@@ -102,6 +102,13 @@ static void weigh_need(const struct proof *self, const struct proof_file *file, 
     }
 }
 
+/* onnxruntime's provider takes Provider_GetHost from the library that loads it. A symbol that no library has
+ * is another matter: the file was built against another version of something. */
+static bool lacks_only_its_host(const struct proof *self, const struct proof_result *result)
+{
+    return result->symbol && application_defines(self->application, result->symbol);
+}
+
 /* A file may be a plug-in, which fails or crashes only for lack of its host. So that is no fault by itself.
  */
 static void weigh_file(const struct proof *self, const struct proof_file *file, bool faulted)
@@ -115,7 +122,8 @@ static void weigh_file(const struct proof *self, const struct proof_file *file, 
         doubt(self, arena_printf(self->arena, "importing %s", file->package), &file->imported);
     if (imported == PROOF_TIMED_OUT)
         return;
-    if (!faulted && (loaded == PROOF_FAILED || loaded == PROOF_TIMED_OUT))
+    if (!faulted && (loaded == PROOF_FAILED || loaded == PROOF_TIMED_OUT ||
+                     (loaded == PROOF_NO_SYMBOL && !lacks_only_its_host(self, &file->loaded))))
         doubt(self, arena_printf(self->arena, "loading %s", app_path_shown(self->application, file->path)),
               &file->loaded);
     vec_each (need, &file->needs)

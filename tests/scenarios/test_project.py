@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import sys
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 import pytest
@@ -227,6 +228,30 @@ def test_what_only_python_shows_joins_the_findings(cudastrap, project):
     result = cudastrap("install", status=3)
     assert f"the Python of '.venv' cannot load {project.cublas(OLD)}" in result.stderr
     assert "ready" not in result.stdout
+
+
+@pytest.mark.linux
+def test_a_symbol_that_nothing_defines_is_no_all_clear(cudastrap, project, platform):
+    project.add("app")
+    source = opening(project.cublas(OLD)) + "int host_call(void), (*call)(void) = host_call;"
+    place(Library("libplugin.so", source), project.site / "app", platform)
+    report = cudastrap.json("install", *MACHINE)["application"]
+    assert report["verdict"] == "unknown"
+    assert report["unchecked"][-1]["why"].endswith("libplugin.so: undefined symbol: host_call")
+
+    place(Library("libhost.so", "int host_call(void) { return 0; }"), project.site / "host", platform)
+    assert cudastrap.json("verify", *MACHINE)["application"]["verdict"] == "ok"
+
+
+@pytest.mark.linux
+def test_an_extension_for_another_python_counts_only_if_this_one_has_none(cudastrap, project, platform):
+    project.add("app")
+    source = opening(project.cublas(OLD))
+    newer = source + "int Py_Newer(void), (*call)(void) = Py_Newer;"
+    place(Library("impl.cpython-399t-x86_64-linux-gnu.so", newer), project.site / "app", platform)
+    assert cudastrap.json("install", *MACHINE)["application"]["verdict"] == "unknown"
+    place(Library("impl" + EXTENSION_SUFFIXES[0], source), project.site / "app", platform)
+    assert cudastrap.json("verify", *MACHINE)["application"]["verdict"] == "ok"
 
 
 @pytest.mark.parametrize("change", [("remove", "cublas"), ("install", "--replace", "curand", "--cuda", NEW)])

@@ -6,8 +6,10 @@ action, a library's name or path, and the copy that the asking file's own search
 
 import ctypes
 import os
+import re
 import site
 import sys
+from importlib.machinery import EXTENSION_SUFFIXES
 
 CHANNEL = int(os.environ.pop("_CUDASTRAP_CHANNEL"))
 RTLD_DI_LINKMAP = 2
@@ -58,15 +60,21 @@ else:
             return int(dlopen(beside or name, os.RTLD_LOCAL))
 
 
+def for_this_python(path: str) -> str:
+    """A wheel may hold impl.cpython-311-x86_64-linux-gnu.so and its like for each of several Pythons."""
+    tagged = re.fullmatch(r"(.*)\.(cpython-|cp)3[^./\\]+\.(so|pyd)", path)
+    ours = tagged[1] + EXTENSION_SUFFIXES[0] if tagged else path
+    return ours if os.path.exists(ours) else path
+
+
 def perform(action: str, name: str, beside: str) -> str:
     """Returns the path that was loaded."""
     if action == "import":
         __import__(name)
         return ""
-    handle = (
-        ctypes.CDLL(name)._handle if action == "load" else load_as_code_would(name, beside, action == "link")
-    )
-    return os.path.realpath(path_of(handle))
+    if action == "load":
+        return os.path.realpath(path_of(ctypes.CDLL(for_this_python(name))._handle))
+    return os.path.realpath(path_of(load_as_code_would(name, beside, action == "link")))
 
 
 def attempt(key: str, action: str, name: str, beside: str = "") -> None:

@@ -380,20 +380,3 @@ const char *app_requirement_verb(const struct app_requirement *requirement)
         [REQUIRED_BY_LINK] = "links", [REQUIRED_BY_OPEN] = "opens", [REQUIRED_BY_METADATA] = "requires"};
     return verbs[requirement->kind];
 }
-
-bool application_defines(const struct application *self, const char *symbol)
-{
-    bool found = false;
-    for (size_t i = 0; !found && i < self->library_paths.count; i++) {
-        struct arena scratch = {0};
-        struct binary binary;
-        struct binary_symbols exports;
-        struct error ignored;
-        if (binary_open(&scratch, self->library_paths.items[i], &binary, &ignored) == 0 &&
-            binary.platform == self->platform && binary_exports(&scratch, &binary, &exports, &ignored) == 0)
-            vec_each (export, &exports)
-                found |= text_equal(export->name, symbol);
-        arena_free(&scratch);
-    }
-    return found;
-}

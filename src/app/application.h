@@ -56,8 +56,6 @@ struct application {
 /* `platform` chooses among files for several, and may be NULL. */
 int application_read(struct app_scan *search, const char *path, const struct platform *platform,
                      struct application *self, struct error *err);
-/* Whether any of its libraries exports that symbol, CUDA's or not. It reads them all again. */
-bool application_defines(const struct application *self, const char *symbol);
 
 /* The application's copy of a component for that major, if it has the late libraries too; or NULL. */
 const struct app_binary *application_copy(const struct application *self, const struct cuda_major *major,

@@ -106,3 +106,12 @@ const char *wheel_fix(const struct judge *self, const char *path);
 /* The command that installs the package of a library that this file lacks, if the file's own package requires
  * one of that name: implicit links librmm.so, and its extra `gpu` requires rmm-cu13. Otherwise NULL. */
 const char *wheel_fix_by_requirement(const struct judge *self, const char *path, const char *library);
+
+/* ---- plug_ins.c ---- */
+
+/* The first of these that none of the application's libraries exports, or NULL. It reads those in the likely
+ * folders first, and stops when it has found all. */
+const char *plug_in_unmet_symbol(const struct application *application, const struct strings *symbols,
+                                 const struct strings *likely_folders);
+/* For a file that links libraries which the application has where the loader does not look. */
+void plug_in_check_host(struct judge *self, const struct load_check *check);

@@ -285,6 +285,7 @@ static void report(struct judge *self, const struct weighed *file)
     vec_each (module, &file->check->closure.modules)
         if ((*module)->parent && (is_cuda(self, (*module)->name) || is_unavailable(self, (*module)->name)))
             list_library(self, *module, (*module)->parent->name);
+    plug_in_check_host(self, file->check);
     vec_each (pending, &file->pending) {
         judgement_add(self->judgement, pending->about, pending->finding);
         if (pending->doubt)

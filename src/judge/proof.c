@@ -2,6 +2,7 @@
 
 #include "hook/interpreter.h"
 #include "hook/prove.h"
+#include "judge/internal.h"
 #include "os/files.h"
 
 struct proof {
@@ -106,7 +107,9 @@ static void weigh_need(const struct proof *self, const struct proof_file *file, 
  * is another matter: the file was built against another version of something. */
 static bool lacks_only_its_host(const struct proof *self, const struct proof_result *result)
 {
-    return result->symbol && application_defines(self->application, result->symbol);
+    struct strings symbols = {0};
+    strings_add(self->arena, &symbols, result->symbol);
+    return result->symbol && !plug_in_unmet_symbol(self->application, &symbols, &(struct strings){0});
 }
 
 /* A file may be a plug-in, which fails or crashes only for lack of its host. So that is no fault by itself.

@@ -222,6 +222,19 @@ static bool any_defines(const struct closure *closure, const struct binary_symbo
     return false;
 }
 
+struct strings closure_undefined(const struct closure *closure)
+{
+    struct arena *arena = closure->loader->arena;
+    struct binary_symbols imports = {0};
+    struct strings undefined = {0};
+    struct error ignored; /* check_module has reported it */
+    binary_imports(arena, &closure->modules.items[0]->link.image->binary, &imports, &ignored);
+    vec_each (symbol, &imports)
+        if (!symbol->weak && !any_defines(closure, symbol))
+            strings_add(arena, &undefined, symbol_name(arena, symbol));
+    return undefined;
+}
+
 static bool all_are_seen(const struct closure *closure)
 {
     vec_each (module, &closure->modules)

@@ -57,5 +57,7 @@ const struct module *closure_open(struct closure *closure, const struct module *
  * do. */
 void closure_open_late(struct closure *closure, const struct module *module, const struct component *variant,
                        const struct version *release);
+/* The symbols that the file itself must have, and that no module which was found defines. */
+struct strings closure_undefined(const struct closure *closure);
 /* NULL if nothing asked for that name. */
 const struct module *closure_find(const struct closure *closure, const char *name);

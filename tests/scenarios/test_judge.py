@@ -279,6 +279,22 @@ def test_a_plug_in_may_take_other_symbols_from_its_host(world, platform):
     world.judge(world.venv(world.package("net", engine, requires=[wheel.project]), wheel), verdict="ok")
 
 
+@pytest.mark.linux
+@pytest.mark.parametrize(("defined_in", "verdict"), [("libc10", "ok"), ("libmore", "ok"), (None, "unknown")])
+def test_an_extension_for_another_version_of_its_host(world, defined_in, verdict):
+    symbol = "_ZN3c104cuda9SetDeviceEi"
+    host, more = (
+        world.module(name, source=f"int {symbol}(void) {{ return 0; }}" * (name == defined_in))
+        for name in ("libc10", "libmore")
+    )
+    source = f"int PyList_New(void), {symbol}(void); int use(void) {{ return PyList_New() + {symbol}(); }}"
+    extension = world.module("flash", "libc10.so", source=source + kernels("sm_86"))
+    packages = world.package("torch", host), world.package("more", more), world.package("flash", extension)
+    report = world.judge(world.venv(*packages), *RTX_3090, verdict=verdict)
+    why = f"another version of libc10.so's package, as no library here defines {symbol}"
+    assert any(why in each["why"] for each in report["unchecked"]) == (verdict == "unknown")
+
+
 def test_a_linked_cuda_10_is_a_fault_and_nothing_is_fetched(world, index, platform):
     names = (
         ("cudart64_101.dll", "cufft64_10.dll")

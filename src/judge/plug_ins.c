@@ -1,0 +1,100 @@
+/* Whether a plug-in's symbols can come from its host. A PyTorch extension links libc10.so, which only
+ * `import torch` brings in, and fails to load if it was built for another PyTorch. */
+#include "judge/internal.h"
+
+#include "os/files.h"
+
+/* ---- What the application's libraries export ---- */
+
+struct symbol_search {
+    struct map found; /* a flag for each symbol that is wanted */
+    size_t left;
+};
+
+static void search_library(const struct application *application, const char *path,
+                           struct symbol_search *search)
+{
+    struct arena scratch = {0};
+    struct binary binary;
+    struct binary_symbols exports;
+    struct error ignored;
+    if (binary_open(&scratch, path, &binary, &ignored) == 0 && binary.platform == application->platform &&
+        binary_exports(&scratch, &binary, &exports, &ignored) == 0)
+        vec_each (export, &exports) {
+            bool *found = export->name ? map_get(&search->found, export->name) : NULL;
+            if (found && !*found) {
+                *found = true;
+                search->left--;
+            }
+        }
+    arena_free(&scratch);
+}
+
+const char *plug_in_unmet_symbol(const struct application *application, const struct strings *symbols,
+                                 const struct strings *likely_folders)
+{
+    struct arena scratch = {0};
+    struct symbol_search search = {0};
+    const char *unmet = NULL;
+    vec_each (symbol, symbols)
+        search.left += !map_add(&scratch, &search.found, *symbol, arena_new(&scratch, bool));
+    for (int likely = 1; likely >= 0; likely--)
+        vec_each (path, &application->library_paths)
+            if (search.left && strings_has(likely_folders, path_parent(&scratch, *path)) == likely)
+                search_library(application, *path, &search);
+    vec_each (symbol, symbols)
+        if (!unmet && !*(bool *)map_get(&search.found, *symbol))
+            unmet = *symbol;
+    arena_free(&scratch);
+    return unmet;
+}
+
+/* ---- One plug-in ---- */
+
+static const char *copy_of(const struct application *application, const char *name)
+{
+    vec_each (path, &application->library_paths)
+        if (text_equal(path_name(*path), name) && os_stat(*path, NULL) == OS_FILE)
+            return *path;
+    return NULL;
+}
+
+/* Only C++ symbols count, as any other may be the interpreter's or one of a CUDA that is yet to be installed.
+ */
+void plug_in_check_host(struct judge *self, const struct load_check *check)
+{
+    struct arena *arena = self->arena;
+    const struct closure *closure = &check->closure;
+    const char *host = NULL;
+    struct strings folders = {0}, symbols = {0};
+    if (!closure->plug_in || self->application->platform->windows)
+        return;
+    vec_each (each, &closure->modules) {
+        const struct module *module = *each;
+        if (module->state == MODULE_FOUND || module->state == MODULE_DRIVER ||
+            scan_matches(arena, self->catalog, module->name).count)
+            continue;
+        const char *copy = copy_of(self->application, module->name);
+        if (!copy) /* it might define anything */
+            return;
+        host = host ? host : module->name;
+        strings_add_once(arena, &folders, path_parent(arena, copy));
+    }
+    if (!host)
+        return;
+    struct strings undefined = closure_undefined(closure);
+    vec_each (symbol, &undefined)
+        if (text_starts(*symbol, "_Z"))
+            strings_add(arena, &symbols, *symbol);
+    const char *unmet = plug_in_unmet_symbol(self->application, &symbols, &folders);
+    if (unmet)
+        judgement_leave_unchecked(
+            self->judgement,
+            (struct unchecked){
+                .what = arena_printf(arena, "loading %s", app_path_shown(self->application, check->path)),
+                .why = arena_printf(
+                    arena,
+                    "it seems built for another version of %s's package, as no library here defines %s", host,
+                    unmet),
+                .decisive = true});
+}

@@ -14,7 +14,8 @@ struct app_binary {
     const struct platform *platform;
     const char *soname; /* NULL if it has none */
     bool program;
-    struct strings links, opens; /* names of CUDA's libraries, known to the manifests or not */
+    struct strings links, opens;    /* names of CUDA's libraries, known to the manifests or not */
+    struct strings adds_version_to; /* of `opens`: PyTorch makes libnvrtc.so.12 of "libnvrtc.so." */
     bool uses_driver;
     /* Either counts as using CUDA, though the file may name none of its libraries. */
     bool has_gpu_code, static_runtime;

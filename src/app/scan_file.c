@@ -81,12 +81,18 @@ static void read_opens(struct walk *walk, struct arena *scratch, const struct bi
     vec_each (link, &entry->links)
         strings_add(scratch, &linked, scan_stem(scratch, without_hash(scratch, *link)));
     vec_each (name, &names) {
+        bool unfinished = text_ends(*name, ".");
+        *name = arena_slice(scratch, *name, strlen(*name) - unfinished);
         struct matches matches = names_of_library(scratch, walk->search->catalog, *name);
         const struct library *library = matches.count ? matches.items[0].library : NULL;
         entry->uses_driver |= loader_is_driver(&walk->loader, *name);
         bool counts = library ? !library->optional || library->on_request : is_too_old(walk, scratch, *name);
-        if (counts && !strings_has(&linked, scan_stem(scratch, *name)))
-            strings_add(walk->search->arena, &entry->opens, arena_copy(walk->search->arena, *name));
+        if (!counts || strings_has(&linked, scan_stem(scratch, *name)))
+            continue;
+        const char *kept = arena_copy(walk->search->arena, *name);
+        strings_add_once(walk->search->arena, &entry->opens, kept);
+        if (unfinished)
+            strings_add(walk->search->arena, &entry->adds_version_to, kept);
     }
 }
 

@@ -58,7 +58,8 @@ int binary_exports(struct arena *arena, const struct binary *binary, struct bina
 /* A text of a PE file's version resource, such as "FileVersion", or NULL. What is not ASCII becomes '?'. */
 const char *binary_version_text(struct arena *arena, const struct binary *binary, const char *key);
 
-/* The library names among its constants, each once: those that it may open at run time. */
+/* The library names among its constants, each once: those that it may open at run time. One to which it adds
+ * the version, as in "libnvrtc.so.%d", ends with the dot. */
 struct strings binary_mentions(struct arena *arena, const struct binary *binary);
 
 /* Whether its constants hold that text, in ASCII. */

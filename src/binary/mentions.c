@@ -58,6 +58,8 @@ static void take_linux_name(struct scan *scan, uint64_t dot)
            (isdigit(character(scan, dot, end)) ||
             (character(scan, dot, end) == '.' && isdigit(character(scan, dot, end + 1)))))
         end++;
+    if (end == 3 && character(scan, dot, end) == '.' && strchr("%{", character(scan, dot, end + 1)))
+        end++; /* strchr finds a NUL too */
     add_name(scan, dot, first, end);
 }
 

@@ -263,6 +263,19 @@ static bool brings_in(const struct weighed *file, const char *path)
     return false;
 }
 
+/* torchaudio has libtorio_ffmpeg5.so for libavutil.so.57 and libtorio_ffmpeg6.so for libavutil.so.58, and
+ * tries each for an FFmpeg that the machine may have. */
+static bool is_one_for_each_version(const struct judge *self, const struct weighings *files,
+                                    const struct weighed *file)
+{
+    vec_each (other, files)
+        if (other->lacks &&
+            parts_are_alternatives(self->application, file->check->path, other->check->path) &&
+            parts_are_alternatives(self->application, file->lacks, other->lacks))
+            return !is_cuda(self, file->lacks) && !is_unavailable(self, file->lacks);
+    return false;
+}
+
 /* onnxruntime's TensorRT provider is such a plug-in: nothing links it, and the CUDA provider beside it does
  * not need TensorRT. */
 static bool is_optional(const struct judge *self, const struct weighings *files, const struct weighed *file)
@@ -276,7 +289,8 @@ static bool is_optional(const struct judge *self, const struct weighings *files,
             return false;
         has_sibling |= !other->lacks && !brings_in(file, other->check->path);
     }
-    return has_sibling && file->check->closure.plug_in && !part_is_linked(self->order->loader, path);
+    return has_sibling && file->check->closure.plug_in &&
+           (is_one_for_each_version(self, files, file) || !part_is_linked(self->order->loader, path));
 }
 
 static void report(struct judge *self, const struct weighed *file)

@@ -4,12 +4,29 @@
 
 #include "os/os.h"
 
+#include <string.h>
+
+static struct strings names_to_try(const struct loader *loader, const struct app_requirement *requirement)
+{
+    struct strings names = {0};
+    if (strings_has(&requirement->binary->adds_version_to, requirement->names.items[0]))
+        vec_each (match, &requirement->matches) {
+            const char *name = library_pattern(match->library, loader->platform);
+            if (!strchr(name, '*') && (!requirement->likely || match->major == requirement->likely))
+                strings_add_once(loader->arena, &names, name);
+        }
+    vec_each (name, &requirement->names)
+        strings_add(loader->arena, &names, *name);
+    return names;
+}
+
 /* Of several names, the first that is in reach; or else the first that the application has. */
 static const char *name_to_open(struct closure *closure, const struct module *importer,
                                 const struct app_requirement *requirement)
 {
     const char *unreached = NULL;
-    vec_each (name, &requirement->names) {
+    struct strings names = names_to_try(closure->loader, requirement);
+    vec_each (name, &names) {
         struct copies copies = loader_search(closure->loader, *name, &importer->link, true);
         if (copies.count && copies.items[0].rule != RULE_UNREACHED)
             return *name;

@@ -329,6 +329,28 @@ def test_a_library_that_the_application_links_is_no_plug_in(world, platform):
     assert "absent" in finding(report, "missing-library")["text"]
 
 
+@pytest.mark.linux
+@pytest.mark.parametrize(("versions", "verdict"), [((57, 58), "ok"), ((58, 58), "fault")])
+def test_a_build_for_each_version_of_a_library_is_optional(world, versions, verdict):
+    code = kernels("compute_75")
+    builds = [world.module(f"ffmpeg{i}", f"libabsent.so.{v}", source=code) for i, v in enumerate(versions)]
+    fronts = [world.module(f"_{build.name}", build) for build in builds]
+    world.judge(world.venv(world.package("audio", *builds, *fronts)), verdict="fault")
+    path = world.venv(world.package("audio", *builds, *fronts, world.module("core", source=code)))
+    report = world.judge(path, verdict=verdict)
+    assert ("unusable-plug-in" in ids(report, "warning")) == (verdict == "ok")
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize(("ending", "version"), [(".", ".11"), (".%d", ".11"), (".{}", ".11"), ("", "")])
+def test_a_name_that_gets_its_version_as_it_runs_needs_no_link_name(world, cudastrap, ending, version):
+    wheels = [component(name, "12.9.1") for name in ("cudart", "cufft")]
+    engine = world.module("engine", world.name("cudart"), source=opening("libcufft.so" + ending))
+    torch = world.package("torch", engine, requires=[wheel.project for wheel in wheels])
+    report = cudastrap("doctor", world.venv(torch, *wheels), status=0 if version else None).stdout
+    assert f"\n  libcufft.so{version} " in report
+
+
 def test_a_copy_out_of_reach_is_a_fault_and_its_fix_cures_it(world, cudastrap, platform):
     engine = world.module("engine", world.name("cublas"))
     path = world.venv(world.package("speech", engine), component("cublas", "12.9.1", platform))

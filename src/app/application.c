@@ -1,5 +1,6 @@
 #include "app/application.h"
 
+#include "app/release_limit.h"
 #include "app/requirements.h"
 #include "catalog/gpu_code.h"
 #include "os/os.h"
@@ -273,6 +274,9 @@ bool application_does_without_extras(const struct application *self, const struc
             return false;
     vec_each (binary, &self->binaries)
         if (binary->static_runtime && map_get(&self->packages.owners, binary->path) == package)
+            return true;
+    vec_each (line, &package->cuda_requires)
+        if (line->releases && release_is_bound_below(self, line->releases))
             return true;
     return false;
 }

@@ -68,7 +68,8 @@ const struct distribution *application_wheel(const struct application *self, con
 bool application_uses_cuda(const struct application *self);
 
 /* Whether the CUDA wheels in a package's extras are for optional features. Warp links the runtime statically,
- * names no other library, and lists NVVM under an extra for its tiles. */
+ * names no other library, and lists NVVM under an extra for its tiles. Nor can vLLM be using cuda-tile's
+ * extra, which wants CUDA 13.2 beside a PyTorch that has 13.0. */
 bool application_does_without_extras(const struct application *self, const struct distribution *package);
 
 /* The major that a binary was built for, by its package's name or label, its GPU code or its static runtime;

@@ -7,6 +7,7 @@ struct search {
     struct arena *arena;
     const struct cuda_major *major;
     struct release_limit limit;
+    struct version fixed;
 };
 
 static bool fix(struct search *self, struct version release, unsigned count, const char *reason)
@@ -15,6 +16,7 @@ static bool fix(struct search *self, struct version release, unsigned count, con
         return false;
     self->limit.range = arena_printf(self->arena, "==%s.*", version_text(self->arena, &release, count));
     self->limit.reason = reason;
+    self->fixed = release;
     return true;
 }
 
@@ -71,6 +73,15 @@ static bool fix_release(struct search *self)
                 arena_printf(self->arena, "the application has %s", path_name(binary->path))))
             return true;
     return false;
+}
+
+bool release_is_bound_below(const struct application *application, const char *releases)
+{
+    struct version floor = range_floor(application->arena, releases);
+    struct search self = {.application = application,
+                          .arena = application->arena,
+                          .major = catalog_major(application->catalog, floor.parts[0])};
+    return self.major && fix_release(&self) && self.fixed.parts[1] < floor.parts[1];
 }
 
 /* Every range has to hold. The reason given is that of the highest floor. */

@@ -8,3 +8,5 @@
  * at most an oldest release, or the range that its metadata states. */
 struct release_limit release_limit_of(const struct application *application, const struct cuda_major *major,
                                       bool carries);
+/* Whether what it carries binds it to an earlier minor than that range of releases begins with. */
+bool release_is_bound_below(const struct application *application, const char *releases);

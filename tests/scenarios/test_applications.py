@@ -174,6 +174,15 @@ def test_a_packages_extra_names_what_its_python_code_loads(cudastrap, venv, pack
     assert (cuda, names) == ("12.9.1", {"cufft", "nvjitlink", "cublas", "nvrtc", "cudart", "cccl"})
 
 
+def test_an_extra_for_a_newer_cuda_than_the_carried_one_does_not_count(
+    cudastrap, venv, package, module, framework, name_of
+):
+    tile = package("tile", module(), requires=['cuda-toolkit[nvrtc]>=12.9,<13; extra == "compiler"'])
+    assert planned(cudastrap, venv(tile)) == ("12.9.1", {"nvrtc", "cudart", "cccl"})
+    path = venv(*framework, package("noise", module(name_of("curand"))))
+    assert planned(cudastrap, path) == ("12.8.1", {"curand"})
+
+
 def test_extras_of_pure_python_and_of_dependencies_do_not_count(cudastrap, venv, package, module, name_of):
     extra = ['nvidia-cufft-cu12; extra == "all"']
     path = venv(

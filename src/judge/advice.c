@@ -86,6 +86,18 @@ const char *fix_by_reaching(const struct judge *self, const struct closure *clos
     return command_prepend(self->arena, command_path_variable(), command_folders(self->arena, &folders));
 }
 
+/* No install helps, since what an application carries is not fetched. */
+void advise_link_name(const struct judge *self, const char *copy, const char *name, struct finding *finding)
+{
+    struct arena *arena = self->arena;
+    const char *folder = path_parent(arena, copy);
+    const char *link = arena_printf(arena, "ln -s %s %s", command_word(arena, path_name(copy)),
+                                    command_word(arena, path_join(arena, folder, name)));
+    finding->text = arena_printf(arena, "%s; the application has only %s", finding->text, path_name(copy));
+    finding->fix = command_both(arena, link, command_prepend(arena, "LD_LIBRARY_PATH", folder));
+    finding->cause = NULL;
+}
+
 void advise_on_wrong_copy(const struct judge *self, const struct load_check *check,
                           const struct module *provider, struct finding *finding)
 {

@@ -87,6 +87,7 @@ void advise_on_unavailable(const struct judge *self, const struct load_check *ch
 void advise_on_other(const struct judge *self, const struct load_check *check,
                      const struct unresolved *unresolved, struct finding *finding);
 const char *fix_by_reaching(const struct judge *self, const struct closure *closure);
+void advise_link_name(const struct judge *self, const char *copy, const char *name, struct finding *finding);
 void advise_on_wrong_copy(const struct judge *self, const struct load_check *check,
                           const struct module *provider, struct finding *finding);
 

@@ -88,6 +88,25 @@ static bool has_renamed_copy(const struct judge *self, const char *name)
     return false;
 }
 
+/* Wheels have libcublas.so.13 and no libcublas.so. Returns the application's copy for such a name, or NULL.
+ */
+static const struct app_binary *copy_without_link_name(const struct judge *self, const char *name)
+{
+    vec_each (requirement, &self->application->requirements)
+        if (requirement->copy && !requirement->copy->member && text_ends(name, ".so") &&
+            strings_has(&requirement->names, name))
+            return requirement->copy;
+    return NULL;
+}
+
+static bool runs_on_wheels(const struct judge *self)
+{
+    vec_each (package, &self->application->packages.all)
+        if (package->loads_cuda_wheels)
+            return true;
+    return false;
+}
+
 /* Beside libcudart.so.10.1, libcufft.so.10 means CUDA 10's, and CUDA 11's of that name would not help. */
 static bool is_of_older_cuda(const struct judge *self, const struct weighed *file, const char *name)
 {
@@ -123,6 +142,11 @@ static void weigh_unresolved(const struct judge *self, struct weighed *file,
             .id = finding.id,
             .text = arena_printf(self->arena, "%s; the application has it under another name", finding.text)};
         doubt = true;
+    } else if (cuda && copy_without_link_name(self, name)) {
+        advise_link_name(self, copy_without_link_name(self, name)->path, name, &finding);
+        /* vLLM runs on wheels, and its fork of Triton never opens the libcublas.so among its strings. */
+        doubt = unresolved->late && runs_on_wheels(self);
+        finding.fault = !doubt;
     } else if (cuda && is_left_out(self, file, name)) {
         file->lacks = file->lacks ? file->lacks : name;
         finding.fix = fix_by_naming(self, name);
@@ -165,10 +189,7 @@ static bool may_be_loaded_first(const struct judge *self, const struct weighed *
     if (parts_are_siblings(self->application, file->check->path, copy) ||
         (owner && (owner->cuda_requires.count || owner->under_cuda_package)))
         return true;
-    vec_each (package, &packages->all)
-        if (package->loads_cuda_wheels)
-            return true;
-    return false;
+    return runs_on_wheels(self);
 }
 
 static void weigh_unreached(const struct judge *self, struct weighed *file, const struct module *module)
@@ -269,10 +290,10 @@ static bool is_one_for_each_version(const struct judge *self, const struct weigh
                                     const struct weighed *file)
 {
     vec_each (other, files)
-        if (other->lacks &&
-            parts_are_alternatives(self->application, file->check->path, other->check->path) &&
-            parts_are_alternatives(self->application, file->lacks, other->lacks))
-            return !is_cuda(self, file->lacks) && !is_unavailable(self, file->lacks);
+        if (parts_are_alternatives(self->application, file->check->path, other->check->path))
+            vec_each (module, &other->check->closure.modules)
+                if (parts_are_alternatives(self->application, file->lacks, (*module)->name))
+                    return !is_cuda(self, file->lacks) && !is_unavailable(self, file->lacks);
     return false;
 }
 

@@ -9,7 +9,10 @@
 static struct strings names_to_try(const struct loader *loader, const struct app_requirement *requirement)
 {
     struct strings names = {0};
-    if (strings_has(&requirement->binary->adds_version_to, requirement->names.items[0]))
+    bool gets_version = strings_has(&requirement->binary->adds_version_to, requirement->names.items[0]);
+    if (gets_version && requirement->copy)
+        strings_add(loader->arena, &names, path_name(requirement->copy->path));
+    else if (gets_version)
         vec_each (match, &requirement->matches) {
             const char *name = library_pattern(match->library, loader->platform);
             if (!strchr(name, '*') && (!requirement->likely || match->major == requirement->likely))

@@ -351,6 +351,18 @@ def test_a_name_that_gets_its_version_as_it_runs_needs_no_link_name(world, cudas
     assert f"\n  libcufft.so{version} " in report
 
 
+@pytest.mark.linux
+@pytest.mark.parametrize(("required", "verdict"), [(False, "fault"), (True, "unknown")])
+def test_a_link_name_that_a_wheel_lacks_is_made_by_the_fix(world, required, verdict):
+    wheel = component("cudss", "12.9.1", version="1.0.0.35").but(requires=())
+    engine = world.module("engine", source=opening("libcudss.so"))
+    path = world.venv(world.package("solver", engine, requires=[wheel.project] * required), wheel)
+    report = world.judge(path, verdict=verdict)
+    world.shell(finding(report, "missing-library")["fix"])
+    assert world.loads("libcudss.so")
+    world.judge(path, verdict="ok")
+
+
 def test_a_copy_out_of_reach_is_a_fault_and_its_fix_cures_it(world, cudastrap, platform):
     engine = world.module("engine", world.name("cublas"))
     path = world.venv(world.package("speech", engine), component("cublas", "12.9.1", platform))

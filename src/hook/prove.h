@@ -43,6 +43,8 @@ struct proof_file {
     /* The module to import first, as PyTorch loads its wheels on import. If it is NULL it becomes the
      * top-level package that holds `path`, if there is one. */
     const char *package;
+    /* The paths of libraries to load before it, as `import cudf` loads librmm.so before libcudf.so. */
+    struct strings hosts;
     VEC(struct proof_need) needs;
     /* Each stays untried if there is no `package`, or no `path`. An import that fails stops nothing. If it
      * crashes or hangs, the package's files and needs get that same result. */

@@ -114,5 +114,7 @@ const char *wheel_fix_by_requirement(const struct judge *self, const char *path,
  * folders first, and stops when it has found all. */
 const char *plug_in_unmet_symbol(const struct application *application, const struct strings *symbols,
                                  const struct strings *likely_folders);
-/* For a file that links libraries which the application has where the loader does not look. */
+/* The application's copies of the libraries, other than CUDA's, that a Linux plug-in links and the loader
+ * does not find. There are none unless it has them all. */
+struct strings plug_in_hosts(const struct application *application, const struct load_check *check);
 void plug_in_check_host(struct judge *self, const struct load_check *check);

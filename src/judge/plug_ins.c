@@ -59,30 +59,35 @@ static const char *copy_of(const struct application *application, const char *na
     return NULL;
 }
 
+struct strings plug_in_hosts(const struct application *application, const struct load_check *check)
+{
+    struct strings hosts = {0};
+    if (!check->closure.plug_in || application->platform->windows)
+        return hosts;
+    vec_each (each, &check->closure.modules) {
+        const struct module *module = *each;
+        if (module->state == MODULE_FOUND || module->state == MODULE_DRIVER ||
+            scan_matches(application->arena, application->catalog, module->name).count)
+            continue;
+        const char *copy = copy_of(application, module->name);
+        if (!copy)
+            return (struct strings){0};
+        strings_add(application->arena, &hosts, copy);
+    }
+    return hosts;
+}
+
 /* Only C++ symbols count, as any other may be the interpreter's or one of a CUDA that is yet to be installed.
  */
 void plug_in_check_host(struct judge *self, const struct load_check *check)
 {
     struct arena *arena = self->arena;
-    const struct closure *closure = &check->closure;
-    const char *host = NULL;
-    struct strings folders = {0}, symbols = {0};
-    if (!closure->plug_in || self->application->platform->windows)
+    struct strings hosts = plug_in_hosts(self->application, check), folders = {0}, symbols = {0};
+    if (!hosts.count)
         return;
-    vec_each (each, &closure->modules) {
-        const struct module *module = *each;
-        if (module->state == MODULE_FOUND || module->state == MODULE_DRIVER ||
-            scan_matches(arena, self->catalog, module->name).count)
-            continue;
-        const char *copy = copy_of(self->application, module->name);
-        if (!copy) /* it might define anything */
-            return;
-        host = host ? host : module->name;
-        strings_add_once(arena, &folders, path_parent(arena, copy));
-    }
-    if (!host)
-        return;
-    struct strings undefined = closure_undefined(closure);
+    vec_each (host, &hosts)
+        strings_add_once(arena, &folders, path_parent(arena, *host));
+    struct strings undefined = closure_undefined(&check->closure);
     vec_each (symbol, &undefined)
         if (text_starts(*symbol, "_Z"))
             strings_add(arena, &symbols, *symbol);
@@ -94,7 +99,7 @@ void plug_in_check_host(struct judge *self, const struct load_check *check)
                 .what = arena_printf(arena, "loading %s", app_path_shown(self->application, check->path)),
                 .why = arena_printf(
                     arena,
-                    "it seems built for another version of %s's package, as no library here defines %s", host,
-                    unmet),
+                    "it seems built for another version of %s's package, as no library here defines %s",
+                    path_name(hosts.items[0]), unmet),
                 .decisive = true});
 }

@@ -45,6 +45,7 @@ static void add_file(struct proof *self, const struct load_check *check)
         return;
     struct proof_file *file = vec_add(self->arena, &self->files);
     file->path = check->path;
+    file->hosts = plug_in_hosts(self->application, check);
     vec_each (module, &check->closure.modules) {
         const char *name = (*module)->name;
         strings_add_once(self->arena, &self->asked, name);

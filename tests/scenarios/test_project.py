@@ -244,6 +244,22 @@ def test_a_symbol_that_nothing_defines_is_no_all_clear(cudastrap, project, platf
 
 
 @pytest.mark.linux
+def test_a_library_of_another_package_is_loaded_before_the_file_that_links_it(cudastrap, project, platform):
+    project.add("app")
+    logger = Library("liblogger.so")
+    host = Library("librmm.so", "int allocate(void) { return 0; }", (logger,))
+    source = opening(project.cublas(OLD)) + "int allocate(void), (*call)(void) = allocate;"
+    place(Library("libframes.so", source, (host, logger)), project.site / "app", platform)
+    place(logger, project.site / "logger/lib64", platform)
+    place(host, project.site / "librmm/lib64", platform)
+    assert cudastrap.json("install", *MACHINE)["application"]["verdict"] == "ok"
+    place(Library(host.name), project.site / "librmm/lib64", platform)
+    report = cudastrap.json("verify", *MACHINE)["application"]
+    assert report["verdict"] == "unknown"
+    assert report["unchecked"][-1]["why"].endswith("undefined symbol: allocate")
+
+
+@pytest.mark.linux
 def test_an_extension_for_another_python_counts_only_if_this_one_has_none(cudastrap, project, platform):
     project.add("app")
     source = opening(project.cublas(OLD))

@@ -18,7 +18,9 @@
 struct step {
     const char *action; /* a function of the script */
     const char *name;
-    const char *beside; /* the copy of a need that the file's own search path leads to, or "" */
+    /* The copy of a need that the file's own search path leads to; or a file's hosts, one to a line; or "".
+     */
+    const char *beside;
     struct proof_result *result;
 };
 
@@ -122,21 +124,6 @@ static void add_needs(struct prover *self, struct proof_file *file)
         };
 }
 
-static void add_load(struct prover *self, const char *path, struct proof_result *result)
-{
-    *vec_add(self->arena, &self->steps) =
-        (struct step){.action = "load", .name = path, .beside = "", .result = result};
-}
-
-/* Twice, as librmm.so needs the librapids_logger.so that comes after it. One that never loads shows in the
- * file's own result. */
-static void add_hosts(struct prover *self, const struct proof_file *file)
-{
-    for (int round = 0; round < 2; round++)
-        vec_each (host, &file->hosts)
-            add_load(self, *host, arena_new(self->arena, struct proof_result));
-}
-
 /* Files in no package have nothing to do with each other. */
 static bool go_together(const struct proof_file *a, const struct proof_file *b)
 {
@@ -147,10 +134,12 @@ static void plan_steps(struct prover *self, struct proof_files *files, const str
 {
     self->steps.count = 0;
     vec_each (file, files)
-        if (go_together(first, file) && file->path) {
-            add_hosts(self, file);
-            add_load(self, file->path, &file->loaded);
-        }
+        if (go_together(first, file) && file->path)
+            *vec_add(self->arena, &self->steps) =
+                (struct step){.action = "load",
+                              .name = file->path,
+                              .beside = strings_join(self->arena, &file->hosts, "\n"),
+                              .result = &file->loaded};
     vec_each (file, files)
         if (go_together(first, file))
             add_needs(self, file);

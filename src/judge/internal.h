@@ -38,8 +38,8 @@ bool parts_are_siblings(const struct application *application, const char *a, co
 /* Whether they are builds of one library, whose paths differ only in their digits, as do
  * libbitsandbytes_cuda118.so and libbitsandbytes_cuda128.so. */
 bool parts_are_alternatives(const struct application *application, const char *a, const char *b);
-/* Whether a file in its folder, or in the one above, links it. */
-bool part_is_linked(struct loader *loader, const char *path);
+/* The files in its folder, or in the one above, that link it. */
+struct strings part_linkers(struct loader *loader, const char *path);
 /* The application's own file of that name, if it is one of NVIDIA's libraries; otherwise NULL. */
 const struct app_binary *part_own_copy(const struct application *application, const char *name);
 

@@ -284,6 +284,22 @@ static bool brings_in(const struct weighed *file, const char *path)
     return false;
 }
 
+/* Open3D's operators for PyTorch link libOpen3D, but so does its main module, which needs no PyTorch. */
+static bool has_working_linker(const struct judge *self, const struct weighed *file)
+{
+    struct strings linkers = part_linkers(self->order->loader, file->check->path);
+    vec_each (linker, &linkers) {
+        struct closure closure = {.plug_in = true};
+        struct error ignored;
+        bool works = closure_of(self->order->loader, *linker, &closure, &ignored) == 0;
+        vec_each (unresolved, &closure.unresolved)
+            works = works && unresolved->provider && is_cuda(self, unresolved->provider->name);
+        if (works)
+            return true;
+    }
+    return false;
+}
+
 /* torchaudio has libtorio_ffmpeg5.so for libavutil.so.57 and libtorio_ffmpeg6.so for libavutil.so.58, and
  * tries each for an FFmpeg that the machine may have. */
 static bool is_one_for_each_version(const struct judge *self, const struct weighings *files,
@@ -308,10 +324,11 @@ static bool is_optional(const struct judge *self, const struct weighings *files,
             continue;
         if (brings_in(other, path))
             return false;
-        has_sibling |= !other->lacks && !brings_in(file, other->check->path);
+        has_sibling |=
+            !other->lacks && (!brings_in(file, other->check->path) || has_working_linker(self, other));
     }
     return has_sibling && file->check->closure.plug_in &&
-           (is_one_for_each_version(self, files, file) || !part_is_linked(self->order->loader, path));
+           (is_one_for_each_version(self, files, file) || !part_linkers(self->order->loader, path).count);
 }
 
 static void report(struct judge *self, const struct weighed *file)

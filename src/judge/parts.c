@@ -36,7 +36,7 @@ bool parts_are_alternatives(const struct application *application, const char *a
            text_equal(scan_stem(application->arena, a), scan_stem(application->arena, b));
 }
 
-static bool is_linked_from(struct loader *loader, const char *folder, const char *name)
+static void add_linkers(struct loader *loader, const char *folder, const char *name, struct strings *linkers)
 {
     struct strings neighbours = folder_names(loader->arena, folder);
     vec_each (neighbour, &neighbours) {
@@ -44,17 +44,18 @@ static bool is_linked_from(struct loader *loader, const char *folder, const char
         if (os_stat(path, NULL) == OS_FILE)
             vec_each (need, &loader_image(loader, path)->binary.needs)
                 if (!need->delayed && text_equal_nocase(need->name, name))
-                    return true;
+                    strings_add(loader->arena, linkers, path);
     }
-    return false;
 }
 
-bool part_is_linked(struct loader *loader, const char *path)
+struct strings part_linkers(struct loader *loader, const char *path)
 {
     const char *soname = loader_image(loader, path)->binary.soname, *name = soname ? soname : path_name(path);
     const char *folder = path_parent(loader->arena, path);
-    return is_linked_from(loader, folder, name) ||
-           is_linked_from(loader, path_parent(loader->arena, folder), name);
+    struct strings linkers = {0};
+    add_linkers(loader, folder, name, &linkers);
+    add_linkers(loader, path_parent(loader->arena, folder), name, &linkers);
+    return linkers;
 }
 
 const struct app_binary *part_own_copy(const struct application *application, const char *name)

@@ -330,6 +330,19 @@ def test_a_library_that_the_application_links_is_no_plug_in(world, platform):
 
 
 @pytest.mark.linux
+def test_a_plug_in_may_link_the_core_that_the_main_module_links(world):
+    code, flags = kernels("compute_75"), ("-Wl,-rpath,$ORIGIN",)
+    core = world.module("core", source=code)
+    ops = [
+        world.module(f"{name}_ops", core, f"lib{name}.so", source=code, flags=flags)
+        for name in ("torch", "tf")
+    ]
+    world.judge(world.venv(world.package("shapes", core, *ops)), verdict="fault")
+    path = world.venv(world.package("shapes", core, *ops, world.module("main", core, flags=flags)))
+    assert "unusable-plug-in" in ids(world.judge(path, verdict="ok"), "warning")
+
+
+@pytest.mark.linux
 @pytest.mark.parametrize(("versions", "verdict"), [((57, 58), "ok"), ((58, 58), "fault")])
 def test_a_build_for_each_version_of_a_library_is_optional(world, versions, verdict):
     code = kernels("compute_75")

@@ -1,7 +1,8 @@
 """Loads libraries in an environment's own Python, 3.8 or later, and tells cudastrap where each came from.
 
 The arguments are a site folder and a package, either of which may be empty, and three for each step: its
-action, a library's name or path, and the copy that the asking file's own search path leads to.
+action, a library's name or path, and the copy that the asking file's own search path leads to. For a
+file, the third is the libraries of other packages that it links.
 """
 
 import ctypes
@@ -67,12 +68,25 @@ def for_this_python(path: str) -> str:
     return ours if os.path.exists(ours) else path
 
 
+def load_hosts(paths: "list[str]") -> None:
+    """They may link each other, in any order. One that never loads shows in the file's own failure."""
+    failed = []
+    for path in paths:
+        try:
+            ctypes.CDLL(path)
+        except OSError:
+            failed.append(path)
+    if len(failed) < len(paths):
+        load_hosts(failed)
+
+
 def perform(action: str, name: str, beside: str) -> str:
     """Returns the path that was loaded."""
     if action == "import":
         __import__(name)
         return ""
     if action == "load":
+        load_hosts(beside.splitlines())
         return os.path.realpath(path_of(ctypes.CDLL(for_this_python(name))._handle))
     return os.path.realpath(path_of(load_as_code_would(name, beside, action == "link")))
 

@@ -118,3 +118,32 @@ const char *plug_in_unmet_symbol(const struct application *application, const st
  * does not find. There are none unless it has them all. */
 struct strings plug_in_hosts(const struct application *application, const struct load_check *check);
 void plug_in_check_host(struct judge *self, const struct load_check *check);
+
+/* ---- libraries.c and optional.c ---- */
+
+struct pending {
+    const char *about;
+    struct finding finding;
+    bool doubt; /* a warning that is a fault unless the application's own code prevents it */
+};
+
+/* A file's findings, which wait until we know whether the application can do without that file. */
+struct weighed {
+    struct load_check *check;
+    VEC(struct pending) pending;
+    const char *lacks; /* the first library that the file itself links, and that no prefix would give it */
+    bool fails;
+};
+
+struct weighings {
+    struct weighed *items;
+    size_t count, capacity;
+};
+
+bool library_is_cuda(const struct judge *self, const char *name);
+/* Whether it is one of NVIDIA's that we cannot install, such as libcudart.so.10.1 or libnvinfer.so.8. */
+bool library_is_unavailable(const struct judge *self, const char *name);
+bool file_has_working_alternative(const struct judge *self, const struct weighings *files,
+                                  const struct weighed *file);
+/* For a file that lacks a library. */
+bool file_is_optional(const struct judge *self, const struct weighings *files, const struct weighed *file);

@@ -8,32 +8,12 @@
 
 #include <string.h>
 
-struct pending {
-    const char *about;
-    struct finding finding;
-    bool doubt; /* a warning that is a fault unless the application's own code prevents it */
-};
-
-/* A file's findings, which wait until we know whether the application can do without that file. */
-struct weighed {
-    struct load_check *check;
-    VEC(struct pending) pending;
-    const char *lacks; /* the first library that the file itself links, and that no prefix would give it */
-    bool fails;
-};
-
-struct weighings {
-    struct weighed *items;
-    size_t count, capacity;
-};
-
-static bool is_cuda(const struct judge *self, const char *name)
+bool library_is_cuda(const struct judge *self, const char *name)
 {
     return scan_matches(self->arena, self->catalog, name).count > 0;
 }
 
-/* Whether it is one of NVIDIA's that we cannot install, such as libcudart.so.10.1 or libnvinfer.so.8. */
-static bool is_unavailable(const struct judge *self, const char *name)
+bool library_is_unavailable(const struct judge *self, const char *name)
 {
     if (unavailable_find(self->arena, self->catalog, name))
         return true;
@@ -127,7 +107,8 @@ static void weigh_unresolved(const struct judge *self, struct weighed *file,
                                       [UNRESOLVED_SYMBOL] = "missing-symbol"};
     const struct module *provider = unresolved->provider;
     const char *name = provider ? provider->name : unresolved->sentence;
-    bool absent = unresolved->kind == UNRESOLVED_FILE, cuda = provider && is_cuda(self, name), doubt = false;
+    bool absent = unresolved->kind == UNRESOLVED_FILE, cuda = provider && library_is_cuda(self, name),
+         doubt = false;
     if ((provider && module_is_promised(self, provider)) || module_is_promised(self, unresolved->importer))
         return;
     struct finding finding = {.id = ids[unresolved->kind],
@@ -156,7 +137,7 @@ static void weigh_unresolved(const struct judge *self, struct weighed *file,
         advise_install(self, major_of_file(self, file->check), false, &finding);
     } else if (absent && file->check->closure.plug_in && !unresolved->fix &&
                host_may_have(self, file, name)) {
-        if (!is_unavailable(self, name))
+        if (!library_is_unavailable(self, name))
             return;
         finding = (struct finding){
             .id = finding.id,
@@ -165,10 +146,10 @@ static void weigh_unresolved(const struct judge *self, struct weighed *file,
         doubt = true;
     } else {
         /* A delay-loaded DLL may never be called. */
-        finding.fault = !unresolved->late || is_cuda(self, unresolved->importer->name);
+        finding.fault = !unresolved->late || library_is_cuda(self, unresolved->importer->name);
         if (absent && finding.fault && !unresolved->importer->parent && !file->lacks)
             file->lacks = name;
-        if (absent && is_unavailable(self, name))
+        if (absent && library_is_unavailable(self, name))
             advise_on_unavailable(self, file->check, name, &finding);
         else if (!finding.fix)
             advise_on_other(self, file->check, unresolved, &finding);
@@ -265,77 +246,14 @@ static void list_library(struct judge *self, const struct module *module, const 
         check_origin(self, module);
 }
 
-/* ---- Which files count ---- */
-
-static bool has_working_alternative(const struct judge *self, const struct weighings *files,
-                                    const struct weighed *file)
-{
-    vec_each (other, files)
-        if (!other->fails && parts_are_alternatives(self->application, file->check->path, other->check->path))
-            return true;
-    return false;
-}
-
-static bool brings_in(const struct weighed *file, const char *path)
-{
-    vec_each (module, &file->check->closure.modules)
-        if ((*module)->link.image && os_same_file((*module)->link.image->path, path))
-            return true;
-    return false;
-}
-
-/* Open3D's operators for PyTorch link libOpen3D, but so does its main module, which needs no PyTorch. */
-static bool has_working_linker(const struct judge *self, const struct weighed *file)
-{
-    struct strings linkers = part_linkers(self->order->loader, file->check->path);
-    vec_each (linker, &linkers) {
-        struct closure closure = {.plug_in = true};
-        struct error ignored;
-        bool works = closure_of(self->order->loader, *linker, &closure, &ignored) == 0;
-        vec_each (unresolved, &closure.unresolved)
-            works = works && unresolved->provider && is_cuda(self, unresolved->provider->name);
-        if (works)
-            return true;
-    }
-    return false;
-}
-
-/* torchaudio has libtorio_ffmpeg5.so for libavutil.so.57 and libtorio_ffmpeg6.so for libavutil.so.58, and
- * tries each for an FFmpeg that the machine may have. */
-static bool is_one_for_each_version(const struct judge *self, const struct weighings *files,
-                                    const struct weighed *file)
-{
-    vec_each (other, files)
-        if (parts_are_alternatives(self->application, file->check->path, other->check->path))
-            vec_each (module, &other->check->closure.modules)
-                if (parts_are_alternatives(self->application, file->lacks, (*module)->name))
-                    return !is_cuda(self, file->lacks) && !is_unavailable(self, file->lacks);
-    return false;
-}
-
-/* onnxruntime's TensorRT provider is such a plug-in: nothing links it, and the CUDA provider beside it does
- * not need TensorRT. */
-static bool is_optional(const struct judge *self, const struct weighings *files, const struct weighed *file)
-{
-    const char *path = file->check->path;
-    bool has_sibling = false;
-    vec_each (other, files) {
-        if (other == file || !parts_are_siblings(self->application, path, other->check->path))
-            continue;
-        if (brings_in(other, path))
-            return false;
-        has_sibling |=
-            !other->lacks && (!brings_in(file, other->check->path) || has_working_linker(self, other));
-    }
-    return has_sibling && file->check->closure.plug_in &&
-           (is_one_for_each_version(self, files, file) || !part_linkers(self->order->loader, path).count);
-}
+/* ---- Reporting the files that count ---- */
 
 static void report(struct judge *self, const struct weighed *file)
 {
     *vec_add(self->arena, &self->judgement->loads) = file->check;
     vec_each (module, &file->check->closure.modules)
-        if ((*module)->parent && (is_cuda(self, (*module)->name) || is_unavailable(self, (*module)->name)))
+        if ((*module)->parent &&
+            (library_is_cuda(self, (*module)->name) || library_is_unavailable(self, (*module)->name)))
             list_library(self, *module, (*module)->parent->name);
     plug_in_check_host(self, file->check);
     vec_each (pending, &file->pending) {
@@ -367,8 +285,8 @@ static void mention_plug_in(struct judge *self, const struct weighed *file)
 
 static void report_or_spare(struct judge *self, const struct weighings *files, const struct weighed *file)
 {
-    bool replaced = file->fails && has_working_alternative(self, files, file);
-    bool optional = !replaced && file->lacks && is_optional(self, files, file);
+    bool replaced = file->fails && file_has_working_alternative(self, files, file);
+    bool optional = !replaced && file->lacks && file_is_optional(self, files, file);
     if (optional)
         mention_plug_in(self, file);
     if (replaced || optional)

@@ -73,6 +73,12 @@ const struct distribution *application_wheel(const struct application *self, con
 
 /* ---- What it has ---- */
 
+bool app_requirement_gets_version(const struct app_requirement *requirement)
+{
+    return requirement->binary &&
+           strings_has(&requirement->binary->adds_version_to, requirement->names.items[0]);
+}
+
 static const struct app_binary *copy_for(const struct application *self,
                                          const struct app_requirement *requirement, const struct match *match)
 {
@@ -100,6 +106,9 @@ static void find_copy(const struct application *self, struct app_requirement *re
     vec_each (match, &requirement->matches) {
         if (requirement->state == REQUIREMENT_CARRIED)
             return;
+        if (app_requirement_gets_version(requirement) && requirement->likely &&
+            match->major != requirement->likely)
+            continue;
         requirement->copy = copy_for(self, requirement, match);
         if (requirement->copy || (!requirement->binary && has_headers_only(self, match)))
             requirement->state = REQUIREMENT_CARRIED;
@@ -275,17 +284,29 @@ bool application_does_without_extras(const struct application *self, const struc
     vec_each (binary, &self->binaries)
         if (binary->static_runtime && map_get(&self->packages.owners, binary->path) == package)
             return true;
-    vec_each (line, &package->cuda_requires)
-        if (line->releases && release_is_bound_below(self, line->releases))
-            return true;
     return false;
+}
+
+/* vLLM cannot be using the compiler in cuda-tile's extra, which wants CUDA 13.2 beside a PyTorch with 13.0.
+ */
+static bool is_extra_tool_of_later_cuda(const struct application *self,
+                                        const struct app_requirement *requirement)
+{
+    const struct component *component = requirement->matches.items[0].component;
+    if (!requirement->releases || component->libraries.count)
+        return false;
+    vec_each (line, &requirement->package->cuda_requires)
+        if (!line->optional && text_equal(line->matches.items[0].component->name, component->name))
+            return false;
+    return release_is_bound_below(self, requirement->releases);
 }
 
 static void leave_out_extras(struct application *self)
 {
     vec_each (requirement, &self->requirements)
         if (requirement->kind == REQUIRED_BY_METADATA && requirement->state == REQUIREMENT_UNMET &&
-            application_does_without_extras(self, requirement->package))
+            (application_does_without_extras(self, requirement->package) ||
+             is_extra_tool_of_later_cuda(self, requirement)))
             requirement->state = REQUIREMENT_LEFT_OUT;
 }
 
@@ -327,7 +348,7 @@ int application_read(struct app_scan *search, const char *path, const struct pla
                                  .unread = search->unread,
                                  .sources = search->sources};
     self->file_names = search->file_names;
-    self->library_paths = search->library_paths;
+    self->binary_paths = search->binary_paths;
     vec_each (binary, &search->binaries)
         if (binary->platform == self->platform)
             *vec_add(self->arena, &self->binaries) = *binary;

@@ -46,7 +46,7 @@ struct application {
     const struct platform *platform;
     struct app_binaries binaries;  /* those for the platform */
     struct map file_names;         /* as the search found them */
-    struct strings library_paths;  /* likewise */
+    struct strings binary_paths;   /* likewise */
     struct app_unread_list unread; /* the caller tells the user of these: no warning has been given */
     enum app_sources sources;
     struct distributions packages;
@@ -67,9 +67,11 @@ const struct distribution *application_wheel(const struct application *self, con
  * is a build for the CPU only if nothing is `unread`. */
 bool application_uses_cuda(const struct application *self);
 
+/* Whether its file completes the name as it runs, as PyTorch does with "libnvrtc.so.". */
+bool app_requirement_gets_version(const struct app_requirement *requirement);
+
 /* Whether the CUDA wheels in a package's extras are for optional features. Warp links the runtime statically,
- * names no other library, and lists NVVM under an extra for its tiles. Nor can vLLM be using cuda-tile's
- * extra, which wants CUDA 13.2 beside a PyTorch that has 13.0. */
+ * names no other library, and lists NVVM under an extra for its tiles. */
 bool application_does_without_extras(const struct application *self, const struct distribution *package);
 
 /* The major that a binary was built for, by its package's name or label, its GPU code or its static runtime;

@@ -63,7 +63,7 @@ struct app_scan {
     struct map file_names;            /* of every program and library, in lower case */
     struct map linked_names;          /* what any of them links, likewise */
     size_t libraries[PLATFORM_COUNT]; /* how many were met, of any kind */
-    struct strings library_paths;     /* of those */
+    struct strings binary_paths;      /* of every program and library */
 };
 
 /* Reads all that a folder holds, and what its symlinks and its Python import from elsewhere; or a file, with

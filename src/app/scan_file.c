@@ -146,8 +146,7 @@ struct app_binary *walk_add_binary(struct walk *walk, const char *path, const st
                                .matches = scan_matches(search->arena, search->catalog, name),
                                .renamed = without_hash(&scratch, name) != name};
     search->libraries[binary->platform - platforms] += !binary->program;
-    if (!binary->program)
-        strings_add(search->arena, &search->library_paths, arena_copy(search->arena, path));
+    strings_add(search->arena, &search->binary_paths, arena_copy(search->arena, path));
     map_add(search->arena, &search->file_names, text_lower(search->arena, name), search);
     if (binary->soname)
         map_add(search->arena, &search->file_names, text_lower(search->arena, binary->soname), search);

@@ -67,8 +67,7 @@ void advise_on_other(const struct judge *self, const struct load_check *check,
                      const struct unresolved *unresolved, struct finding *finding)
 {
     const char *name = unresolved->provider ? unresolved->provider->name : NULL;
-    if (unresolved->kind == UNRESOLVED_FILE &&
-        (finding->fix = wheel_fix_by_requirement(self, check->path, name)))
+    if (unresolved->kind == UNRESOLVED_FILE && (finding->fix = wheel_fix_by_requirement(self, check, name)))
         finding->cause = NULL;
     else
         finding->fix = name ? arena_printf(self->arena, "install the %s that it was built with", name)

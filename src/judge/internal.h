@@ -106,18 +106,20 @@ void judge_wheels(struct judge *self);
 const char *wheel_fix(const struct judge *self, const char *path);
 /* The command that installs the package of a library that this file lacks, if the file's own package requires
  * one of that name: implicit links librmm.so, and its extra `gpu` requires rmm-cu13. Otherwise NULL. */
-const char *wheel_fix_by_requirement(const struct judge *self, const char *path, const char *library);
+const char *wheel_fix_by_requirement(const struct judge *self, const struct load_check *check,
+                                     const char *library);
 
 /* ---- plug_ins.c ---- */
 
-/* The first of these that none of the application's libraries exports, or NULL. It reads those in the likely
+/* The first of these that none of the application's files exports, or NULL. It reads those in the likely
  * folders first, and stops when it has found all. */
 const char *plug_in_unmet_symbol(const struct application *application, const struct strings *symbols,
                                  const struct strings *likely_folders);
 /* The application's copies of the libraries, other than CUDA's, that a Linux plug-in links and the loader
  * does not find. There are none unless it has them all. */
 struct strings plug_in_hosts(const struct application *application, const struct load_check *check);
-void plug_in_check_host(struct judge *self, const struct load_check *check);
+/* Why it seems built for another version of those hosts, or NULL. */
+const char *plug_in_mismatch(const struct judge *self, const struct load_check *check);
 
 /* ---- libraries.c and optional.c ---- */
 
@@ -131,7 +133,8 @@ struct pending {
 struct weighed {
     struct load_check *check;
     VEC(struct pending) pending;
-    const char *lacks; /* the first library that the file itself links, and that no prefix would give it */
+    const char *lacks;    /* the first library that the file itself links, and that no prefix would give it */
+    const char *mismatch; /* from plug_in_mismatch */
     bool fails;
 };
 

@@ -192,7 +192,7 @@ static void weigh_unreached(const struct judge *self, struct weighed *file, cons
 
 static struct weighed weigh(const struct judge *self, struct load_check *check)
 {
-    struct weighed file = {.check = check};
+    struct weighed file = {.check = check, .mismatch = plug_in_mismatch(self, check)};
     vec_each (module, &check->closure.modules)
         if ((*module)->rule == RULE_UNREACHED && !module_is_promised(self, *module))
             weigh_unreached(self, &file, *module);
@@ -255,7 +255,13 @@ static void report(struct judge *self, const struct weighed *file)
         if ((*module)->parent &&
             (library_is_cuda(self, (*module)->name) || library_is_unavailable(self, (*module)->name)))
             list_library(self, *module, (*module)->parent->name);
-    plug_in_check_host(self, file->check);
+    if (file->mismatch)
+        judgement_leave_unchecked(
+            self->judgement,
+            (struct unchecked){.what = arena_printf(self->arena, "loading %s",
+                                                    app_path_shown(self->application, file->check->path)),
+                               .why = file->mismatch,
+                               .decisive = true});
     vec_each (pending, &file->pending) {
         judgement_add(self->judgement, pending->about, pending->finding);
         if (pending->doubt)
@@ -285,7 +291,7 @@ static void mention_plug_in(struct judge *self, const struct weighed *file)
 
 static void report_or_spare(struct judge *self, const struct weighings *files, const struct weighed *file)
 {
-    bool replaced = file->fails && file_has_working_alternative(self, files, file);
+    bool replaced = (file->fails || file->mismatch) && file_has_working_alternative(self, files, file);
     bool optional = !replaced && file->lacks && file_is_optional(self, files, file);
     if (optional)
         mention_plug_in(self, file);

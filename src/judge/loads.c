@@ -6,10 +6,11 @@
 
 #include <string.h>
 
+/* The names with a version take the place of one that gets its version as the program runs. */
 static struct strings names_to_try(const struct loader *loader, const struct app_requirement *requirement)
 {
     struct strings names = {0};
-    bool gets_version = strings_has(&requirement->binary->adds_version_to, requirement->names.items[0]);
+    bool gets_version = app_requirement_gets_version(requirement);
     if (gets_version && requirement->copy)
         strings_add(loader->arena, &names, path_name(requirement->copy->path));
     else if (gets_version)
@@ -18,8 +19,8 @@ static struct strings names_to_try(const struct loader *loader, const struct app
             if (!strchr(name, '*') && (!requirement->likely || match->major == requirement->likely))
                 strings_add_once(loader->arena, &names, name);
         }
-    vec_each (name, &requirement->names)
-        strings_add(loader->arena, &names, *name);
+    for (size_t i = names.count ? 1 : 0; i < requirement->names.count; i++)
+        strings_add(loader->arena, &names, requirement->names.items[i]);
     return names;
 }
 
@@ -35,7 +36,7 @@ static const char *name_to_open(struct closure *closure, const struct module *im
             return *name;
         unreached = unreached || !copies.count ? unreached : *name;
     }
-    return unreached ? unreached : requirement->names.items[0];
+    return unreached ? unreached : names.count == 1 ? names.items[0] : requirement->names.items[0];
 }
 
 /* An archive's own copy is unpacked with the file that asks for it. */

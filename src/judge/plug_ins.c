@@ -4,7 +4,7 @@
 
 #include "os/files.h"
 
-/* ---- What the application's libraries export ---- */
+/* ---- What the application's files export ---- */
 
 struct symbol_search {
     struct map found; /* a flag for each symbol that is wanted */
@@ -39,7 +39,7 @@ const char *plug_in_unmet_symbol(const struct application *application, const st
     vec_each (symbol, symbols)
         search.left += !map_add(&scratch, &search.found, *symbol, arena_new(&scratch, bool));
     for (int likely = 1; likely >= 0; likely--)
-        vec_each (path, &application->library_paths)
+        vec_each (path, &application->binary_paths)
             if (search.left && strings_has(likely_folders, path_parent(&scratch, *path)) == likely)
                 search_library(application, *path, &search);
     vec_each (symbol, symbols)
@@ -53,7 +53,7 @@ const char *plug_in_unmet_symbol(const struct application *application, const st
 
 static const char *copy_of(const struct application *application, const char *name)
 {
-    vec_each (path, &application->library_paths)
+    vec_each (path, &application->binary_paths)
         if (text_equal(path_name(*path), name) && os_stat(*path, NULL) == OS_FILE)
             return *path;
     return NULL;
@@ -79,12 +79,12 @@ struct strings plug_in_hosts(const struct application *application, const struct
 
 /* Only C++ symbols count, as any other may be the interpreter's or one of a CUDA that is yet to be installed.
  */
-void plug_in_check_host(struct judge *self, const struct load_check *check)
+const char *plug_in_mismatch(const struct judge *self, const struct load_check *check)
 {
     struct arena *arena = self->arena;
     struct strings hosts = plug_in_hosts(self->application, check), folders = {0}, symbols = {0};
     if (!hosts.count)
-        return;
+        return NULL;
     vec_each (host, &hosts)
         strings_add_once(arena, &folders, path_parent(arena, *host));
     struct strings undefined = closure_undefined(&check->closure);
@@ -92,14 +92,9 @@ void plug_in_check_host(struct judge *self, const struct load_check *check)
         if (text_starts(*symbol, "_Z"))
             strings_add(arena, &symbols, *symbol);
     const char *unmet = plug_in_unmet_symbol(self->application, &symbols, &folders);
-    if (unmet)
-        judgement_leave_unchecked(
-            self->judgement,
-            (struct unchecked){
-                .what = arena_printf(arena, "loading %s", app_path_shown(self->application, check->path)),
-                .why = arena_printf(
-                    arena,
-                    "it seems built for another version of %s's package, as no library here defines %s",
-                    path_name(hosts.items[0]), unmet),
-                .decisive = true});
+    return unmet ? arena_printf(
+                       arena,
+                       "it seems built for another version of %s's package, as no library here defines %s",
+                       path_name(hosts.items[0]), unmet)
+                 : NULL;
 }

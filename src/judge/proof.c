@@ -11,6 +11,7 @@ struct proof {
     struct judgement *judgement;
     struct proof_files files;
     struct strings asked; /* the libraries that some file needs */
+    struct map owners;    /* the package of each file, once a file has hosts */
 };
 
 /* ---- What to load ---- */
@@ -38,6 +39,31 @@ static bool is_late(const struct proof *self, const char *name)
     return matches.count && matches.items[0].library->late;
 }
 
+static const struct distribution *owner_of(struct proof *self, const char *path)
+{
+    if (!self->owners.count)
+        vec_each (package, &self->application->packages.all) {
+            struct strings files = distribution_files(self->arena, package);
+            vec_each (file, &files)
+                map_add(self->arena, &self->owners, *file, package);
+        }
+    return map_get(&self->owners, path);
+}
+
+/* cuDF requires librmm, and has it load librmm.so before libcudf.so. Nothing would load a library of the
+ * right name that lies in a package which it does not require. */
+static struct strings required_hosts(struct proof *self, const struct load_check *check)
+{
+    struct strings hosts = plug_in_hosts(self->application, check), required = {0};
+    vec_each (host, &hosts) {
+        const struct distribution *package = owner_of(self, check->path), *other = owner_of(self, *host);
+        if (package && other && other != package &&
+            distribution_leads_to(&self->application->packages, package, other))
+            strings_add(self->arena, &required, *host);
+    }
+    return required;
+}
+
 static void add_file(struct proof *self, const struct load_check *check)
 {
     const struct module *root = check->closure.modules.items[0];
@@ -45,7 +71,7 @@ static void add_file(struct proof *self, const struct load_check *check)
         return;
     struct proof_file *file = vec_add(self->arena, &self->files);
     file->path = check->path;
-    file->hosts = plug_in_hosts(self->application, check);
+    file->hosts = required_hosts(self, check);
     vec_each (module, &check->closure.modules) {
         const char *name = (*module)->name;
         strings_add_once(self->arena, &self->asked, name);

@@ -132,16 +132,19 @@ const char *wheel_fix(const struct judge *self, const char *path)
     return reinstall(self, wheel, range ? range : "");
 }
 
-/* librmm.so and rmm.dll would be in "rmm", "librmm-cu13" or "nvidia-rmm-cu13". */
-static bool is_named_after(struct arena *arena, const char *project, const char *library)
+/* librmm.so and rmm.dll would be in "rmm", "librmm-cu13" or "nvidia-rmm-cu13". `major` may be NULL, for any.
+ */
+static bool is_named_after(struct arena *arena, const char *project, const char *library,
+                           const struct cuda_major *major)
 {
     const char *bare = text_starts(library, "lib") ? library + strlen("lib") : library;
     const char *stem = names_project(arena, arena_slice(arena, bare, strcspn(bare, ".")));
     static const char *const prefixes[] = {"", "lib", "nvidia-", "nvidia-lib"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         const char *rest = text_after(project, arena_printf(arena, "%s%s", prefixes[i], stem));
-        const char *major = rest ? text_after(rest, "-cu") : NULL;
-        if (text_equal(rest, "") || (major && !major[strspn(major, "0123456789")]))
+        const char *digits = rest ? text_after(rest, "-cu") : NULL;
+        if (text_equal(rest, "") || (digits && !digits[strspn(digits, "0123456789")] &&
+                                     (!major || strtoul(digits, NULL, 10) == major->number)))
             return true;
     }
     return false;
@@ -155,17 +158,19 @@ static bool is_installed(const struct judge *self, const char *project)
     return false;
 }
 
-const char *wheel_fix_by_requirement(const struct judge *self, const char *path, const char *library)
+const char *wheel_fix_by_requirement(const struct judge *self, const struct load_check *check,
+                                     const char *library)
 {
     struct arena *arena = self->arena;
+    const struct cuda_major *major = major_of_file(self, check);
     vec_each (package, &self->application->packages.all)
         vec_each (requirement, &package->requirements) {
-            if (!is_named_after(arena, requirement->project, library) ||
+            if (!is_named_after(arena, requirement->project, library, major) ||
                 is_installed(self, requirement->project))
                 continue;
             struct strings files = distribution_files(arena, package);
             const char *range = range_is_valid(requirement->range) ? requirement->range : "";
-            if (strings_has(&files, path))
+            if (strings_has(&files, check->path))
                 return command_install(arena, path_parent(arena, package->folder),
                                        arena_printf(arena, "%s%s", requirement->project, range));
         }

@@ -194,6 +194,24 @@ bool distribution_requires(const struct distribution *package, const struct dist
     return false;
 }
 
+bool distribution_leads_to(const struct distributions *distributions, const struct distribution *package,
+                           const struct distribution *other)
+{
+    struct arena scratch = {0};
+    struct map required = {0};
+    VEC(const struct distribution *) reached = {0};
+    *vec_add(&scratch, &reached) = package;
+    for (size_t i = 0; i < reached.count; i++)
+        vec_each (requirement, &reached.items[i]->requirements)
+            if (!map_add(&scratch, &required, requirement->project, requirement))
+                vec_each (installed, &distributions->all)
+                    if (text_equal(installed->project, requirement->project))
+                        *vec_add(&scratch, &reached) = installed;
+    bool leads = map_get(&required, other->project);
+    arena_free(&scratch);
+    return leads;
+}
+
 static void relate(const struct distributions *distributions, struct distribution *package)
 {
     package->loads_cuda_wheels = requires_cuda_firmly(package);

@@ -44,6 +44,9 @@ struct distribution distribution_named(struct arena *arena, const struct catalog
                                        const char *folder);
 /* Whether it cannot do without the other. What only an extra requires does not count. */
 bool distribution_requires(const struct distribution *package, const struct distribution *other);
+/* Whether a chain of requirements, those of extras among them, leads from it to the other. */
+bool distribution_leads_to(const struct distributions *distributions, const struct distribution *package,
+                           const struct distribution *other);
 /* The paths of the files that its RECORD lists. There are none if that cannot be read. */
 struct strings distribution_files(struct arena *arena, const struct distribution *package);
 

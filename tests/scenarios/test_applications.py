@@ -174,13 +174,18 @@ def test_a_packages_extra_names_what_its_python_code_loads(cudastrap, venv, pack
     assert (cuda, names) == ("12.9.1", {"cufft", "nvjitlink", "cublas", "nvrtc", "cudart", "cccl"})
 
 
-def test_an_extra_for_a_newer_cuda_than_the_carried_one_does_not_count(
+def test_an_extras_tool_for_a_newer_cuda_than_the_carried_one_does_not_count(
     cudastrap, venv, package, module, framework, name_of
 ):
-    tile = package("tile", module(), requires=['cuda-toolkit[nvrtc]>=12.9,<13; extra == "compiler"'])
-    assert planned(cudastrap, venv(tile)) == ("12.9.1", {"nvrtc", "cudart", "cccl"})
+    tile = package("tile", module(), requires=['cuda-toolkit[cccl]>=12.9,<13; extra == "compiler"'])
+    assert planned(cudastrap, venv(tile)) == ("12.9.1", {"cccl"})
     path = venv(*framework, package("noise", module(name_of("curand"))))
     assert planned(cudastrap, path) == ("12.8.1", {"curand"})
+
+
+def test_an_extras_library_counts_whatever_cuda_it_wants(cudastrap, venv, package, module, framework):
+    arrays = package("arrays", module(), requires=['cuda-toolkit[curand]>=12.9,<13; extra == "ctk"'])
+    assert planned(cudastrap, venv(*framework, arrays)) == ("12.8.1", {"curand"})
 
 
 def test_extras_of_pure_python_and_of_dependencies_do_not_count(cudastrap, venv, package, module, name_of):

@@ -262,6 +262,14 @@ def test_a_library_of_a_required_package_is_left_to_pip(world, cudastrap, tmp_pa
     world.judge(".venv", *RTX_3090, verdict="ok")
 
 
+@pytest.mark.linux
+def test_the_package_that_is_advised_is_of_the_files_own_major(world):
+    engine = world.module("engine", "librmm.so", world.name("cudart"))
+    requires = [f'rmm-cu{major}; extra == "cu{major}"' for major in (13, 12)]
+    report = world.judge(world.venv(world.package("implicit", engine, requires=requires)), verdict="fault")
+    assert any((each["fix"] or "").endswith(" rmm-cu12") for each in report["findings"])
+
+
 def test_a_build_for_the_cpu_has_overwritten_the_one_for_the_gpu(world):
     core, provider = world.module("core"), world.module("provider", source=kernels("compute_75"))
     path = world.venv(
@@ -293,6 +301,23 @@ def test_an_extension_for_another_version_of_its_host(world, defined_in, verdict
     report = world.judge(world.venv(*packages), *RTX_3090, verdict=verdict)
     why = f"another version of libc10.so's package, as no library here defines {symbol}"
     assert any(why in each["why"] for each in report["unchecked"]) == (verdict == "unknown")
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize(("defined", "verdict"), [("_Z2v1v", "ok"), ("_Z2v3v", "unknown")])
+def test_one_of_several_builds_has_to_suit_the_host(world, defined, verdict):
+    host = world.module("libc10", source=f"int {defined}(void) {{ return 0; }}")
+    builds = [
+        world.module(
+            f"flash{i}",
+            "libc10.so",
+            source=f"int _Z2v{i}v(void), (*use)(void) = _Z2v{i}v;" + kernels("sm_86"),
+        )
+        for i in (1, 2)
+    ]
+    world.judge(
+        world.venv(world.package("torch", host), world.package("flash", *builds)), *RTX_3090, verdict=verdict
+    )
 
 
 def test_a_linked_cuda_10_is_a_fault_and_nothing_is_fetched(world, index, platform):
@@ -343,6 +368,15 @@ def test_a_plug_in_may_link_the_core_that_the_main_module_links(world):
 
 
 @pytest.mark.linux
+def test_a_library_between_a_module_and_the_core_does_not_make_it_optional(world):
+    code, flags = kernels("compute_75"), ("-Wl,-rpath,$ORIGIN",)
+    core = world.module("libcore", source=code)
+    wrapper = world.module("libwrap", core, flags=flags)
+    main = world.module("main", wrapper, "libabsent.so", source=code, flags=flags)
+    world.judge(world.venv(world.package("shapes", core, wrapper, main)), verdict="fault")
+
+
+@pytest.mark.linux
 @pytest.mark.parametrize(("versions", "verdict"), [((57, 58), "ok"), ((58, 58), "fault")])
 def test_a_build_for_each_version_of_a_library_is_optional(world, versions, verdict):
     code = kernels("compute_75")
@@ -352,6 +386,7 @@ def test_a_build_for_each_version_of_a_library_is_optional(world, versions, verd
     path = world.venv(world.package("audio", *builds, *fronts, world.module("core", source=code)))
     report = world.judge(path, verdict=verdict)
     assert ("unusable-plug-in" in ids(report, "warning")) == (verdict == "ok")
+    world.judge(world.venv(world.package("audio", world.module("player", builds[0]))), verdict="fault")
 
 
 @pytest.mark.linux
@@ -362,6 +397,15 @@ def test_a_name_that_gets_its_version_as_it_runs_needs_no_link_name(world, cudas
     torch = world.package("torch", engine, requires=[wheel.project for wheel in wheels])
     report = cudastrap("doctor", world.venv(torch, *wheels), status=0 if version else None).stdout
     assert f"\n  libcufft.so{version} " in report
+
+
+@pytest.mark.linux
+def test_a_name_that_gets_its_version_is_not_served_by_another_majors_copy(world, cudastrap):
+    engine = world.module("engine", source=opening("libcublas.so."))
+    path = world.venv(world.package("solver-cu12", engine, folder="solver"), component("cublas", "11.8.0"))
+    report = cudastrap("doctor", path, status=1).stdout
+    assert "\n  libcublas.so.12 " in report
+    assert "\n  libcublas.so.11 " not in report
 
 
 @pytest.mark.linux

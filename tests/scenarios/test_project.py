@@ -10,7 +10,7 @@ from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 import pytest
-from support import Library, Wheel, component, snapshot
+from support import Library, Wheel, compile_c, component, snapshot
 from support.applications import opening, place, unpack
 from support.dist import from_conda_forge
 from support.nvidia import library_names
@@ -231,7 +231,8 @@ def test_what_only_python_shows_joins_the_findings(cudastrap, project):
 
 
 @pytest.mark.linux
-def test_a_symbol_that_nothing_defines_is_no_all_clear(cudastrap, project, platform):
+@pytest.mark.parametrize("host", ["library", "program"])
+def test_a_symbol_that_nothing_defines_is_no_all_clear(cudastrap, project, platform, host):
     project.add("app")
     source = opening(project.cublas(OLD)) + "int host_call(void), (*call)(void) = host_call;"
     place(Library("libplugin.so", source), project.site / "app", platform)
@@ -239,20 +240,36 @@ def test_a_symbol_that_nothing_defines_is_no_all_clear(cudastrap, project, platf
     assert report["verdict"] == "unknown"
     assert report["unchecked"][-1]["why"].endswith("libplugin.so: undefined symbol: host_call")
 
-    place(Library("libhost.so", "int host_call(void) { return 0; }"), project.site / "host", platform)
+    source = "int host_call(void) { return 0; }"
+    if host == "program":
+        shutil.copy(
+            compile_c("host", source + "int main(void) { return 0; }", "-rdynamic"), project.site / "app"
+        )
+    else:
+        place(Library("libhost.so", source), project.site / "host", platform)
     assert cudastrap.json("verify", *MACHINE)["application"]["verdict"] == "ok"
 
 
 @pytest.mark.linux
-def test_a_library_of_another_package_is_loaded_before_the_file_that_links_it(cudastrap, project, platform):
+def test_a_library_of_a_required_package_is_loaded_before_the_file_that_links_it(
+    cudastrap, project, platform
+):
+    def add(name, path, library, *requires):
+        unpack(
+            Wheel(name, "1.0", {f"{path}/{library.name}": library}, platform, requires=requires), project.site
+        )
+
     project.add("app")
     logger = Library("liblogger.so")
     host = Library("librmm.so", "int allocate(void) { return 0; }", (logger,))
     source = opening(project.cublas(OLD)) + "int allocate(void), (*call)(void) = allocate;"
-    place(Library("libframes.so", source, (host, logger)), project.site / "app", platform)
-    place(logger, project.site / "logger/lib64", platform)
-    place(host, project.site / "librmm/lib64", platform)
-    assert cudastrap.json("install", *MACHINE)["application"]["verdict"] == "ok"
+    frames = Library("libframes.so", source, (host, logger))
+    add("logger", "logger/lib64", logger)
+    add("librmm", "librmm/lib64", host, "logger")
+    add("app", "app", frames)
+    assert cudastrap.json("install", *MACHINE)["application"]["verdict"] == "unknown"
+    add("app", "app", frames, "librmm")
+    assert cudastrap.json("verify", *MACHINE)["application"]["verdict"] == "ok"
     place(Library(host.name), project.site / "librmm/lib64", platform)
     report = cudastrap.json("verify", *MACHINE)["application"]
     assert report["verdict"] == "unknown"

@@ -8,6 +8,7 @@ import pytest
 from support import Library, compile_c, component, give_driver
 from support.applications import place, unpack
 from support.server import Reply
+from support.shells import MODULE_COMMANDS, NO_TELEMETRY
 from support.standins import standin_source
 
 from redist_archives import Archive, Symlink
@@ -120,14 +121,18 @@ def test_verification_says_which_driver_is_used_and_why(served):
     assert (driver["version"], driver["kernel"], driver["compat"]["used"]) == ("620.70.06", "passed", False)
 
 
-@pytest.mark.parametrize("way", ["run", "run --build", "sh", "bash", "fish", "env", "module"])
+@pytest.mark.parametrize("way", ["run", "run --build", "sh", "bash", "fish", "pwsh", "env", *MODULE_COMMANDS])
 def test_each_machine_that_shares_the_prefix_gets_the_right_driver(served, way):
     asker = compile_c("asker", ASKER)
-    if way == "module" and not shutil.which("modulecmd"):
-        pytest.skip("Environment Modules is not installed")
-    (served.cwd / "cuda").write_text(served("env", "--shell=modulefile").stdout)
+    program = shutil.which(MODULE_COMMANDS.get(way, way))
+    if way in ("pwsh", *MODULE_COMMANDS) and not program:
+        pytest.skip(f"{way} is not installed")
+    served.env |= NO_TELEMETRY | {"MODULEPATH": served.cwd / "modules"}
+    (served.cwd / "modules").mkdir()
+    (served.cwd / "modules/cuda").write_text(served("env", "--shell=modulefile").stdout)
     launcher = {
-        "module": ["sh", "-ec", 'eval "$(modulecmd sh load "$PWD/cuda")"; exec "$0"'],
+        **{tool: ["sh", "-ec", f'eval "$({program} sh load cuda)"; exec "$0"'] for tool in MODULE_COMMANDS},
+        "pwsh": [program, "-NoProfile", "-Command", ". .cuda/Activate.ps1;"],
         "sh": ["sh", "-ec", '. .cuda/activate; exec "$0"'],
         "bash": ["bash", "-euc", '. .cuda/activate; exec "$0"'],
         "fish": ["fish", "-c", "source .cuda/activate.fish; exec $argv"],

@@ -1,16 +1,10 @@
 """`env` for programs, GitHub Actions and clusters. test_activate.py has the shells."""
 
 import json
-import os
 import shutil
 
 import pytest
-from support.shells import AWKWARD, SHELLS, on_linux
-
-MODULE_COMMANDS = {
-    "modules": "modulecmd",
-    "lmod": os.environ.get("LMOD_CMD", "/usr/share/lmod/lmod/libexec/lmod"),
-}
+from support.shells import AWKWARD, MODULE_COMMANDS, SHELLS, on_linux
 
 
 def test_json_is_the_receipts_environment_made_absolute(cudastrap, platform):

@@ -1,5 +1,6 @@
 """Real shells, driven through the same few steps."""
 
+import os
 import shutil
 from dataclasses import dataclass
 
@@ -10,6 +11,11 @@ AWKWARD_ON_WINDOWS = "it's R&D (x86) ^ $HOME Zoë-日本"
 
 # What a shell changes by itself.
 NOISE = {"_", "SHLVL", "PWD", "OLDPWD"}
+MODULE_COMMANDS = {
+    "modules": "modulecmd",
+    "lmod": os.environ.get("LMOD_CMD", "/usr/share/lmod/lmod/libexec/lmod"),
+}
+NO_TELEMETRY = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
 
 
 @dataclass(frozen=True)
@@ -33,10 +39,9 @@ class Shell:
         dump.write_text(f'#!/bin/sh\nexec /usr/bin/env -0 >"{dump}$1"\n')
         dump.chmod(0o755)
         lines = [f"{step}\n{dump} {number}" for number, step in enumerate([self.strict, *steps])]
-        quiet = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
         done = cudastrap.execute(
             [program, *self.command[1:], "\n".join(lines)],
-            env=quiet | {"CUDASTRAP": cudastrap.executable} | (env or {}),
+            env=NO_TELEMETRY | {"CUDASTRAP": cudastrap.executable} | (env or {}),
             status=status,
         )
         if status != 0:

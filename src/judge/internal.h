@@ -104,8 +104,9 @@ struct finding mixed_parts(const struct judge *self, const char *front, const st
 void judge_wheels(struct judge *self);
 /* The command that puts a better copy in the place of a wheel's library; NULL if no wheel owns it. */
 const char *wheel_fix(const struct judge *self, const char *path);
-/* The command that installs the package of a library that this file lacks, if the file's own package requires
- * one of that name: implicit links librmm.so, and its extra `gpu` requires rmm-cu13. Otherwise NULL. */
+/* The command that installs the package of a library that this file lacks, if some package cannot do without
+ * one of that name, or the file's own has it in an extra: implicit links librmm.so, and its extra `gpu`
+ * requires rmm-cu13. Otherwise NULL. */
 const char *wheel_fix_by_requirement(const struct judge *self, const struct load_check *check,
                                      const char *library);
 

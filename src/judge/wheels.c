@@ -170,7 +170,7 @@ const char *wheel_fix_by_requirement(const struct judge *self, const struct load
                 continue;
             struct strings files = distribution_files(arena, package);
             const char *range = range_is_valid(requirement->range) ? requirement->range : "";
-            if (strings_has(&files, check->path))
+            if (!requirement->optional || strings_has(&files, check->path))
                 return command_install(arena, path_parent(arena, package->folder),
                                        arena_printf(arena, "%s%s", requirement->project, range));
         }

@@ -255,11 +255,21 @@ def test_a_library_of_a_required_package_is_left_to_pip(world, cudastrap, tmp_pa
     cudastrap.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": links}
     cudastrap.execute([sys.executable, "-m", "venv", "--without-pip", ".venv"])
     site = next(cudastrap.cwd.glob(".venv/lib/*/site-packages"))
-    unpack(world.package("other", requires=["rmm"]), site)
+    unpack(world.package("other", requires=['rmm; extra == "all"']), site)
     unpack(world.package("implicit", engine, requires=["rmm-tools", requires]), site)
     world.shell(finding(world.judge(".venv", *RTX_3090, verdict="fault"), "missing-library")["fix"])
     assert world.loads(str(site / "implicit" / engine.name))
     world.judge(".venv", *RTX_3090, verdict="ok")
+
+
+@pytest.mark.linux
+def test_a_library_that_a_dependency_requires_is_left_to_pip(world):
+    engine = world.module("engine", "librapids_logger.so", source=kernels("sm_86"))
+    core = world.package("libcudf", requires=["rapids-logger"])
+    report = world.judge(
+        world.venv(world.package("cudf", engine, requires=["libcudf"]), core), verdict="fault"
+    )
+    assert finding(report, "missing-library")["fix"].endswith(" rapids-logger")
 
 
 @pytest.mark.linux

@@ -37,8 +37,8 @@ def manifest(name, product):
 def components(major, product):
     """The keys of each of a product's components."""
     common, own = (manifest(name, product)["components"] for name in ("common", f"cuda-{major}"))
-    archives = {name: (common[name] | own[name])["archive"] for name in own}
-    return {name: archive["keys"] for name, archive in archives.items() if archive["product"] == product}
+    archives = {name: (common[name] | own[name]).get("archive", {}) for name in own}
+    return {name: archive["keys"] for name, archive in archives.items() if archive.get("product") == product}
 
 
 def offers(path, major, key):

@@ -26,7 +26,7 @@ EXTRAS = {
 # These link MPI, InfiniBand or another optional library.
 PLUG_IN = re.compile(r"nvshmem_(bootstrap|transport)_|libcudss_(comm|mt)layer_|libcufile_rdma")
 # cuTENSOR 2.9's libcutensorMp calls ncclWaitSignal, which 2.28 lacks.
-FLOORS = {"nvidia-nccl-cu13": ">=2.29"}
+FLOORS = {"nvidia-nccl-cu12": ">=2.30", "nvidia-nccl-cu13": ">=2.30"}
 
 
 def by_name(report):

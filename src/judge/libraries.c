@@ -111,6 +111,7 @@ static void weigh_unresolved(const struct judge *self, struct weighed *file,
          doubt = false;
     if ((provider && module_is_promised(self, provider)) || module_is_promised(self, unresolved->importer))
         return;
+    const struct app_binary *versioned = cuda ? copy_without_link_name(self, name) : NULL;
     struct finding finding = {.id = ids[unresolved->kind],
                               .fault = true,
                               .text = unresolved->sentence,
@@ -123,8 +124,8 @@ static void weigh_unresolved(const struct judge *self, struct weighed *file,
             .id = finding.id,
             .text = arena_printf(self->arena, "%s; the application has it under another name", finding.text)};
         doubt = true;
-    } else if (cuda && copy_without_link_name(self, name)) {
-        advise_link_name(self, copy_without_link_name(self, name)->path, name, &finding);
+    } else if (versioned) {
+        advise_link_name(self, versioned->path, name, &finding);
         /* vLLM runs on wheels, and its fork of Triton never opens the libcublas.so among its strings. */
         doubt = unresolved->late && runs_on_wheels(self);
         finding.fault = !doubt;

@@ -132,16 +132,20 @@ const char *wheel_fix(const struct judge *self, const char *path)
     return reinstall(self, wheel, range ? range : "");
 }
 
-/* librmm.so and rmm.dll would be in "rmm", "librmm-cu13" or "nvidia-rmm-cu13". `major` may be NULL, for any.
- */
-static bool is_named_after(struct arena *arena, const char *project, const char *library,
-                           const struct cuda_major *major)
+/* "rmm" for librmm.so and for rmm.dll. */
+static const char *project_stem(struct arena *arena, const char *library)
 {
     const char *bare = text_starts(library, "lib") ? library + strlen("lib") : library;
-    const char *stem = names_project(arena, arena_slice(arena, bare, strcspn(bare, ".")));
+    return names_project(arena, arena_slice(arena, bare, strcspn(bare, ".")));
+}
+
+/* "rmm", "librmm-cu13" and "nvidia-rmm-cu13" are all named after "rmm". `major` may be NULL, for any. */
+static bool is_named_after(const char *project, const char *stem, const struct cuda_major *major)
+{
     static const char *const prefixes[] = {"", "lib", "nvidia-", "nvidia-lib"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        const char *rest = text_after(project, arena_printf(arena, "%s%s", prefixes[i], stem));
+        const char *bare = text_after(project, prefixes[i]);
+        const char *rest = bare ? text_after(bare, stem) : NULL;
         const char *digits = rest ? text_after(rest, "-cu") : NULL;
         if (text_equal(rest, "") || (digits && !digits[strspn(digits, "0123456789")] &&
                                      (!major || strtoul(digits, NULL, 10) == major->number)))
@@ -158,21 +162,28 @@ static bool is_installed(const struct judge *self, const char *project)
     return false;
 }
 
+static bool owns(const struct judge *self, const struct distribution *package, const char *path)
+{
+    struct strings files = distribution_files(self->arena, package);
+    return strings_has(&files, path);
+}
+
 const char *wheel_fix_by_requirement(const struct judge *self, const struct load_check *check,
                                      const char *library)
 {
     struct arena *arena = self->arena;
     const struct cuda_major *major = major_of_file(self, check);
+    const char *stem = project_stem(arena, library);
     vec_each (package, &self->application->packages.all)
         vec_each (requirement, &package->requirements) {
-            if (!is_named_after(arena, requirement->project, library, major) ||
+            if (!is_named_after(requirement->project, stem, major) ||
                 is_installed(self, requirement->project))
                 continue;
-            struct strings files = distribution_files(arena, package);
+            if (requirement->optional && !owns(self, package, check->path))
+                continue;
             const char *range = range_is_valid(requirement->range) ? requirement->range : "";
-            if (!requirement->optional || strings_has(&files, check->path))
-                return command_install(arena, path_parent(arena, package->folder),
-                                       arena_printf(arena, "%s%s", requirement->project, range));
+            return command_install(arena, path_parent(arena, package->folder),
+                                   arena_printf(arena, "%s%s", requirement->project, range));
         }
     return NULL;
 }

@@ -116,6 +116,8 @@ const char *wheel_fix_by_requirement(const struct judge *self, const struct load
  * folders first, and stops when it has found all. */
 const char *plug_in_unmet_symbol(const struct application *application, const struct strings *symbols,
                                  const struct strings *likely_folders);
+/* Those of an ELF file's symbols that are C++'s. */
+struct strings cxx_symbols(struct arena *arena, const struct strings *symbols);
 /* The application's copies of the libraries, other than CUDA's, that a Linux plug-in links and the loader
  * does not find. There are none unless it has them all. */
 struct strings plug_in_hosts(const struct application *application, const struct load_check *check);

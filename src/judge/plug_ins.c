@@ -51,6 +51,15 @@ const char *plug_in_unmet_symbol(const struct application *application, const st
 
 /* ---- One plug-in ---- */
 
+struct strings cxx_symbols(struct arena *arena, const struct strings *symbols)
+{
+    struct strings mangled = {0};
+    vec_each (symbol, symbols)
+        if (text_starts(*symbol, "_Z"))
+            strings_add(arena, &mangled, *symbol);
+    return mangled;
+}
+
 static const char *copy_of(const struct application *application, const char *name)
 {
     vec_each (path, &application->binary_paths)
@@ -82,15 +91,13 @@ struct strings plug_in_hosts(const struct application *application, const struct
 const char *plug_in_mismatch(const struct judge *self, const struct load_check *check)
 {
     struct arena *arena = self->arena;
-    struct strings hosts = plug_in_hosts(self->application, check), folders = {0}, symbols = {0};
+    struct strings hosts = plug_in_hosts(self->application, check), folders = {0};
     if (!hosts.count)
         return NULL;
     vec_each (host, &hosts)
         strings_add_once(arena, &folders, path_parent(arena, *host));
     struct strings undefined = closure_undefined(&check->closure);
-    vec_each (symbol, &undefined)
-        if (text_starts(*symbol, "_Z"))
-            strings_add(arena, &symbols, *symbol);
+    struct strings symbols = cxx_symbols(arena, &undefined);
     const char *unmet = plug_in_unmet_symbol(self->application, &symbols, &folders);
     return unmet ? arena_printf(
                        arena,

@@ -9,7 +9,9 @@ struct proof {
     struct arena *arena;
     const struct application *application;
     struct judgement *judgement;
+    const char *interpreter;
     struct proof_files files;
+    struct map checks;    /* the judge's, for each file's path */
     struct strings asked; /* the libraries that some file needs */
     struct map owners;    /* the package of each file, once a file has hosts */
 };
@@ -64,13 +66,14 @@ static struct strings required_hosts(struct proof *self, const struct load_check
     return required;
 }
 
-static void add_file(struct proof *self, const struct load_check *check)
+static void add_file(struct proof *self, struct load_check *check)
 {
     const struct module *root = check->closure.modules.items[0];
     if (is_member(self, check->path) || root->link.image->binary.program)
         return;
     struct proof_file *file = vec_add(self->arena, &self->files);
     file->path = check->path;
+    map_add(self->arena, &self->checks, check->path, check);
     file->hosts = required_hosts(self, check);
     vec_each (module, &check->closure.modules) {
         const char *name = (*module)->name;
@@ -100,11 +103,11 @@ static const char *first_line(const struct proof *self, const char *text)
     return lines.count ? lines.items[0] : "it gave no reason";
 }
 
-static void doubt(const struct proof *self, const char *what, const struct proof_result *result)
+static void doubt(const struct proof *self, const char *what, const char *problem)
 {
     judgement_leave_unchecked(
         self->judgement,
-        (struct unchecked){.what = what, .why = first_line(self, result->problem), .decisive = true});
+        (struct unchecked){.what = what, .why = first_line(self, problem), .decisive = true});
 }
 
 static void fault(const struct proof *self, const struct proof_file *file, const char *what,
@@ -124,48 +127,76 @@ static void weigh_need(const struct proof *self, const struct proof_file *file, 
         library->path = need->result.path ? need->result.path : library->path;
         library->loaded = true;
     } else if (need->result.outcome == PROOF_TIMED_OUT) {
-        doubt(self, arena_printf(self->arena, "loading %s", need->name), &need->result);
+        doubt(self, arena_printf(self->arena, "loading %s", need->name), need->result.problem);
     } else if (need->result.problem && need->result.outcome != PROOF_NO_DRIVER) {
         fault(self, file, what, &need->result);
     }
 }
 
 /* onnxruntime's provider takes Provider_GetHost from the library that loads it. A symbol that no library has
- * is another matter: the file was built against another version of something. */
-static bool lacks_only_its_host(const struct proof *self, const struct proof_result *result)
+ * is another matter: the file was built against another version of something. The loader stops at the first
+ * symbol that it lacks, or at an absent driver, so the others are read from the files. */
+static const char *symbol_that_no_host_has(const struct proof *self, const struct proof_file *file)
 {
-    struct strings symbols = {0};
-    strings_add(self->arena, &symbols, result->symbol);
-    return result->symbol && !plug_in_unmet_symbol(self->application, &symbols, &(struct strings){0});
+    const struct load_check *check = map_get(&self->checks, file->path);
+    struct loader loader;
+    struct closure python = {0};
+    struct error ignored; /* Python's own symbols then count as lacking */
+    loader_init(self->arena, self->application->catalog, os_platform(), &loader);
+    closure_of(&loader, self->interpreter, &python, &ignored);
+    struct strings symbols = closure_undefined_in(&check->closure, &python);
+    if (file->loaded.symbol)
+        strings_add(self->arena, &symbols, file->loaded.symbol);
+    else /* any other may be the driver's */
+        symbols = cxx_symbols(self->arena, &symbols);
+    return plug_in_unmet_symbol(self->application, &symbols, &(struct strings){0});
+}
+
+/* NULL if it loaded, or would with its host or a driver. */
+static const char *why_not_loaded(const struct proof *self, const struct proof_file *file)
+{
+    const struct proof_result *result = &file->loaded;
+    if (!os_platform()->windows &&
+        (result->outcome == PROOF_NO_SYMBOL || result->outcome == PROOF_NO_DRIVER)) {
+        const char *symbol = symbol_that_no_host_has(self, file);
+        if (!symbol)
+            return NULL;
+        if (!text_equal(symbol, result->symbol))
+            return arena_printf(self->arena, "no library here defines %s", symbol);
+    }
+    bool failed = result->outcome == PROOF_FAILED || result->outcome == PROOF_TIMED_OUT ||
+                  result->outcome == PROOF_NO_SYMBOL;
+    return failed ? first_line(self, result->problem) : NULL;
 }
 
 /* A file may be a plug-in, which fails or crashes only for lack of its host. So that is no fault by itself.
  */
 static void weigh_file(const struct proof *self, const struct proof_file *file, bool faulted)
 {
-    enum proof_outcome imported = file->imported.outcome, loaded = file->loaded.outcome;
+    enum proof_outcome imported = file->imported.outcome;
     if (imported == PROOF_CRASHED) {
         fault(self, file, arena_printf(self->arena, "import %s", file->package), &file->imported);
         return;
     }
     if (!faulted && file->imported.problem && imported != PROOF_NO_DRIVER)
-        doubt(self, arena_printf(self->arena, "importing %s", file->package), &file->imported);
+        doubt(self, arena_printf(self->arena, "importing %s", file->package), file->imported.problem);
     if (imported == PROOF_TIMED_OUT)
         return;
-    if (!faulted && (loaded == PROOF_FAILED || loaded == PROOF_TIMED_OUT ||
-                     (loaded == PROOF_NO_SYMBOL && !lacks_only_its_host(self, &file->loaded))))
+    const char *why = faulted ? NULL : why_not_loaded(self, file);
+    if (why)
         doubt(self, arena_printf(self->arena, "loading %s", app_path_shown(self->application, file->path)),
-              &file->loaded);
+              why);
     vec_each (need, &file->needs)
         weigh_need(self, file, need);
 }
 
-static bool may_start(struct arena *arena, const struct python *python)
+/* NULL if the environment has none, or is another user's. */
+static const char *interpreter_to_start(struct arena *arena, const struct python *python)
 {
     struct error ignored;
     vec_each (site, &python->sites)
         if (!os_owned_by_user(*site))
-            return false;
+            return NULL;
     return interpreter_find(arena, python, &ignored);
 }
 
@@ -174,15 +205,15 @@ void judgement_prove(struct judgement *judgement, const struct application *appl
     struct proof self = {.arena = judgement->arena, .application = application, .judgement = judgement};
     struct python python;
     struct error err;
-    if (judgement->needs_run || python_find(self.arena, application->path, &python, &err) < 0 ||
-        !may_start(self.arena, &python))
+    if (judgement->needs_run || python_find(self.arena, application->path, &python, &err) < 0)
+        return;
+    if (!(self.interpreter = interpreter_to_start(self.arena, &python)))
         return;
     vec_each (check, &judgement->loads)
         add_file(&self, *check);
     add_declared(&self);
     if (prove_python(self.arena, application->catalog, &python, &self.files, seconds, &err) < 0) {
-        doubt(&self, "what its Python really loads",
-              &(struct proof_result){.problem = arena_copy(self.arena, error_cause(&err))});
+        doubt(&self, "what its Python really loads", arena_copy(self.arena, error_cause(&err)));
         return;
     }
     /* A fault that the judge has found explains a file's failure better than the loader's words do. */

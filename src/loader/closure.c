@@ -222,16 +222,31 @@ static bool any_defines(const struct closure *closure, const struct binary_symbo
     return false;
 }
 
-struct strings closure_undefined(const struct closure *closure)
+static void add_undefined(const struct closure *closure, const struct module *module,
+                          const struct closure *program, struct strings *undefined)
 {
     struct arena *arena = closure->loader->arena;
     struct binary_symbols imports = {0};
-    struct strings undefined = {0};
     struct error ignored; /* check_module has reported it */
-    binary_imports(arena, &closure->modules.items[0]->link.image->binary, &imports, &ignored);
+    binary_imports(arena, &module->link.image->binary, &imports, &ignored);
     vec_each (symbol, &imports)
-        if (!symbol->weak && !any_defines(closure, symbol))
-            strings_add(arena, &undefined, symbol_name(arena, symbol));
+        if (!symbol->weak && !any_defines(closure, symbol) && !(program && any_defines(program, symbol)))
+            strings_add(arena, undefined, symbol_name(arena, symbol));
+}
+
+struct strings closure_undefined(const struct closure *closure)
+{
+    struct strings undefined = {0};
+    add_undefined(closure, closure->modules.items[0], NULL, &undefined);
+    return undefined;
+}
+
+struct strings closure_undefined_in(const struct closure *closure, const struct closure *program)
+{
+    struct strings undefined = {0};
+    vec_each (module, &closure->modules)
+        if ((*module)->state == MODULE_FOUND && !is_late(*module))
+            add_undefined(closure, *module, program, &undefined);
     return undefined;
 }
 

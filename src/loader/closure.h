@@ -59,5 +59,7 @@ void closure_open_late(struct closure *closure, const struct module *module, con
                        const struct version *release);
 /* The symbols that the file itself must have, and that no module which was found defines. */
 struct strings closure_undefined(const struct closure *closure);
+/* The same for the file and all that it links, once `program` loads it: Python defines PyLong_FromLong. */
+struct strings closure_undefined_in(const struct closure *closure, const struct closure *program);
 /* NULL if nothing asked for that name. */
 const struct module *closure_find(const struct closure *closure, const char *name);

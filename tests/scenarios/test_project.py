@@ -251,6 +251,49 @@ def test_a_symbol_that_nothing_defines_is_no_all_clear(cudastrap, project, platf
 
 
 @pytest.mark.linux
+@pytest.mark.parametrize("user", ["plug-in", "its library"])
+@pytest.mark.parametrize("absent", ["one_call", "other_call"])
+def test_every_symbol_of_a_plug_in_counts_though_the_loader_names_only_one(
+    cudastrap, project, platform, user, absent
+):
+    def using(*names):
+        return "".join(f"int {name}(void), (*to_{name})(void) = {name};" for name in names)
+
+    def host(*names):
+        source = "".join(f"int {name}(void) {{ return 0; }}" for name in names)
+        place(Library("libhost.so", source), project.site / "host", platform)
+
+    project.add("app")
+    calls = {"one_call", "other_call"}
+    own = using("Py_IsInitialized", "one_call", *["other_call"] * (user == "plug-in"))
+    helper = Library("libhelper.so", using("other_call") * (user == "its library") + "int helps;")
+    plug_in = Library("libplugin.so", opening(project.cublas(OLD)) + own, (helper,), ("-Wl,-rpath,$ORIGIN",))
+    for library in helper, plug_in:
+        place(library, project.site / "app", platform)
+    host(*calls - {absent})
+    report = cudastrap.json("install", *MACHINE)["application"]
+    assert report["verdict"] == "unknown"
+    assert report["unchecked"][-1]["why"].endswith(absent)
+    host(*sorted(calls))
+    assert cudastrap.json("verify", *MACHINE)["application"]["verdict"] == "ok"
+
+
+@pytest.mark.linux
+def test_a_missing_driver_does_not_hide_a_missing_symbol(cudastrap, project, platform):
+    project.add("app")
+    plain = {"LD_AUDIT": None}  # which would change the loader's words for a missing file
+    driver = Library("libcuda.so.1", "int cuInit(void) { return 0; }")
+    source = "int cuInit(void), _Z4growv(void), (*calls[])(void) = {cuInit, _Z4growv};"
+    plug_in = Library("libplugin.so", opening(project.cublas(OLD)) + source, (driver,))
+    place(plug_in, project.site / "app", platform)
+    report = cudastrap.json("install", *MACHINE, env=plain)["application"]
+    assert report["verdict"] == "unknown"
+    assert report["unchecked"][-1]["why"].endswith("_Z4growv")
+    place(Library("libhost.so", "int _Z4growv(void) { return 0; }"), project.site / "host", platform)
+    assert cudastrap.json("verify", *MACHINE, env=plain)["application"]["verdict"] == "ok"
+
+
+@pytest.mark.linux
 def test_a_library_of_a_required_package_is_loaded_before_the_file_that_links_it(
     cudastrap, project, platform
 ):

@@ -43,7 +43,8 @@ def test_a_driver_that_serves_old_gpus_and_shows_none_gets_cuda_12(cudastrap, er
 
 
 def test_a_stated_jetson_needs_jetpack_7(cudastrap, index):
-    index.add(*release("12.9.1", AARCH64), *release("13.0.2", AARCH64))
+    wheels = *release("12.9.1", AARCH64), *release("13.0.2", AARCH64)
+    index.add(*(wheel.but(members={}) for wheel in wheels))  # empty, so no cross compiler is needed
     orin = ["cublas", "--platform=linux-aarch64", "--gpu=8.7"]
     assert "JetPack 7" in cudastrap.refuses(*orin, "--cuda=12", "--driver=540.4")
     assert "--cuda 13" in cudastrap.refuses(*orin, "--cuda=12", "--driver=595")

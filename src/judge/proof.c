@@ -10,6 +10,7 @@ struct proof {
     const struct application *application;
     struct judgement *judgement;
     const char *interpreter;
+    struct closure *python; /* the interpreter's, once a file has not loaded */
     struct proof_files files;
     struct map checks;    /* the judge's, for each file's path */
     struct strings asked; /* the libraries that some file needs */
@@ -133,18 +134,25 @@ static void weigh_need(const struct proof *self, const struct proof_file *file, 
     }
 }
 
+static const struct closure *python_closure(struct proof *self)
+{
+    if (!self->python) {
+        struct loader *loader = arena_new(self->arena, struct loader);
+        struct error ignored; /* Python's own symbols then count as lacking */
+        self->python = arena_new(self->arena, struct closure);
+        loader_init(self->arena, self->application->catalog, os_platform(), loader);
+        closure_of(loader, self->interpreter, self->python, &ignored);
+    }
+    return self->python;
+}
+
 /* onnxruntime's provider takes Provider_GetHost from the library that loads it. A symbol that no library has
  * is another matter: the file was built against another version of something. The loader stops at the first
  * symbol that it lacks, or at an absent driver, so the others are read from the files. */
-static const char *symbol_that_no_host_has(const struct proof *self, const struct proof_file *file)
+static const char *symbol_that_no_host_has(struct proof *self, const struct proof_file *file)
 {
     const struct load_check *check = map_get(&self->checks, file->path);
-    struct loader loader;
-    struct closure python = {0};
-    struct error ignored; /* Python's own symbols then count as lacking */
-    loader_init(self->arena, self->application->catalog, os_platform(), &loader);
-    closure_of(&loader, self->interpreter, &python, &ignored);
-    struct strings symbols = closure_undefined_in(&check->closure, &python);
+    struct strings symbols = closure_undefined_in(&check->closure, python_closure(self));
     if (file->loaded.symbol)
         strings_add(self->arena, &symbols, file->loaded.symbol);
     else /* any other may be the driver's */
@@ -153,7 +161,7 @@ static const char *symbol_that_no_host_has(const struct proof *self, const struc
 }
 
 /* NULL if it loaded, or would with its host or a driver. */
-static const char *why_not_loaded(const struct proof *self, const struct proof_file *file)
+static const char *why_not_loaded(struct proof *self, const struct proof_file *file)
 {
     const struct proof_result *result = &file->loaded;
     if (!os_platform()->windows &&
@@ -171,7 +179,7 @@ static const char *why_not_loaded(const struct proof *self, const struct proof_f
 
 /* A file may be a plug-in, which fails or crashes only for lack of its host. So that is no fault by itself.
  */
-static void weigh_file(const struct proof *self, const struct proof_file *file, bool faulted)
+static void weigh_file(struct proof *self, const struct proof_file *file, bool faulted)
 {
     enum proof_outcome imported = file->imported.outcome;
     if (imported == PROOF_CRASHED) {

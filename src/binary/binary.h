@@ -61,6 +61,8 @@ const char *binary_version_text(struct arena *arena, const struct binary *binary
 /* The library names among its constants, each once: those that it may open at run time. One to which it adds
  * the version, as in "libnvrtc.so.%d", ends with the dot. */
 struct strings binary_mentions(struct arena *arena, const struct binary *binary);
+/* The same for any bytes, such as a script's. */
+struct strings text_mentions(struct arena *arena, const void *text, size_t length, bool windows);
 
 /* Whether its constants hold that text, in ASCII. */
 bool binary_has_text(const struct binary *binary, const char *text);

@@ -80,14 +80,20 @@ static void scan_span(struct scan *scan, bool windows)
                 (windows ? take_windows_name : take_linux_name)(scan, (uint64_t)(dot - bytes));
 }
 
+struct strings text_mentions(struct arena *arena, const void *text, size_t length, bool windows)
+{
+    struct scan scan = {.arena = arena, .span = {.bytes = text, .length = length}};
+    if (length)
+        scan_span(&scan, windows);
+    return scan.names;
+}
+
 struct strings binary_mentions(struct arena *arena, const struct binary *binary)
 {
-    struct scan scan = {.arena = arena};
+    struct span constants = {0};
     if (binary->tables)
-        scan.span = binary->windows ? pe_constants(binary) : elf_constants(binary);
-    if (scan.span.length)
-        scan_span(&scan, binary->windows);
-    return scan.names;
+        constants = binary->windows ? pe_constants(binary) : elf_constants(binary);
+    return text_mentions(arena, constants.bytes, constants.length, binary->windows);
 }
 
 bool binary_has_text(const struct binary *binary, const char *text)

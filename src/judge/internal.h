@@ -110,6 +110,12 @@ const char *wheel_fix(const struct judge *self, const char *path);
 const char *wheel_fix_by_requirement(const struct judge *self, const struct load_check *check,
                                      const char *library);
 
+/* ---- python_names.c ---- */
+
+/* Leaves unchecked each library that is not found, and that only an __init__.py above one of the
+ * application's CUDA modules names. */
+void judge_python_names(struct judge *self);
+
 /* ---- plug_ins.c ---- */
 
 /* The first of these that none of the application's files exports, or NULL. It reads those in the likely

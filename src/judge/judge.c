@@ -149,6 +149,7 @@ struct judgement judge_application(const struct judge_order *order)
     judge_support(&self);
     judge_hook(&self);
     judge_mixtures(&self);
+    judge_python_names(&self);
     list_unknowns(&self);
     return judgement;
 }
